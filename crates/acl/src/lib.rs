@@ -1,0 +1,1 @@
+//! Consul ACLs kept in YAML files.

@@ -1,0 +1,1 @@
+//! An HTTP client with TLS, timeouts, retries and cancellation.

@@ -1,0 +1,1 @@
+//! The Illumio Core client and provider.

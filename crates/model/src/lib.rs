@@ -1,0 +1,1 @@
+//! Values, field tables, equivalence and the mapping to API JSON.

@@ -1,0 +1,1 @@
+//! A simulator of the Illumio PCE's API.

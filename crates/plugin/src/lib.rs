@@ -1,0 +1,1 @@
+//! Terraform's plugin protocol and the engine that plans and applies resources.

@@ -1,0 +1,1 @@
+//! Consul's ACL rule language: parser, checks and comparison.

@@ -1,0 +1,1 @@
+//! Runs real Terraform and real Consul for tests, the demo and benchmarks.
