@@ -1,0 +1,300 @@
+//! From the syntax tree to rules, noting everything that Consul would refuse or skip.
+
+use std::slice;
+
+use crate::rule::{Grant, Label, Resource, Scope, Target};
+use crate::syntax::{Item, Value};
+use crate::{Finding, Parsed, Severity, closest, quote};
+
+pub fn read(items: &[Item], parsed: &mut Parsed) {
+    Reader { parsed, scope: Scope::default() }.rules(items);
+}
+
+struct Reader<'a> {
+    parsed: &'a mut Parsed,
+    scope: Scope,
+}
+
+/// One `word "label" { body }`.
+struct Block<'a> {
+    word: &'a str,
+    label: Label,
+    body: &'a [Item],
+    line: usize,
+}
+
+impl Reader<'_> {
+    fn rules(&mut self, items: &[Item]) {
+        let mut singles = Resource::SINGLE.to_vec();
+        if self.scope != Scope::default() {
+            singles.push(Resource::Scope);
+        }
+        for &resource in &singles {
+            if let Some((grant, line)) = self.level(items, resource.name(), resource) {
+                self.add(resource, None, grant, line);
+            }
+        }
+        for item in items {
+            let name = item.name.to_lowercase();
+            let word = name.strip_suffix("_prefix").unwrap_or(&name);
+            let labelled = Resource::LABELLED.into_iter().find(|resource| resource.name() == word);
+            if labelled.is_some() || self.inner_scopes().contains(&word) {
+                for block in self.blocks(item, word != name) {
+                    match labelled {
+                        Some(resource) => self.rule(resource, block),
+                        None => self.enter(word, block),
+                    }
+                }
+            } else if !singles.iter().any(|resource| resource.name() == name) {
+                self.unknown_rule(item);
+            }
+        }
+    }
+
+    fn inner_scopes(&self) -> &'static [&'static str] {
+        match self.scope {
+            Scope { partition: None, namespace: None } => &["namespace", "partition"],
+            Scope { namespace: None, .. } => &["namespace"],
+            _ => &[],
+        }
+    }
+
+    fn enter(&mut self, word: &str, block: Block<'_>) {
+        let mut scope = self.scope.clone();
+        let slot = if word == "partition" { &mut scope.partition } else { &mut scope.namespace };
+        *slot = Some(block.label);
+        Reader { parsed: self.parsed, scope }.rules(block.body);
+    }
+
+    /// The blocks of `key "a" {…}`, and of its other spelling, `key { "a" {…} "b" {…} }`.
+    fn blocks<'i>(&mut self, item: &'i Item, is_prefix: bool) -> Vec<Block<'i>> {
+        let word = item.name.as_str();
+        let candidates: Vec<_> = match (item.labels.split_first(), &item.value) {
+            (Some((label, extra)), _) => vec![(label, extra.len(), item)],
+            (None, Value::Block(inner)) => {
+                inner.iter().map(|i| (&i.name, i.labels.len(), i)).collect()
+            }
+            (None, Value::List(values)) if values.is_empty() => Vec::new(),
+            (None, _) => {
+                self.note(Finding::refused(
+                    item.line,
+                    format!("`{word}` needs a label and a block"),
+                    form(word),
+                ));
+                Vec::new()
+            }
+        };
+        let mut blocks = Vec::new();
+        for (name, extra_labels, source) in candidates {
+            let line = source.line;
+            let body = match (&source.value, extra_labels) {
+                (Value::Block(body), 0) => body.as_slice(),
+                (Value::Block(_), 1) => {
+                    self.note(Finding::refused(
+                        line,
+                        format!("`{word}` takes one label, not two"),
+                        form(word),
+                    ));
+                    continue;
+                }
+                (Value::Block(body), _) => {
+                    let problem =
+                        format!("Consul ignores all but the first label of this `{word}`");
+                    self.note(Finding::ignored(line, problem, form(word)));
+                    body
+                }
+                _ if name.eq_ignore_ascii_case("policy") => {
+                    let problem =
+                        format!("`{word}` has no label, so the rule covers the name \"policy\"");
+                    self.note(Finding::ignored(line, problem, form(word)));
+                    slice::from_ref(source)
+                }
+                _ => {
+                    self.note(Finding::refused(
+                        line,
+                        format!("`{word}` needs a label and a block"),
+                        form(word),
+                    ));
+                    continue;
+                }
+            };
+            blocks.push(Block { word, label: Label { name: name.clone(), is_prefix }, body, line });
+        }
+        blocks
+    }
+
+    fn rule(&mut self, resource: Resource, block: Block<'_>) {
+        let heading = format!("{} {}", block.word.to_lowercase(), quote(&block.label.name));
+        let noted = self.parsed.findings.len();
+        let policy = self.level(block.body, "policy", resource);
+        match policy {
+            Some((grant, _)) => self.add(resource, Some(&block.label), grant, block.line),
+            None if self
+                .parsed
+                .findings
+                .iter()
+                .skip(noted)
+                .any(|f| f.severity == Severity::Refused) => {}
+            None => {
+                let fix = format!("Add `policy` with one of {}.", levels(resource));
+                self.note(Finding::refused(block.line, format!("`{heading}` has no policy"), fix));
+            }
+        }
+        let mut known = vec!["policy"];
+        if resource == Resource::Service {
+            known.push("intentions");
+            if let Some((grant, line)) = self.level(block.body, "intentions", Resource::Intentions)
+            {
+                self.add(Resource::Intentions, Some(&block.label), grant, line);
+            }
+        }
+        let mut others = Vec::new();
+        for item in
+            block.body.iter().filter(|i| !known.iter().any(|k| i.name.eq_ignore_ascii_case(k)))
+        {
+            let is_sentinel = item.name.eq_ignore_ascii_case("sentinel")
+                && matches!(resource, Resource::Key | Resource::Node | Resource::Service);
+            if !is_sentinel {
+                let problem = format!("Consul ignores `{}` in a `{}` rule", item.name, block.word);
+                let fix = match closest(&item.name, &known) {
+                    Some(name) => format!("Did you mean `{name}`?"),
+                    None => format!("This rule takes only `{}`.", known.join("` and `")),
+                };
+                self.note(Finding::ignored(item.line, problem, fix));
+            }
+            others.push(item.to_string());
+        }
+        if let Some((grant, _)) = policy.filter(|_| !others.is_empty()) {
+            self.keep(format!("{heading} {{ policy = {grant} {} }}", others.join(" ")));
+        }
+    }
+
+    /// The level that `attribute` sets among `items`, and its line. An empty one counts as unset.
+    fn level(
+        &mut self,
+        items: &[Item],
+        attribute: &str,
+        resource: Resource,
+    ) -> Option<(Grant, usize)> {
+        let mut last: Option<(&String, usize)> = None;
+        for item in items.iter().filter(|item| item.name.eq_ignore_ascii_case(attribute)) {
+            let text = match &item.value {
+                Value::Text(text) => text,
+                Value::Bare(text) if text.bytes().all(|byte| byte.is_ascii_digit()) => text,
+                _ => {
+                    let fix = format!(
+                        "Write `{attribute} = \"read\"`, or another level, with no label or block."
+                    );
+                    self.note(Finding::refused(
+                        item.line,
+                        format!("`{attribute}` takes only a level"),
+                        fix,
+                    ));
+                    continue;
+                }
+            };
+            if let Some((_, line)) = last.replace((text, item.line)) {
+                let problem = format!(
+                    "`{attribute}` is set again on line {}, so Consul ignores this one",
+                    item.line
+                );
+                self.note(Finding::ignored(line, problem, "Keep one of them."));
+            }
+        }
+        let (text, line) = last.filter(|(text, _)| !text.is_empty())?;
+        let Some(&level) =
+            resource.levels().iter().find(|level| text.eq_ignore_ascii_case(level.name()))
+        else {
+            let fix = match closest(text, resource.levels().iter().map(|level| level.name())) {
+                Some(name) => format!("Did you mean \"{name}\"?"),
+                None => format!("Use one of {}.", levels(resource)),
+            };
+            self.note(Finding::refused(
+                line,
+                format!("{} is not a level for `{}`", quote(text), resource.name()),
+                fix,
+            ));
+            return None;
+        };
+        let has_capitals = text != level.name();
+        if has_capitals {
+            let problem =
+                format!("Consul ignores \"{text}\" whenever another rule covers the same name");
+            self.note(Finding::ignored(line, problem, format!("Write \"{}\".", level.name())));
+        }
+        Some((Grant { level, has_capitals }, line))
+    }
+
+    fn add(&mut self, resource: Resource, label: Option<&Label>, grant: Grant, line: usize) {
+        let target = Target { scope: self.scope.clone(), resource, label: label.cloned() };
+        let is_global = matches!(
+            resource,
+            Resource::Operator | Resource::Keyring | Resource::Event | Resource::Query
+        );
+        let outside_default = |label: &Label| !label.is_prefix && label.name != "default";
+        if is_global && self.scope.namespace.as_ref().is_some_and(outside_default) {
+            let problem =
+                format!("`{}` has no effect outside the default namespace", resource.name());
+            self.note(Finding::ignored(line, problem, "Move it out of the namespace block."));
+        }
+        if let Some(earlier) =
+            self.parsed.rules.add(target.clone(), grant).filter(|earlier| *earlier != grant)
+        {
+            let winner = if grant.prevails_over(earlier) { grant } else { earlier };
+            let problem = format!(
+                "`{}` is both {earlier} and {grant}, and {winner} prevails",
+                target.heading()
+            );
+            self.note(Finding {
+                severity: Severity::Overridden,
+                ..Finding::ignored(line, problem, "Keep one of them.")
+            });
+        }
+    }
+
+    fn unknown_rule(&mut self, item: &Item) {
+        let labelled =
+            Resource::LABELLED.iter().map(|r| r.name()).chain(self.inner_scopes().iter().copied());
+        let known = labelled
+            .flat_map(|word| [word.to_owned(), format!("{word}_prefix")])
+            .chain(Resource::SINGLE.map(|resource| resource.name().to_owned()));
+        let fix = match closest(&item.name, known) {
+            Some(word) => format!("Did you mean `{word}`?"),
+            None if item.name.starts_with("intention") => {
+                "Set `intentions` inside a `service` rule.".into()
+            }
+            None => "Remove it, unless your version of Consul documents it.".into(),
+        };
+        // Consul reads these two names into its own bookkeeping, and fails at that.
+        let is_bookkeeping = item.name.eq_ignore_ascii_case("revision")
+            || (item.name.eq_ignore_ascii_case("id")
+                && matches!(item.value, Value::Block(_) | Value::List(_)));
+        self.note(if is_bookkeeping {
+            Finding::refused(item.line, format!("`{}` is not a rule", item.name), "Remove it.")
+        } else {
+            Finding::ignored(
+                item.line,
+                format!("Consul has no `{}` rule here, and ignores it", item.name),
+                fix,
+            )
+        });
+        self.keep(item.to_string());
+    }
+
+    fn keep(&mut self, opaque: String) {
+        self.parsed.rules.opaque.insert((self.scope.clone(), opaque));
+    }
+
+    fn note(&mut self, finding: Finding) {
+        self.parsed.findings.push(finding);
+    }
+}
+
+fn form(word: &str) -> String {
+    format!("Write `{word} \"name\" {{ policy = \"read\" }}`.")
+}
+
+fn levels(resource: Resource) -> String {
+    let names: Vec<_> = resource.levels().iter().map(|level| quote(level.name())).collect();
+    names.join(", ")
+}

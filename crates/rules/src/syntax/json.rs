@@ -1,0 +1,141 @@
+//! The JSON spelling. A JSON library will not do: Consul keeps repeated keys, allows a trailing
+//! comma, and takes a missing comma for the end of the object, dropping what follows.
+
+use super::token::{Spelling, Token, Tokens};
+use super::{Item, Value, deeper};
+use crate::{Finding, MAX_BYTES};
+
+pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Finding> {
+    let tokens = Tokens::new(text, Spelling::Json)?;
+    let mut parser = Parser { tokens, findings, label_bytes_left: 4 * MAX_BYTES };
+    if !parser.tokens.eat('{')? {
+        let found = parser.tokens.next()?;
+        return Err(parser.tokens.unexpected(&found, "`{`"));
+    }
+    let members = parser.members(1)?;
+    if parser.findings.is_empty() && parser.tokens.next() != Ok(Token::End) {
+        let problem = "Consul ignores everything after the first JSON object";
+        parser.findings.push(Finding::ignored(
+            parser.tokens.line,
+            problem,
+            "Put all rules in one object.",
+        ));
+    }
+    parser.as_blocks(members)
+}
+
+struct Parser<'a> {
+    tokens: Tokens<'a>,
+    findings: &'a mut Vec<Finding>,
+    /// Names are repeated for each member below them, which could grow without bound.
+    label_bytes_left: usize,
+}
+
+impl Parser<'_> {
+    fn members(&mut self, depth: usize) -> Result<Vec<Item>, Finding> {
+        let mut members = Vec::new();
+        let last = loop {
+            let name = match self.tokens.next()? {
+                Token::Quoted(name) => name,
+                end @ (Token::Mark('}') | Token::End) => break end,
+                other => return Err(self.tokens.unexpected(&other, "a name in double quotes")),
+            };
+            let line = self.tokens.line;
+            let start = match self.tokens.next()? {
+                Token::Mark(':') => self.tokens.next()?,
+                end @ Token::End => end,
+                other => return Err(self.tokens.unexpected(&other, "`:`")),
+            };
+            if start == Token::End {
+                break start;
+            }
+            members.push(Item { name, labels: Vec::new(), value: self.value(start, depth)?, line });
+            match self.tokens.next()? {
+                Token::Mark(',') => {}
+                Token::Mark(mark) if !"{}[]:.".contains(mark) => {
+                    return Err(self.tokens.unexpected(&Token::Mark(mark), "`,` or `}`"));
+                }
+                other => break other,
+            }
+        };
+        if last != Token::Mark('}') && self.findings.is_empty() {
+            let problem =
+                "a `,` or `}` is missing, so Consul ignores or misplaces the rules that follow";
+            self.findings.push(Finding::ignored(
+                self.tokens.line,
+                problem,
+                "Add it before this point.",
+            ));
+        }
+        Ok(members)
+    }
+
+    fn value(&mut self, start: Token, depth: usize) -> Result<Value, Finding> {
+        let line = self.tokens.line;
+        match start {
+            Token::Quoted(text) => Ok(Value::Text(text)),
+            Token::Word(word) if word == "null" => Ok(Value::Text(String::new())),
+            Token::Bare(text) => Ok(Value::Bare(text)),
+            Token::Mark('{') => self.members(deeper(depth, line)?).map(Value::Block),
+            Token::Mark('[') => {
+                let (mut values, depth) = (Vec::new(), deeper(depth, line)?);
+                loop {
+                    match self.tokens.next()? {
+                        Token::Mark(']') => return Ok(Value::List(values)),
+                        Token::Mark(',') => {}
+                        start => values.push(self.value(start, depth)?),
+                    }
+                }
+            }
+            other => Err(self.tokens.unexpected(&other, "a JSON value")),
+        }
+    }
+
+    fn as_blocks(&mut self, members: Vec<Item>) -> Result<Vec<Item>, Finding> {
+        let mut items = Vec::new();
+        members.into_iter().try_for_each(|member| self.unfold(member, &mut items))?;
+        Ok(items)
+    }
+
+    /// Turns `"key": {"a": {…}}` into `key "a" {…}`, and a list of objects into repeated blocks.
+    fn unfold(&mut self, item: Item, items: &mut Vec<Item>) -> Result<(), Finding> {
+        let Item { name, labels, value, line } = item;
+        let size = name.len() + labels.iter().map(String::len).sum::<usize>();
+        self.label_bytes_left = self.label_bytes_left.checked_sub(size).ok_or_else(|| {
+            Finding::refused(
+                line,
+                "the names in these rules are too long",
+                "Split them into several policies.",
+            )
+        })?;
+        let is_block = |value: &Value| matches!(value, Value::Block(_));
+        match value {
+            Value::List(values) if !values.is_empty() && values.iter().all(is_block) => {
+                for value in values {
+                    self.unfold(
+                        Item { name: name.clone(), labels: labels.clone(), value, line },
+                        items,
+                    )?;
+                }
+            }
+            Value::Block(members)
+                if !members.is_empty() && members.iter().all(|m| is_block(&m.value)) =>
+            {
+                for member in members {
+                    let labels = labels.iter().cloned().chain([member.name]).collect();
+                    self.unfold(Item { name: name.clone(), labels, ..member }, items)?;
+                }
+            }
+            Value::Block(members) => {
+                items.push(Item {
+                    name,
+                    labels,
+                    value: Value::Block(self.as_blocks(members)?),
+                    line,
+                });
+            }
+            value => items.push(Item { name, labels, value, line }),
+        }
+        Ok(())
+    }
+}
