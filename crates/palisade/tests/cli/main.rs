@@ -1,0 +1,3 @@
+//! The `palisade` command.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]

@@ -1,0 +1,216 @@
+//! A throw-away real Consul server on loopback.
+
+mod agent;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use agent::Agent;
+pub use agent::real_version;
+
+use crate::server::{Reply, Request, send};
+use crate::{Project, Provider, Relay, wait_until};
+
+/// The management token of every server that is started with one.
+pub const MANAGEMENT_TOKEN: &str = "00000000-0000-4000-8000-000000000001";
+
+/// How to start a server. The default is `dc1`, in memory, with ACLs on and default deny.
+#[derive(Clone)]
+pub struct Options {
+    datacenter: String,
+    acls: bool,
+    bootstrapped: bool,
+    persistent: bool,
+    config: Value,
+}
+
+impl Options {
+    pub fn without_acls(self) -> Self {
+        Self { acls: false, ..self }
+    }
+
+    /// ACLs are on, and no token exists until someone calls `/v1/acl/bootstrap`.
+    pub fn without_bootstrap(self) -> Self {
+        Self { bootstrapped: false, ..self }
+    }
+
+    /// Keeps Raft on disk, in [`Consul::data_dir`], so that it survives a restart.
+    pub fn persistent(self) -> Self {
+        Self { persistent: true, ..self }
+    }
+
+    pub fn datacenter(self, name: &str) -> Self {
+        Self { datacenter: name.into(), ..self }
+    }
+
+    /// Encrypts gossip with this base64 key.
+    pub fn gossip_key(self, key: &str) -> Self {
+        self.config(&json!({"encrypt": key}))
+    }
+
+    /// Lays any other settings over the agent's configuration.
+    pub fn config(mut self, settings: &Value) -> Self {
+        agent::merge(&mut self.config, settings);
+        self
+    }
+
+    pub fn start(self) -> Consul {
+        Consul { agent: Agent::start(&self) }
+    }
+
+    fn has_token(&self) -> bool {
+        self.acls && self.bootstrapped
+    }
+}
+
+/// A running server, killed when dropped. Its helpers act with the management token.
+pub struct Consul {
+    agent: Agent,
+}
+
+impl Consul {
+    /// The real server, whichever version it is.
+    pub fn start() -> Self {
+        Self::options().start()
+    }
+
+    pub fn options() -> Options {
+        Options {
+            datacenter: "dc1".into(),
+            acls: true,
+            bootstrapped: true,
+            persistent: false,
+            config: json!({}),
+        }
+    }
+
+    /// Starts another datacenter that is joined to this one and replicates its ACLs and tokens.
+    pub fn secondary(&self, datacenter: &str) -> Self {
+        self.secondary_with(datacenter, &json!({}))
+    }
+
+    /// [`Consul::secondary`] with more settings, such as another replication token.
+    pub fn secondary_with(&self, datacenter: &str, settings: &Value) -> Self {
+        let mut options = self.agent.options.clone().datacenter(datacenter).config(&json!({
+            "primary_datacenter": self.agent.options.datacenter,
+            "retry_join_wan": [self.agent.wan_address],
+            "retry_interval_wan": "1s",
+        }));
+        if options.acls {
+            options = options.config(&json!({"acl": {
+                "enable_token_replication": true,
+                "tokens": {"replication": MANAGEMENT_TOKEN},
+            }}));
+        }
+        let secondary = options.config(settings).start();
+        wait_until("the primary reaches the secondary", || {
+            self.request("GET", &format!("/v1/catalog/nodes?dc={datacenter}"), "").status == 200
+        });
+        secondary
+    }
+
+    /// `http://127.0.0.1:PORT`.
+    pub fn url(&self) -> &str {
+        &self.agent.url
+    }
+
+    /// The name of the server's own node.
+    pub fn node(&self) -> &str {
+        &self.agent.node
+    }
+
+    /// Only a [`Options::persistent`] server has one.
+    pub fn data_dir(&self) -> PathBuf {
+        self.agent.data_dir()
+    }
+
+    pub fn stop(&mut self) {
+        self.agent.stop();
+    }
+
+    /// Starts the server again on the same ports: empty, unless it is persistent.
+    pub fn restart(&mut self) {
+        self.stop();
+        self.agent.launch().unwrap_or_else(|log| panic!("Consul did not restart:\n{log}"));
+    }
+
+    /// The environment variables that point a client at this server.
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let mut variables = vec![("CONSUL_HTTP_ADDR", self.url().to_owned())];
+        if self.agent.options.has_token() {
+            variables.push(("CONSUL_HTTP_TOKEN", MANAGEMENT_TOKEN.into()));
+        }
+        variables
+    }
+
+    /// A new Terraform project whose provider talks to this server.
+    pub fn project(&self) -> Project {
+        let project = Project::new(Provider::CONSUL);
+        self.environment().iter().fold(project, |project, (name, value)| project.env(name, value))
+    }
+
+    /// A new project, and the relay through which its provider talks to this server.
+    pub fn relayed_project(&self) -> (Project, Relay) {
+        let relay = Relay::start(self.url());
+        (self.project().env("CONSUL_HTTP_ADDR", relay.url()), relay)
+    }
+
+    /// Sends any request, and returns any answer.
+    #[track_caller]
+    pub fn request(&self, method: &str, target: &str, body: impl Into<Vec<u8>>) -> Reply {
+        let mut request = Request::new(method, target).with_body(body);
+        if self.agent.options.has_token() {
+            request = request.with_header("X-Consul-Token", MANAGEMENT_TOKEN);
+        }
+        send(self.url(), &request).unwrap_or_else(|error| panic!("{method} {target}: {error:#}"))
+    }
+
+    #[track_caller]
+    pub fn get(&self, target: &str) -> Value {
+        self.expect_success("GET", target, String::new())
+    }
+
+    /// Like [`Consul::get`], with `None` for each way in which Consul says "no such object".
+    #[track_caller]
+    pub fn find(&self, target: &str) -> Option<Value> {
+        let reply = self.request("GET", target, "");
+        match reply.status {
+            200 => Some(reply.body_json()).filter(|found| !found.is_null()),
+            404 => None,
+            403 if reply.body_text().contains("ACL not found") => None,
+            status => panic!("GET {target}: {status} {}", reply.body_text()),
+        }
+    }
+
+    #[track_caller]
+    pub fn put(&self, target: &str, body: &Value) -> Value {
+        self.expect_success("PUT", target, body.to_string())
+    }
+
+    #[track_caller]
+    pub fn post(&self, target: &str, body: &Value) -> Value {
+        self.expect_success("POST", target, body.to_string())
+    }
+
+    #[track_caller]
+    pub fn delete(&self, target: &str) -> Value {
+        self.expect_success("DELETE", target, String::new())
+    }
+
+    /// Creates a policy with these rules and a token that has it. Returns the token's secret.
+    #[track_caller]
+    pub fn token_with(&self, rules: &str) -> String {
+        let name = format!("test-{}", uuid::Uuid::new_v4());
+        self.put("/v1/acl/policy", &json!({"Name": name, "Rules": rules}));
+        let token = self.put("/v1/acl/token", &json!({"Policies": [{"Name": name}]}));
+        token["SecretID"].as_str().expect("a new token has a secret").into()
+    }
+
+    #[track_caller]
+    fn expect_success(&self, method: &str, target: &str, body: String) -> Value {
+        let reply = self.request(method, target, body);
+        assert_eq!(reply.status, 200, "{method} {target}: {}", reply.body_text());
+        reply.body_json()
+    }
+}

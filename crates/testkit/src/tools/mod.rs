@@ -1,0 +1,149 @@
+//! Finds the programs that tests run, and installs those that are missing.
+
+mod python;
+mod release;
+
+use std::env::consts::EXE_SUFFIX;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+pub use python::python_environment;
+
+use crate::files::profile_dir;
+
+/// The version of hashicorp/consul that Palisade stands in for.
+pub const UPSTREAM_VERSION: &str = "2.23.0";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Terraform,
+    Tofu,
+    Consul,
+    /// The hashicorp/consul provider.
+    Upstream,
+}
+
+impl Tool {
+    pub const ALL: [Self; 4] = [Self::Terraform, Self::Tofu, Self::Consul, Self::Upstream];
+
+    /// The environment variable that names this program.
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::Terraform => "PALISADE_TEST_TERRAFORM",
+            Self::Tofu => "PALISADE_TEST_TOFU",
+            Self::Consul => "PALISADE_TEST_CONSUL",
+            Self::Upstream => "PALISADE_TEST_UPSTREAM",
+        }
+    }
+
+    /// The program named by [`Tool::variable`], else the one on `PATH`, else a pinned one under
+    /// `target/tools`: from conda-forge if there is a micromamba, else from its makers.
+    pub fn locate(self) -> Result<PathBuf> {
+        if let Some(named) = env::var_os(self.variable()).filter(|value| !value.is_empty()) {
+            let path = Path::new(&named);
+            let found = if path.is_file() { Some(path.into()) } else { on_path(path) };
+            let found = found.with_context(|| {
+                format!("{} names {}, which does not exist", self.variable(), path.display())
+            })?;
+            return Ok(std::path::absolute(found)?);
+        }
+        on_path(self.program()).map_or_else(|| self.install(), Ok).with_context(|| {
+            format!("cannot install {}; set {} to a copy of it", self.program(), self.variable())
+        })
+    }
+
+    /// [`Tool::locate`] for tests, which fail without their program.
+    #[track_caller]
+    pub fn path(self) -> PathBuf {
+        self.locate().unwrap_or_else(|error| panic!("{error:#}"))
+    }
+
+    fn program(self) -> &'static str {
+        match self {
+            Self::Terraform => "terraform",
+            Self::Tofu => "tofu",
+            Self::Consul => "consul",
+            Self::Upstream => "terraform-provider-consul_v2.23.0",
+        }
+    }
+
+    /// The name on conda-forge, and the pinned version.
+    fn package(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Terraform => ("terraform", "1.15.5"),
+            Self::Tofu => ("opentofu", "1.11.5"),
+            Self::Consul => ("consul", "1.7.3"),
+            Self::Upstream => ("terraform-provider-consul", UPSTREAM_VERSION),
+        }
+    }
+
+    fn install(self) -> Result<PathBuf> {
+        let (package, version) = self.package();
+        let dir =
+            install_once(&format!("{package}-{version}"), |dir| match on_path("micromamba") {
+                Some(micromamba) => run(Command::new(micromamba)
+                    .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+                    .arg(dir)
+                    .arg(format!("{package}={version}"))),
+                None => release::Release::of(self).unpack_into(dir),
+            })?;
+        find_program(&dir, self.program())
+            .with_context(|| format!("{} holds no {}", dir.display(), self.program()))
+    }
+}
+
+/// The `palisade` binary: `PALISADE_TEST_BINARY`, else the one built beside the running program.
+#[track_caller]
+pub fn palisade() -> PathBuf {
+    let built = || profile_dir().join(format!("palisade{EXE_SUFFIX}"));
+    let path = env::var_os("PALISADE_TEST_BINARY").map_or_else(built, PathBuf::from);
+    assert!(path.is_file(), "{} is missing; run `cargo build`", path.display());
+    path
+}
+
+/// Fills `target/tools/<name>` unless that was done before, by this process or another.
+fn install_once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let tools = profile_dir().with_file_name("tools");
+    fs::create_dir_all(&tools)?;
+    let lock = fs::File::create(tools.join(format!("{name}.lock")))?;
+    lock.lock()?;
+    let dir = tools.join(name);
+    let complete = dir.join(".complete");
+    if !complete.exists() {
+        eprintln!("Installing {name} into {}", dir.display());
+        if dir.exists() {
+            fs::remove_dir_all(&dir)?;
+        }
+        fill(&dir)?;
+        fs::write(complete, "")?;
+    }
+    Ok(dir)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(())
+}
+
+fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
+    let name = format!("{}{EXE_SUFFIX}", program.as_ref().display());
+    env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(&name)).find(|path| path.is_file())
+}
+
+/// Packages differ in where they put the program, and providers may end in `_x5`.
+fn find_program(dir: &Path, program: &str) -> Option<PathBuf> {
+    let names = [format!("{program}{EXE_SUFFIX}"), format!("{program}_x5{EXE_SUFFIX}")];
+    fs::read_dir(dir).ok()?.flatten().find_map(|entry| match entry.path() {
+        path if path.is_dir() => find_program(&path, program),
+        path => names.iter().any(|name| path.ends_with(name)).then_some(path),
+    })
+}
