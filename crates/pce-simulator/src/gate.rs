@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    convert::identity,
     time::{Duration, Instant},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use palisade_testkit::Request;
 use serde_json::Value;
 
 use crate::{
@@ -34,21 +35,19 @@ pub(crate) struct Gate {
 }
 
 impl Pce {
-    /// Answers one HTTP request. `target` is its path and query; `header` looks up a lower-case name.
-    pub fn handle(
-        &self,
-        method: &str,
-        target: &str,
-        header: &dyn Fn(&str) -> Option<String>,
-        body: &[u8],
-    ) -> Reply {
-        let call = match read_call(method, target, header, body) {
-            Ok(call) => call,
-            Err(refusal) => return refusal,
+    /// Answers one HTTP request.
+    pub fn handle(&self, request: &Request) -> palisade_testkit::Reply {
+        let reply = read_call(request).map_or_else(identity, |call| {
+            let reply = self.answer(&call).unwrap_or_else(identity);
+            self.gate.lock().calls.push((call, reply.status));
+            reply
+        });
+        let http = match &reply.body {
+            Value::Null => palisade_testkit::Reply::empty(reply.status),
+            body => palisade_testkit::Reply::json(reply.status, body),
         };
-        let reply = self.answer(&call).unwrap_or_else(|refusal| refusal);
-        self.gate.lock().calls.push((call, reply.status));
-        reply.with_header("x-request-id", crate::store::uuid())
+        let http = http.with_header("x-request-id", &crate::store::uuid());
+        reply.headers.iter().fold(http, |http, (name, value)| http.with_header(name, value))
     }
 
     fn answer(&self, call: &Call) -> Outcome {
@@ -67,29 +66,27 @@ fn is_bulk(call: &Call) -> bool {
     call.path.contains("/bulk_")
 }
 
-fn read_call(
-    method: &str,
-    target: &str,
-    header: &dyn Fn(&str) -> Option<String>,
-    body: &[u8],
-) -> Outcome<Call> {
-    let holds_key = |user: &User| {
-        let (name, secret) = user.key();
-        header("authorization")
-            == Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{secret}"))))
-    };
+fn read_call(request: &Request) -> Outcome<Call> {
+    let holds_key = |user: &User| request.header("authorization") == Some(&user.authorization());
     let user = User::ALL.into_iter().find(holds_key).ok_or(Reply::empty(401))?;
-    let target = target.strip_prefix("/api/v2").ok_or(Reply::empty(404))?;
-    let body = match body {
+    let path = request.decoded_path().strip_prefix("/api/v2").ok_or(Reply::empty(404))?.to_owned();
+    let is_json =
+        request.header("content-type").is_some_and(|kind| kind.starts_with("application/json"));
+    let body = match request.body.as_slice() {
         [] => Value::Null,
-        _ if !header("content-type").is_some_and(|kind| kind.starts_with("application/json")) => {
-            return Err(Reply::empty(415));
-        }
-        _ => serde_json::from_slice(body)
+        _ if !is_json => return Err(Reply::empty(415)),
+        body => serde_json::from_slice(body)
             .map_err(|error| Reply::error(400, "invalid_json", error.to_string()))?,
     };
-    let respond_async = header("prefer").as_deref() == Some("respond-async");
-    Ok(Call { respond_async, ..Call::new(user, method, target, body) })
+    let respond_async = request.header("prefer") == Some("respond-async");
+    Ok(Call {
+        user,
+        method: request.method.clone(),
+        path,
+        query: request.params(),
+        body,
+        respond_async,
+    })
 }
 
 impl Gate {

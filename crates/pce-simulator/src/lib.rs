@@ -24,6 +24,7 @@ mod store;
 use std::{path::Path, sync::Arc};
 
 use anyhow::Result;
+use palisade_testkit::{Server, server::Transport};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -62,6 +63,23 @@ impl Pce {
             store: Arc::new(Mutex::new(store)),
             gate: Arc::new(Mutex::new(Gate::new(schemas))),
         })
+    }
+
+    /// Serves it on loopback until the server is dropped. Port 0 is any free one.
+    pub fn serve(&self, transport: &Transport, port: u16) -> std::io::Result<Server> {
+        let pce = self.clone();
+        Server::listen(transport, port, move |request| pce.handle(&request))
+    }
+
+    /// The environment variables that point the provider at this PCE, served at `url`.
+    pub fn variables(&self, url: &str) -> [(&'static str, String); 4] {
+        let (name, secret) = User::Terraform.key();
+        [
+            ("ILLUMIO_PCE_HOST", url.to_owned()),
+            ("ILLUMIO_PCE_ORG_ID", self.store.lock().profile.org_id().to_string()),
+            ("ILLUMIO_API_KEY_USERNAME", name.to_owned()),
+            ("ILLUMIO_API_KEY_SECRET", secret.to_owned()),
+        ]
     }
 
     /// The organization's href.

@@ -1,5 +1,6 @@
-//! Requests and replies, free of any HTTP library.
+//! Users, calls and replies.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 /// The holder of an API key.
@@ -23,6 +24,12 @@ impl User {
             Self::Colleague => ("api_colleague", "simulated-colleague-secret"),
             Self::Viewer => ("api_viewer", "simulated-viewer-secret"),
         }
+    }
+
+    /// The value of the `Authorization` header.
+    pub fn authorization(self) -> String {
+        let (name, secret) = self.key();
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{secret}")))
     }
 
     pub fn href(self) -> String {

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod policy;
+mod python;
 mod refusals;
 
 use palisade_pce_simulator::{Pce, Reply, User};

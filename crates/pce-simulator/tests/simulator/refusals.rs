@@ -1,19 +1,12 @@
-use base64::{Engine, prelude::BASE64_STANDARD};
 use palisade_pce_simulator::{Pce, Profile, Reply, User};
+use palisade_testkit::Request;
 use serde_json::{Value, json};
 
 use crate::{call, create, get, label, rule};
 
-fn over_http(pce: &Pce, user: User, method: &str, path: &str, prefer: Option<&str>) -> Reply {
-    let (name, secret) = user.key();
-    let header = |header: &str| match header {
-        "authorization" => {
-            Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{secret}"))))
-        }
-        "prefer" => prefer.map(str::to_owned),
-        _ => None,
-    };
-    pce.handle(method, &format!("/api/v2{path}"), &header, b"")
+fn request(user: User, method: &str, path: &str) -> Request {
+    Request::new(method, &format!("/api/v2{path}"))
+        .with_header("authorization", &user.authorization())
 }
 
 #[test]
@@ -99,8 +92,10 @@ fn a_list_stops_at_500_rows_unless_it_is_a_job() {
     let rows = |reply: Reply| reply.body.as_array().unwrap().len();
     assert_eq!(rows(get(&pce, "labels?max_results=1000")), 500);
 
-    let accepted = over_http(&pce, User::Terraform, "GET", "/orgs/1/labels", Some("respond-async"));
-    let (_, job) = accepted.headers.iter().find(|(name, _)| *name == "location").unwrap();
+    let accepted = pce.handle(
+        &request(User::Terraform, "GET", "/orgs/1/labels").with_header("prefer", "respond-async"),
+    );
+    let job = accepted.header("location").unwrap();
     assert_eq!((accepted.status, &get(&pce, job).body["status"]), (202, &Value::from("running")));
     assert_eq!(rows(get(&pce, get(&pce, job).body["result"]["href"].as_str().unwrap())), 550);
 }
@@ -108,11 +103,24 @@ fn a_list_stops_at_500_rows_unless_it_is_a_job() {
 #[test]
 fn keys_are_checked_and_limited_one_by_one() {
     let pce = Pce::new(Profile::V25_2).unwrap();
-    assert_eq!(pce.handle("GET", "/api/v2/product_version", &|_| None, b"").status, 401);
-    let status = |user, method, path| over_http(&pce, user, method, path, None).status;
+    assert_eq!(pce.handle(&Request::new("GET", "/api/v2/product_version")).status, 401);
+    let status = |user, method, path| pce.handle(&request(user, method, path)).status;
     assert_eq!(status(User::Viewer, "DELETE", "/orgs/1/labels/1"), 403);
     assert_eq!(status(User::Viewer, "GET", "/orgs/2/labels"), 403);
     assert!((0..500).all(|_| status(User::Terraform, "GET", "/product_version") == 200));
     assert_eq!(status(User::Terraform, "GET", "/product_version"), 429);
     assert_eq!(status(User::Colleague, "GET", "/product_version"), 200);
+}
+
+#[test]
+#[ignore = "needs Illumio's schemas in PALISADE_TEST_PCE_SCHEMAS"]
+fn illumios_schemas_refuse_what_the_simulator_alone_would_take() {
+    let pce = Pce::new(Profile::V25_2).unwrap();
+    let twice =
+        json!([{"name": "eth0", "address": "10.0.0.1"}, {"name": "eth0", "address": "10.0.0.1"}]);
+    let body = json!({"name": "a", "interfaces": twice});
+    let post = request(User::Terraform, "POST", "/orgs/1/workloads")
+        .with_header("content-type", "application/json");
+    assert_eq!(pce.handle(&post.with_body(body.to_string())).status, 406);
+    assert_eq!(call(&pce, "POST", "workloads", body).status, 201);
 }

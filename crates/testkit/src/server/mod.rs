@@ -60,6 +60,15 @@ impl Server {
         transport: &Transport,
         handler: impl Fn(Request) -> Reply + Send + Sync + 'static,
     ) -> Self {
+        Self::listen(transport, 0, handler).unwrap()
+    }
+
+    /// Like [`Server::start_on`], on a port of the caller's choice; 0 is any free one.
+    pub fn listen(
+        transport: &Transport,
+        port: u16,
+        handler: impl Fn(Request) -> Reply + Send + Sync + 'static,
+    ) -> std::io::Result<Self> {
         let tls = match transport {
             Transport::Tls(certificates) => Some(certificates.server_config(false)),
             Transport::MutualTls(certificates) => Some(certificates.server_config(true)),
@@ -73,8 +82,8 @@ impl Server {
         });
         match transport {
             #[cfg(unix)]
-            Transport::UnixSocket => Self::listen_unix(shared),
-            _ => Self::listen_tcp(shared),
+            Transport::UnixSocket => Ok(Self::listen_unix(shared)),
+            _ => Self::listen_tcp(port, shared),
         }
     }
 
@@ -93,8 +102,8 @@ impl Server {
         self.shared.connections.load(Ordering::Relaxed)
     }
 
-    fn listen_tcp(shared: Arc<Shared>) -> Self {
-        let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    fn listen_tcp(port: u16, shared: Arc<Shared>) -> std::io::Result<Self> {
+        let listener = RUNTIME.block_on(tokio::net::TcpListener::bind(("127.0.0.1", port)))?;
         let scheme = if shared.tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         shared.spawn(|shared| async move {
@@ -108,7 +117,7 @@ impl Server {
                 });
             }
         });
-        Self { url, shared, _socket_dir: None }
+        Ok(Self { url, shared, _socket_dir: None })
     }
 
     #[cfg(unix)]
