@@ -89,7 +89,7 @@ impl Reader<'_> {
             let line = source.line;
             let body = match (&source.value, extra_labels) {
                 (Value::Block(body), 0) => body.as_slice(),
-                (Value::Block(_), 1) => {
+                (_, 1) => {
                     self.note(Finding::refused(
                         line,
                         format!("`{word}` takes one label, not two"),
@@ -179,7 +179,7 @@ impl Reader<'_> {
         let mut last: Option<(&String, usize)> = None;
         for item in items.iter().filter(|item| item.name.eq_ignore_ascii_case(attribute)) {
             let text = match &item.value {
-                Value::Text(text) => text,
+                Value::Text(text) if item.labels.is_empty() => text,
                 Value::Bare(text) if text.bytes().all(|byte| byte.is_ascii_digit()) => text,
                 _ => {
                     let fix = format!(

@@ -35,6 +35,16 @@ impl Rules {
         }
     }
 
+    /// What these rules mean on a legacy token, where every labelled rule is a prefix rule.
+    pub fn into_prefix_rules(self) -> Self {
+        let mut rules = Self { opaque: self.opaque, ..Self::default() };
+        for (mut target, grant) in self.grants {
+            target.label.iter_mut().for_each(|label| label.is_prefix = true);
+            rules.add(target, grant);
+        }
+        rules
+    }
+
     /// Whether any rule is inside a namespace or partition, which the community edition skips.
     pub fn needs_enterprise(&self) -> bool {
         self.grants.keys().any(|target| target.scope != Scope::default())

@@ -59,7 +59,7 @@ fn what_consul_skips_is_a_warning() {
         (r#"key { policy = "read" }"#, "has no label"),
         ("operator = \"deny\"\noperator = \"write\"", "line 1: `operator` is set again on line 2"),
         ("operator =", "has no value"),
-        ("{\"acl\": \"read\"\n\"operator\": \"deny\"}", "line 2: a `,` or `}` is missing"),
+        ("{\"acl\": \"read\"\n\"operator\": \"deny\"}", "line 2: this is not valid JSON"),
         (r#"{"acl": "read"} {"operator": "deny"}"#, "after the first JSON object"),
         (r#"namespace "a" { operator = "read" }"#, "outside the default namespace"),
     ] {

@@ -1,3 +1,5 @@
 //! The Consul provider and the Consul commands, through real Terraform against real Consul.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]
+
+mod acl;

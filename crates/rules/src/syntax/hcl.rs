@@ -50,7 +50,10 @@ impl Parser<'_> {
                 other => return Err(self.tokens.unexpected(&other, "`{`")),
             }
         };
-        if start == Token::End {
+        // Consul drops the item when the text ends here, or when a stray `}` precedes the block's own.
+        if start == Token::End
+            || (start == Token::Mark('}') && depth > 0 && self.tokens.is_next('}')?)
+        {
             let problem = format!("`{name}` has no value, so Consul ignores it");
             self.findings.push(Finding::ignored(line, problem, "Add a level after the `=`."));
             return Ok(None);

@@ -34,40 +34,51 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn members(&mut self, depth: usize) -> Result<Vec<Item>, Finding> {
         let mut members = Vec::new();
-        let last = loop {
+        let is_complete = loop {
             let name = match self.tokens.next()? {
                 Token::Quoted(name) => name,
-                end @ (Token::Mark('}') | Token::End) => break end,
+                end @ (Token::Mark('}') | Token::End) => break end != Token::End,
                 other => return Err(self.tokens.unexpected(&other, "a name in double quotes")),
             };
-            let line = self.tokens.line;
-            let start = match self.tokens.next()? {
-                Token::Mark(':') => self.tokens.next()?,
-                end @ Token::End => end,
-                other => return Err(self.tokens.unexpected(&other, "`:`")),
-            };
-            if start == Token::End {
-                break start;
+            match self.member(name, depth) {
+                Ok(Some(member)) => members.push(member),
+                Err(refusal) if !self.tokens.at_closing_brace => return Err(refusal),
+                _ => break false,
             }
-            members.push(Item { name, labels: Vec::new(), value: self.value(start, depth)?, line });
             match self.tokens.next()? {
                 Token::Mark(',') => {}
-                Token::Mark(mark) if !"{}[]:.".contains(mark) => {
-                    return Err(self.tokens.unexpected(&Token::Mark(mark), "`,` or `}`"));
+                stray @ Token::Word(_) => return Err(self.tokens.unexpected(&stray, "`,` or `}`")),
+                stray @ Token::Mark(mark) if !"{}[]:.".contains(mark) => {
+                    return Err(self.tokens.unexpected(&stray, "`,` or `}`"));
                 }
-                other => break other,
+                other => break other == Token::Mark('}'),
             }
         };
-        if last != Token::Mark('}') && self.findings.is_empty() {
+        if !is_complete && self.findings.is_empty() {
             let problem =
-                "a `,` or `}` is missing, so Consul ignores or misplaces the rules that follow";
-            self.findings.push(Finding::ignored(
-                self.tokens.line,
-                problem,
-                "Add it before this point.",
-            ));
+                "this is not valid JSON, and Consul ignores or misplaces the rules that follow";
+            let fix = "Look for a missing `,` or `}` just before.";
+            self.findings.push(Finding::ignored(self.tokens.line, problem, fix));
         }
         Ok(members)
+    }
+
+    /// `None` if the text ends before the value.
+    fn member(&mut self, name: String, depth: usize) -> Result<Option<Item>, Finding> {
+        let line = self.tokens.line;
+        let mut labels = Vec::new();
+        let start = loop {
+            match self.tokens.next()? {
+                Token::Quoted(label) => labels.push(label),
+                Token::Mark(':') => break self.tokens.next()?,
+                Token::End => break Token::End,
+                other => return Err(self.tokens.unexpected(&other, "`:`")),
+            }
+        };
+        if start == Token::End {
+            return Ok(None);
+        }
+        Ok(Some(Item { name, labels, value: self.value(start, depth)?, line }))
     }
 
     fn value(&mut self, start: Token, depth: usize) -> Result<Value, Finding> {
@@ -82,7 +93,8 @@ impl Parser<'_> {
                 loop {
                     match self.tokens.next()? {
                         Token::Mark(']') => return Ok(Value::List(values)),
-                        Token::Mark(',') => {}
+                        // Consul has no nested lists: the first `]` closes them all.
+                        Token::Mark(',' | '[') => {}
                         start => values.push(self.value(start, depth)?),
                     }
                 }
@@ -122,7 +134,8 @@ impl Parser<'_> {
                 if !members.is_empty() && members.iter().all(|m| is_block(&m.value)) =>
             {
                 for member in members {
-                    let labels = labels.iter().cloned().chain([member.name]).collect();
+                    let labels =
+                        labels.iter().cloned().chain([member.name]).chain(member.labels).collect();
                     self.unfold(Item { name: name.clone(), labels, ..member }, items)?;
                 }
             }

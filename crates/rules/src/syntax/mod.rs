@@ -60,7 +60,9 @@ impl fmt::Display for Item {
         self.labels.iter().try_for_each(|label| write!(f, " {}", quote(label)))?;
         match self.value {
             Value::Block(_) => write!(f, " {}", self.value),
-            _ => write!(f, " = {}", self.value),
+            _ if self.labels.is_empty() => write!(f, " = {}", self.value),
+            // Only malformed JSON puts labels on a plain value.
+            _ => write!(f, " {{ value = {} }}", self.value),
         }
     }
 }

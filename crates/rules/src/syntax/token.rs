@@ -20,17 +20,18 @@ pub enum Spelling {
     Json,
 }
 
-#[derive(Clone)]
 pub struct Tokens<'a> {
     rest: &'a str,
     spelling: Spelling,
     /// The line on which the last token ended.
     pub line: usize,
+    /// Whether the last token was `}`. Consul forgives some errors there, and drops the item.
+    pub at_closing_brace: bool,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str, spelling: Spelling) -> Result<Self, Finding> {
-        let tokens = Self { rest: text, spelling, line: 1 };
+        let tokens = Self { rest: text, spelling, line: 1, at_closing_brace: false };
         match text.split('\n').position(|line| line.contains(['\0', RESERVED])) {
             Some(index) => {
                 Err(Finding::refused(index + 1, "a NUL or U+E123 character", "Remove it."))
@@ -40,7 +41,9 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn next(&mut self) -> Result<Token, Finding> {
+        self.at_closing_brace = false;
         self.skip_blanks()?;
+        self.at_closing_brace = self.rest.starts_with('}');
         let mut characters = self.rest.chars();
         let Some(first) = characters.next() else { return Ok(Token::End) };
         let digit_follows = characters.next().is_some_and(|c| c.is_ascii_digit());
@@ -65,10 +68,14 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    pub fn is_next(&mut self, mark: char) -> Result<bool, Finding> {
+        self.skip_blanks()?;
+        Ok(self.rest.starts_with(mark))
+    }
+
     /// Takes the next token if it is `mark`.
     pub fn eat(&mut self, mark: char) -> Result<bool, Finding> {
-        self.skip_blanks()?;
-        let found = self.rest.starts_with(mark);
+        let found = self.is_next(mark)?;
         if found {
             self.take(mark.len_utf8());
         }
