@@ -1,6 +1,7 @@
 //! A throw-away real Consul server on loopback.
 
 mod agent;
+mod simulator;
 
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use agent::Agent;
 pub use agent::real_version;
+use simulator::Simulator;
 
 use crate::server::{Reply, Request, send};
 use crate::{Project, Provider, Relay, wait_until};
@@ -22,6 +24,7 @@ pub struct Options {
     acls: bool,
     bootstrapped: bool,
     persistent: bool,
+    simulated: bool,
     config: Value,
 }
 
@@ -40,6 +43,16 @@ impl Options {
         Self { persistent: true, ..self }
     }
 
+    /// Has the config entries and intentions of Consul 1.9 and later, simulated if need be.
+    pub fn modern(self) -> Self {
+        Self { simulated: real_version() < (1, 9), ..self }
+    }
+
+    /// Has the simulator in front of it, however new the real server is.
+    pub fn simulated(self) -> Self {
+        Self { simulated: true, ..self }
+    }
+
     pub fn datacenter(self, name: &str) -> Self {
         Self { datacenter: name.into(), ..self }
     }
@@ -56,7 +69,14 @@ impl Options {
     }
 
     pub fn start(self) -> Consul {
-        Consul { agent: Agent::start(&self) }
+        self.start_beside(None)
+    }
+
+    fn start_beside(self, primary: Option<&Simulator>) -> Consul {
+        let agent = Agent::start(&self);
+        let allows = !self.acls || self.config["acl"]["default_policy"] == "allow";
+        let simulator = self.simulated.then(|| Simulator::start(&agent.url, allows, primary));
+        Consul { agent, simulator }
     }
 
     fn has_token(&self) -> bool {
@@ -67,6 +87,7 @@ impl Options {
 /// A running server, killed when dropped. Its helpers act with the management token.
 pub struct Consul {
     agent: Agent,
+    simulator: Option<Simulator>,
 }
 
 impl Consul {
@@ -75,12 +96,18 @@ impl Consul {
         Self::options().start()
     }
 
+    /// See [`Options::modern`].
+    pub fn modern() -> Self {
+        Self::options().modern().start()
+    }
+
     pub fn options() -> Options {
         Options {
             datacenter: "dc1".into(),
             acls: true,
             bootstrapped: true,
             persistent: false,
+            simulated: false,
             config: json!({}),
         }
     }
@@ -103,7 +130,7 @@ impl Consul {
                 "tokens": {"replication": MANAGEMENT_TOKEN},
             }}));
         }
-        let secondary = options.config(settings).start();
+        let secondary = options.config(settings).start_beside(self.simulator.as_ref());
         wait_until("the primary reaches the secondary", || {
             self.request("GET", &format!("/v1/catalog/nodes?dc={datacenter}"), "").status == 200
         });
@@ -112,7 +139,7 @@ impl Consul {
 
     /// `http://127.0.0.1:PORT`.
     pub fn url(&self) -> &str {
-        &self.agent.url
+        self.simulator.as_ref().map_or(&self.agent.url, Simulator::url)
     }
 
     /// The name of the server's own node.
@@ -132,6 +159,10 @@ impl Consul {
     /// Starts the server again on the same ports: empty, unless it is persistent.
     pub fn restart(&mut self) {
         self.stop();
+        if let Some(simulator) = self.simulator.as_ref().filter(|_| !self.agent.options.persistent)
+        {
+            simulator.wipe();
+        }
         self.agent.launch().unwrap_or_else(|log| panic!("Consul did not restart:\n{log}"));
     }
 

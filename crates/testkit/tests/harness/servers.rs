@@ -1,4 +1,4 @@
-//! The harness itself, held against the real programs.
+//! Real servers in the arrangements that other tests rely on.
 
 use palisade_testkit::{Consul, wait_until};
 use serde_json::json;

@@ -1,0 +1,77 @@
+//! What Consul changes in an entry before it validates and stores it.
+
+use std::cmp::Reverse;
+
+use serde_json::{Value, json};
+
+use super::values::{items_mut, remove, text};
+
+pub(super) fn normalize(entry: &mut Value) {
+    match text(entry, "Kind") {
+        "service-defaults" => {
+            change_text(entry.get_mut("Protocol"), str::to_lowercase);
+            items_mut(entry, "/UpstreamConfig/Overrides").for_each(upstream);
+            entry.pointer_mut("/UpstreamConfig/Defaults").into_iter().for_each(upstream);
+        }
+        "proxy-defaults" => entry["Name"] = json!("global"),
+        "service-router" => {
+            items_mut(entry, "/Routes").for_each(|route| methods(route, "/Match/HTTP/Methods"))
+        }
+        "service-splitter" => items_mut(entry, "/Splits").for_each(|split| {
+            let hundredths = hundredths(split);
+            split["Weight"] = match hundredths % 100 {
+                0 => json!(hundredths / 100),
+                _ => json!(hundredths as f64 / 100.0),
+            };
+        }),
+        "ingress-gateway" => items_mut(entry, "/Listeners").for_each(|listener| {
+            change_text(listener.get_mut("Protocol"), |protocol| match protocol {
+                "" => "tcp".into(),
+                other => other.to_lowercase(),
+            });
+        }),
+        "service-intentions" => {
+            for source in items_mut(entry, "/Sources") {
+                remove(source, &["LegacyID", "LegacyCreateTime", "LegacyUpdateTime"]);
+            }
+            rank_sources(entry);
+        }
+        _ => {}
+    }
+}
+
+/// The part of [`normalize`] that writes by intention id get too.
+pub(super) fn rank_sources(entry: &mut Value) {
+    let highest = if entry["Name"] == "*" { 6 } else { 9 };
+    for source in items_mut(entry, "/Sources") {
+        source["Precedence"] = json!(highest - i32::from(source["Name"] == "*"));
+        if text(source, "Type").is_empty() {
+            source["Type"] = json!("consul");
+        }
+        items_mut(source, "/Permissions").for_each(|rule| methods(rule, "/HTTP/Methods"));
+    }
+    if let Some(sources) = entry["Sources"].as_array_mut() {
+        sources.sort_by_key(|source| Reverse(source["Precedence"].as_i64()));
+    }
+}
+
+pub(super) fn hundredths(split: &Value) -> i64 {
+    (split["Weight"].as_f64().unwrap_or_default() * 100.0).round() as i64
+}
+
+fn upstream(upstream: &mut Value) {
+    change_text(upstream.get_mut("Protocol"), str::to_lowercase);
+    if upstream["ConnectTimeoutMs"].as_i64() < Some(0) {
+        remove(upstream, &["ConnectTimeoutMs"]);
+    }
+}
+
+fn methods(owner: &mut Value, pointer: &str) {
+    items_mut(owner, pointer).for_each(|method| change_text(Some(method), str::to_uppercase));
+}
+
+fn change_text(value: Option<&mut Value>, change: impl Fn(&str) -> String) {
+    if let Some(Value::String(text)) = value {
+        *text = change(text);
+    }
+}
