@@ -1,3 +1,44 @@
-//! Development chores.
+//! Development chores: `cargo xtask --help`.
 
-fn main() {}
+mod test;
+
+use std::env;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test, first installing the programs that they drive
+    Test(test::Test),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test(task) => task.run(),
+    }
+}
+
+/// The Cargo that started this program, set to run at the root of the checkout.
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments).current_dir(palisade_testkit::repository());
+    // Build scripts watch these, and would run again because `cargo run` set them.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status =
+        command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(status.success(), "{:?} ended with {status}", command.get_program());
+    Ok(())
+}

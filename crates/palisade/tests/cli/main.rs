@@ -1,3 +1,5 @@
 //! The `palisade` command.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]
+
+mod install;

@@ -11,6 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 pub use python::python_environment;
+pub use release::platform;
 
 use crate::files::profile_dir;
 

@@ -54,13 +54,7 @@ impl Release {
     }
 
     fn archive_name(&self) -> String {
-        let os = if OS == "macos" { "darwin" } else { OS };
-        let arch = match ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            other => other,
-        };
-        format!("{}_{}_{os}_{arch}.zip", self.product, self.version)
+        format!("{}_{}_{}.zip", self.product, self.version, platform())
     }
 
     fn download(&self, file: &str) -> Result<Vec<u8>> {
@@ -71,6 +65,17 @@ impl Release {
         let response = client.build()?.get(format!("{}/{file}", self.url)).send()?;
         Ok(response.error_for_status()?.bytes()?.into())
     }
+}
+
+/// This platform as releases and provider mirrors name it, such as `linux_amd64`.
+pub fn platform() -> String {
+    let os = if OS == "macos" { "darwin" } else { OS };
+    let arch = match ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    format!("{os}_{arch}")
 }
 
 fn sha256(bytes: &[u8]) -> String {

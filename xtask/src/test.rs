@@ -1,0 +1,24 @@
+//! `cargo xtask test`.
+
+use anyhow::Result;
+use clap::Args;
+use palisade_testkit::tools::Tool;
+
+#[derive(Args)]
+pub struct Test {
+    /// Passed on to `cargo test`, such as a part of a test's name
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
+
+impl Test {
+    pub fn run(self) -> Result<()> {
+        let mut command = crate::cargo(&["test", "--workspace", "--no-fail-fast"]);
+        for tool in Tool::ALL {
+            let path = tool.locate()?;
+            eprintln!("{}={}", tool.variable(), path.display());
+            command.env(tool.variable(), path);
+        }
+        crate::run(command.args(self.arguments))
+    }
+}
