@@ -1,1 +1,19 @@
-//! An HTTP client with TLS, timeouts, retries and cancellation.
+//! An HTTP client with TLS, timeouts, retries and cancellation, for synchronous callers.
+
+mod client;
+mod error;
+mod locks;
+mod read_ahead;
+mod request;
+mod retry;
+mod tls;
+
+pub use client::{Client, Settings};
+pub use error::{Error, ErrorKind, Result};
+pub use locks::Locks;
+pub use read_ahead::ReadAhead;
+pub use request::{Request, Response};
+pub use reqwest::Method;
+pub use retry::{Backoff, Verdict};
+pub use tls::Tls;
+pub use tokio_util::sync::CancellationToken as Interrupt;

@@ -1,0 +1,210 @@
+//! One request, and its answer.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::HeaderMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::client::header;
+use crate::{Client, Error, ErrorKind, Method, Result};
+
+const SEGMENT: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'*');
+const MAX_ERROR_CHARACTERS: usize = 2000;
+/// Hiding anything shorter would garble ordinary words.
+const MIN_SECRET_BYTES: usize = 8;
+
+#[derive(Clone)]
+#[must_use]
+pub struct Request<'a> {
+    client: &'a Client,
+    method: Method,
+    path: String,
+    query: Vec<(String, String)>,
+    headers: HeaderMap,
+    body: Option<Bytes>,
+    secrets: Vec<String>,
+    fault: Option<String>,
+    pub(crate) timeout: Duration,
+    pub(crate) repeatable: bool,
+    pub(crate) interruptible: bool,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn new(client: &'a Client, method: Method, path: &str) -> Self {
+        Self {
+            client,
+            repeatable: method.is_idempotent(),
+            method,
+            path: format!("{}{path}", client.base_url.path().trim_end_matches('/')),
+            query: Vec::new(),
+            headers: HeaderMap::new(),
+            body: None,
+            secrets: client.settings.basic_auth.iter().map(|(_, it)| it.clone()).collect(),
+            fault: None,
+            timeout: client.settings.timeout,
+            interruptible: true,
+        }
+    }
+
+    /// Appends `/` and `text`, escaped so that it stays one segment.
+    pub fn segment(mut self, text: &str) -> Self {
+        if matches!(text, "." | "..") {
+            self.fault = Some(format!("the name {text:?} cannot be part of a URL"));
+        }
+        self.path.push('/');
+        self.path.extend(utf8_percent_encode(text, SEGMENT));
+        self
+    }
+
+    /// Appends a path of several segments, such as a key.
+    pub fn segments(self, path: &str) -> Self {
+        path.split('/').fold(self, Self::segment)
+    }
+
+    /// Adds a parameter, which may repeat.
+    pub fn query(mut self, name: &str, value: impl ToString) -> Self {
+        self.query.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Sets a parameter in place of any earlier one, unless `value` is empty.
+    pub fn query_if_set(mut self, name: &str, value: &str) -> Self {
+        if value.is_empty() {
+            return self;
+        }
+        self.query.retain(|(earlier, _)| earlier != name);
+        self.query(name, value)
+    }
+
+    pub fn without_query(mut self, name: &str) -> Self {
+        self.query.retain(|(earlier, _)| earlier != name);
+        self
+    }
+
+    /// Sets a header in place of any earlier one.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        match header(name, value) {
+            Ok((name, value)) => drop(self.headers.insert(name, value)),
+            Err(fault) => self.fault = Some(fault),
+        }
+        self
+    }
+
+    pub fn json(mut self, body: &(impl Serialize + ?Sized)) -> Self {
+        match serde_json::to_vec(body) {
+            Ok(body) => self.body = Some(body.into()),
+            Err(fault) => self.fault = Some(fault.to_string()),
+        }
+        self.header("content-type", "application/json")
+    }
+
+    pub fn body(self, body: impl Into<Bytes>) -> Self {
+        Self { body: Some(body.into()), ..self }
+    }
+
+    /// Hides `secret` if the server repeats it in an error.
+    pub fn secret(mut self, secret: &str) -> Self {
+        self.secrets.push(secret.to_owned());
+        self
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Whether to send it again when it may already have taken effect. Only `POST` and `PATCH` are
+    /// not repeated by default. See [`Client::create_once`].
+    pub fn repeatable(self, repeatable: bool) -> Self {
+        Self { repeatable, ..self }
+    }
+
+    /// Sent also after Ctrl-C, briefly: for clean-up, such as logging out.
+    pub fn despite_interrupt(self) -> Self {
+        Self { interruptible: false, ..self }
+    }
+
+    /// Any status from 300 up is an error.
+    pub fn send(&self) -> Result<Response> {
+        match &self.fault {
+            Some(fault) => Err(Error::invalid(&self.action(), fault)),
+            None => self.client.send(self),
+        }
+    }
+
+    pub fn fetch<T: DeserializeOwned>(&self) -> Result<T> {
+        self.send()?.json()
+    }
+
+    /// Like [`Self::fetch`], with `None` for 404.
+    pub fn find<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        match self.send() {
+            Err(error) if error.is_not_found() => Ok(None),
+            outcome => outcome?.json().map(Some),
+        }
+    }
+
+    /// Equal for requests that ask for the same thing, for [`crate::ReadAhead`].
+    pub fn cache_key(&self) -> String {
+        format!("{} {:?}", self.path, self.query.iter().collect::<std::collections::BTreeSet<_>>())
+    }
+
+    pub(crate) fn is_write(&self) -> bool {
+        !self.method.is_safe()
+    }
+
+    pub(crate) fn action(&self) -> String {
+        let server = match &self.client.settings.unix_socket {
+            Some(socket) => format!("unix://{} ", socket.display()),
+            None => self.client.base_url.origin().ascii_serialization(),
+        };
+        self.redact(format!("{} {server}{}", self.method, self.path))
+    }
+
+    pub(crate) fn redact(&self, text: String) -> String {
+        let secrets = self.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        let text = secrets.fold(text, |text, secret| text.replace(secret, "<secret>"));
+        text.chars().take(MAX_ERROR_CHARACTERS).collect()
+    }
+
+    pub(crate) fn build(&self) -> reqwest::RequestBuilder {
+        let mut url: Url = self.client.base_url.clone();
+        url.set_path(&self.path);
+        if !self.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&self.query);
+        }
+        let mut request = self.client.pool.request(self.method.clone(), url).timeout(self.timeout);
+        if let Some((user, password)) = &self.client.settings.basic_auth {
+            request = request.basic_auth(user, Some(password));
+        }
+        if let Some(body) = &self.body {
+            request = request.body(body.clone());
+        }
+        request.headers(self.headers.clone())
+    }
+}
+
+pub struct Response {
+    pub status: u16,
+    pub body: Bytes,
+    pub(crate) headers: HeaderMap,
+    pub(crate) action: String,
+}
+
+impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The error gives only a position, since an answer may hold secrets.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body).map_err(|error| {
+            let place = format!("line {}, column {}", error.line(), error.column());
+            Error::new(&self.action, ErrorKind::Malformed(place))
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! When to try again, and how long to wait first.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+/// What a failed attempt means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    /// Another attempt would fail alike.
+    Final,
+    /// It took no effect, and may work later.
+    Refused,
+    /// It may have taken effect.
+    Unsure,
+}
+
+impl Verdict {
+    /// What a status means on any server.
+    pub fn of_status(status: u16) -> Self {
+        match status {
+            429 | 503 => Self::Refused,
+            502 | 504 => Self::Unsure,
+            _ => Self::Final,
+        }
+    }
+}
+
+/// Waits with full jitter that double up to a cap, until a deadline.
+pub struct Backoff {
+    ceiling: Duration,
+    cap: Duration,
+    deadline: Instant,
+}
+
+impl Backoff {
+    pub fn new(first: Duration, cap: Duration, budget: Duration) -> Self {
+        let longest = Duration::from_secs(24 * 3600);
+        Self { ceiling: first, cap, deadline: Instant::now() + budget.min(longest) }
+    }
+
+    pub fn left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+}
+
+impl Iterator for Backoff {
+    type Item = Duration;
+
+    fn next(&mut self) -> Option<Duration> {
+        let wait = self.ceiling.mul_f64(fastrand::f64());
+        self.ceiling = self.cap.min(self.ceiling.saturating_mul(2));
+        Some(self.left()).filter(|left| !left.is_zero()).map(|left| wait.min(left))
+    }
+}
+
+/// Keeps a dead server from costing each of a thousand resources its whole retry budget.
+#[derive(Default)]
+pub(crate) struct Outage(Mutex<Option<(Instant, crate::Error)>>);
+
+impl Outage {
+    const REMEMBERED_FOR: Duration = Duration::from_secs(10);
+
+    pub fn begin(&self, cause: &crate::Error) {
+        *self.0.lock() = Some((Instant::now(), cause.clone()));
+    }
+
+    pub fn end(&self) {
+        *self.0.lock() = None;
+    }
+
+    pub fn cause(&self) -> Option<crate::ErrorKind> {
+        let outage = self.0.lock();
+        let (_, cause) = outage.as_ref().filter(|(at, _)| at.elapsed() < Self::REMEMBERED_FOR)?;
+        Some(cause.kind.clone())
+    }
+}
