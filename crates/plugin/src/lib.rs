@@ -1,1 +1,22 @@
 //! Terraform's plugin protocol and the engine that plans and applies resources.
+//!
+//! A provider implements the traits here over plain Rust types. Wire messages and unknown values
+//! never leave this crate.
+
+mod catalog;
+mod context;
+mod engine;
+mod resource;
+mod server;
+mod traits;
+mod wire;
+
+pub use anyhow::{Error, Result};
+pub use catalog::{
+    Catalog, DataSourceType, Definition, EphemeralType, FunctionType, Listed, ResourceType, Types,
+};
+pub use context::{Context, Plan, Private};
+pub use resource::{List, Origin, Resource};
+pub use server::serve;
+pub use tokio_util::sync::CancellationToken as Interrupt;
+pub use traits::{DataSource, Ephemeral, Function, Provider};

@@ -1,0 +1,114 @@
+//! What resource code is handed during a call.
+
+use palisade_model::equivalence::{field_satisfies, satisfies};
+use palisade_model::{Attribute, Json, Problem, Schema, Value};
+
+/// Kept by Terraform beside the state and never shown. It is stored, so it takes no secrets.
+pub type Private = serde_json::Map<String, Json>;
+
+/// What a call leaves behind, whether or not it succeeds.
+#[derive(Default)]
+pub(crate) struct Call {
+    pub config: Value,
+    pub private: Private,
+    pub problems: Vec<Problem>,
+    pub checkpoint: Option<Value>,
+}
+
+pub struct Context<'a, C> {
+    pub client: &'a C,
+    pub(crate) call: &'a mut Call,
+}
+
+impl<C> Context<'_, C> {
+    pub fn private(&mut self) -> &mut Private {
+        &mut self.call.private
+    }
+
+    /// The first sentence becomes the warning's title.
+    pub fn warn(&mut self, message: impl Into<String>) {
+        self.call.problems.push(Problem::warning("", message));
+    }
+
+    /// Records what exists by now. If the call then fails, this is what reaches the state.
+    pub fn checkpoint(&mut self, object: &impl Attribute) {
+        self.call.checkpoint = Some(object.to_value());
+    }
+
+    /// In a create or update, whether the configuration mentions this top-level field.
+    pub fn is_configured(&self, field: &str) -> bool {
+        let value = self.call.config.get(field);
+        !value.is_null() && *value != Value::List(Vec::new())
+    }
+}
+
+/// A resource's adjustments to the plan that its field table gives.
+pub(crate) struct Draft<'a> {
+    pub schema: &'static Schema,
+    pub prior: &'a Value,
+    pub call: Call,
+    pub overrides: Vec<(&'static str, Value)>,
+    pub replace: Vec<(&'static str, bool)>,
+}
+
+/// Fields are named as at the top level of the configuration.
+pub struct Plan<'a, 'b, C> {
+    /// `None` while the provider's settings are unknown. Checks that use it are best-effort.
+    pub client: Option<&'a C>,
+    pub(crate) draft: &'a mut Draft<'b>,
+}
+
+impl<C> Plan<'_, '_, C> {
+    /// Unknown values show as zero values in the configuration that the hook is given.
+    pub fn known(&self, path: &str) -> bool {
+        self.draft.call.config.at(path).is_known()
+    }
+
+    /// Whether the object is created, or any argument changes.
+    pub fn has_changes(&self) -> bool {
+        let Draft { schema, prior, call, .. } = &*self.draft;
+        prior.is_null() || !satisfies(schema, &call.config, prior)
+    }
+
+    pub fn changes(&self, field: &str) -> bool {
+        let Draft { schema, prior, call, .. } = &*self.draft;
+        let field = schema.field(field);
+        field.is_some_and(|it| !field_satisfies(it, call.config.get(it.name), prior.get(it.name)))
+    }
+
+    pub fn private(&mut self) -> &mut Private {
+        &mut self.draft.call.private
+    }
+
+    pub fn warn(&mut self, path: &str, message: impl Into<String>) {
+        self.draft.call.problems.push(Problem::warning(path, message));
+    }
+
+    /// The configured value means the same as the prior one.
+    pub fn keep(&mut self, field: &str) {
+        self.draft.call.config.set(field, self.draft.prior.get(field).clone());
+    }
+
+    /// Plans this value for an output.
+    pub fn set(&mut self, field: &'static str, value: &impl Attribute) {
+        self.draft.overrides.push((field, value.to_value()));
+    }
+
+    /// The output is known only after apply, which makes the plan an update at least.
+    pub fn recompute(&mut self, field: &'static str) {
+        self.draft.overrides.push((field, Value::Unknown));
+    }
+
+    /// Replaces the object on account of a changed argument, or of any output.
+    pub fn replace(&mut self, field: &'static str) {
+        if self.draft.schema.field(field).is_some_and(|it| it.is_output()) {
+            self.recompute(field);
+        }
+        self.draft.replace.push((field, true));
+    }
+
+    /// This change of a `replace` field can be made in place.
+    pub fn update_in_place(&mut self, field: &'static str) {
+        self.draft.replace.push((field, false));
+    }
+}

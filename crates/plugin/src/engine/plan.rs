@@ -1,0 +1,143 @@
+//! Planning. The order is the same for every resource: its own hook, then prior values wherever
+//! they mean what is configured, then defaults and unknown outputs, then what forces replacement.
+
+use anyhow::Result;
+use palisade_model::equivalence::{field_satisfies, pair, satisfies};
+use palisade_model::{Field, Problem, Schema, Value};
+
+use super::{Engine, Report, identity, typed};
+use crate::Origin;
+use crate::context::{Call, Draft};
+use crate::wire::messages::{PlanRequest, PlanResponse};
+use crate::wire::{diagnostics, value};
+
+impl Engine {
+    pub(super) fn plan(&self, request: PlanRequest) -> Result<PlanResponse> {
+        let (resource, schema) = self.resource(&request.type_name)?;
+        let prior = value::decode_object(schema, request.prior.as_ref())?;
+        let config = value::decode_object(schema, request.config.as_ref())?;
+        let call = Call { config, ..Call::with_private(&request.private) };
+        let mut draft = Draft { schema, prior: &prior, call, overrides: vec![], replace: vec![] };
+        let mut report = Report::new(schema, "plan", resource.name);
+
+        let planned = report.attempt(|| {
+            let before = (!prior.is_null()).then(|| typed(schema, prior.clone()));
+            if draft.call.config.is_null() {
+                let warning = before.and_then(resource.destroy_warning);
+                draft.call.problems.extend(warning.map(|text| Problem::warning("", text)));
+                return Ok(Value::Null);
+            }
+            let config = typed(schema, draft.call.config.clone());
+            (resource.plan)(config, before, self.client(), &mut draft)?;
+            Ok(planned_object(&draft, resource.origin))
+        });
+        let planned = planned.unwrap_or_default();
+        let replace =
+            replaced_fields(&draft).filter_map(|it| diagnostics::path(schema, it.name)).collect();
+        let (diagnostics, private) = report.finish(draft.call);
+        Ok(PlanResponse {
+            identity: identity::of(schema, &planned).filter(|_| !prior.is_null()),
+            planned: Some(value::encode_object(schema, planned)),
+            replace,
+            private,
+            diagnostics,
+            legacy_type_system: resource.origin == Origin::Inherited,
+            deferred: self.deferral(request.capabilities),
+        })
+    }
+}
+
+fn planned_object(draft: &Draft, origin: Origin) -> Value {
+    let Draft { schema, prior, call, overrides, .. } = draft;
+    let changed = !satisfies(schema, &call.config, prior)
+        || overrides.iter().any(|(name, value)| prior.get(name) != value);
+    let prior = Some(*prior).filter(|prior| !prior.is_null());
+    let mut planned = Planner { origin, changed }.object(schema, &call.config, prior);
+    for (name, value) in overrides {
+        planned.set(name, value.clone());
+    }
+    planned
+}
+
+fn replaced_fields<'a>(draft: &'a Draft) -> impl Iterator<Item = &'static Field> + 'a {
+    let Draft { schema, prior, call, replace, .. } = draft;
+    schema.fields.iter().filter(move |field| {
+        let is_update = !prior.is_null() && !call.config.is_null();
+        let ruling = replace.iter().rfind(|(name, _)| *name == field.name).map(|(_, it)| *it);
+        let changes =
+            || !field_satisfies(field, call.config.get(field.name), prior.get(field.name));
+        is_update && ruling.unwrap_or_else(|| field.replace && changes())
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Planner {
+    origin: Origin,
+    changed: bool,
+}
+
+impl Planner {
+    fn object(self, schema: &Schema, config: &Value, prior: Option<&Value>) -> Value {
+        if *config == Value::Unknown {
+            return Value::Unknown;
+        }
+        schema
+            .object(|it| self.field(it, config.get(it.name), prior.map(|prior| prior.get(it.name))))
+    }
+
+    fn field(self, field: &Field, config: &Value, prior: Option<&Value>) -> Value {
+        let inherited = self.origin == Origin::Inherited;
+        if field.write_only {
+            return Value::Null;
+        }
+        if field.is_left_to_server(config) && (inherited || config.is_null()) {
+            return match prior {
+                Some(prior) if !(self.changed && field.volatile) => prior.clone(),
+                _ if field.block().is_some() => config.clone(),
+                _ => Value::Unknown,
+            };
+        }
+        // Outside the legacy type system, null cannot stand for a value, nor a block for its absence.
+        let interchangeable = |prior: &Value| match field.block() {
+            Some(_) => inherited,
+            None => inherited || config.is_null() == prior.is_null(),
+        };
+        match (prior, field.block(), config) {
+            (Some(prior), ..)
+                if interchangeable(prior) && field_satisfies(field, config, prior) =>
+            {
+                prior.clone()
+            }
+            (_, Some(block), Value::List(items)) => {
+                Value::List(self.blocks(field, block, items, prior.map_or(&[], Value::items)))
+            }
+            (_, _, Value::Null) => match &field.default {
+                Some(default) => default.clone(),
+                // As in upstream's states, so that expressions over these attributes keep working.
+                None if inherited && !field.nullable && !field.sensitive => field.ty.zero(),
+                None => Value::Null,
+            },
+            _ => config.clone(),
+        }
+    }
+
+    fn blocks(
+        self,
+        field: &Field,
+        block: &Schema,
+        config: &[Value],
+        prior: &[Value],
+    ) -> Vec<Value> {
+        let pairs = if field.is_unordered() && self.origin == Origin::Inherited {
+            pair(block, config, prior)
+        } else {
+            (0..config.len()).map(Some).collect()
+        };
+        let plan = |(item, index): (&Value, Option<usize>)| {
+            // The outputs of a changed block cannot be carried over.
+            let same = index.and_then(|it| prior.get(it)).filter(|it| satisfies(block, item, it));
+            Self { changed: false, ..self }.object(block, item, same)
+        };
+        config.iter().zip(pairs).map(plan).collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! What a managed resource has to say for itself. The engine does the rest.
+
+use anyhow::Result;
+use palisade_model::{Check, Json, Model};
+
+use crate::{Context, Plan};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// Upstream has this type. Its states hold zero values for unset arguments, and can only be
+    /// taken over under the protocol's `legacy_type_system` flag.
+    Inherited,
+    New,
+}
+
+/// Finds every object of a type, each as [`Resource::read`] would give it.
+pub type List<R> = fn(&<R as Resource>::Client) -> Result<Vec<R>>;
+
+/// Methods return what the server holds. The engine keeps the user's spelling where the meaning is
+/// the same, and fails an apply whose result is not what was configured.
+pub trait Resource: Model + 'static {
+    type Client: 'static;
+
+    const NAME: &'static str;
+    const ORIGIN: Origin = Origin::Inherited;
+    const VERSION: i64 = 0;
+    /// The forms of the import id, for the reference page.
+    const IMPORT_ID: &'static str;
+    const DEPRECATED: Option<&'static str> = None;
+    /// Feeds `terraform query` and `palisade export`.
+    const LIST: Option<List<Self>> = None;
+
+    fn create(self, cx: &mut Context<Self::Client>) -> Result<Self>;
+
+    /// `None` only when the object is proven gone.
+    fn read(self, cx: &mut Context<Self::Client>) -> Result<Option<Self>>;
+
+    /// Without it, only `local` fields can change in place.
+    fn update(self, _prior: Self, cx: &mut Context<Self::Client>) -> Result<Self> {
+        self.read(cx)?.ok_or_else(|| anyhow::anyhow!("it no longer exists; plan again"))
+    }
+
+    /// Succeeds when the object is already gone.
+    fn delete(self, cx: &mut Context<Self::Client>) -> Result<()>;
+
+    /// Just enough for [`Resource::read`], which follows.
+    fn import(id: &str, cx: &mut Context<Self::Client>) -> Result<Self>;
+
+    /// An id that [`Resource::import`] takes, made from the `identity` fields alone (or from `id`).
+    /// It also fills an empty `id`.
+    fn import_id(&self) -> String;
+
+    fn display_name(&self) -> String {
+        self.import_id()
+    }
+
+    /// Checks beyond the field table's. `self` is the configuration.
+    fn validate(&self, _check: &mut Check) {}
+
+    /// Adjusts the plan of a create or update. `self` is the configuration.
+    fn plan(&self, _prior: Option<&Self>, _plan: &mut Plan<Self::Client>) -> Result<()> {
+        Ok(())
+    }
+
+    /// A warning for a plan that destroys this object.
+    fn destroy_warning(&self) -> Option<String> {
+        None
+    }
+
+    /// Rewrites the attributes that an older [`Resource::VERSION`] stored.
+    fn upgrade(_version: i64, _state: &mut Json) {}
+
+    /// Converts another type's state for a `moved` block; `None` for a type that cannot move here.
+    fn moved_from(_type_name: &str, _state: &Json) -> Result<Option<Self>> {
+        Ok(None)
+    }
+}
