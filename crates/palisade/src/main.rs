@@ -2,13 +2,18 @@
 
 mod commands;
 mod install;
+mod providers;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 fn main() -> ExitCode {
-    commands::Cli::parse().run().unwrap_or_else(|error| {
+    let outcome = match providers::started_as() {
+        Some(provider) => palisade_plugin::serve(provider).map(|()| ExitCode::SUCCESS),
+        None => commands::Cli::parse().run(),
+    };
+    outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })

@@ -1,0 +1,193 @@
+//! Requests to Consul: routing, the datacenters' names, and which failures pass.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use palisade_http::{Client, Interrupt, Locks, Method, ReadAhead, Request, Verdict};
+use palisade_model::Json;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+
+use crate::connection::setting;
+use crate::{Connection, Target};
+
+pub struct Consul {
+    pub http: Client,
+    /// Replaced by a login.
+    pub token: String,
+    /// For read-modify-write of an object that has no check-and-set.
+    pub locks: Locks,
+    datacenter: String,
+    pub(crate) namespace: String,
+    pub(crate) partition: String,
+    listed: ReadAhead<Arc<RawValue>>,
+    own_datacenter: Mutex<Option<String>>,
+    primary_datacenter: Mutex<Option<String>>,
+    shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Consul {
+    /// Sends no request.
+    pub fn connect(connection: &Connection, interrupt: Interrupt) -> Result<Self> {
+        let settings = palisade_http::Settings { judge, ..connection.http_settings()? };
+        Ok(Self {
+            http: Client::new(settings, interrupt)?,
+            token: connection.resolve_token()?,
+            locks: Locks::default(),
+            datacenter: connection.datacenter.clone(),
+            namespace: setting("", &["CONSUL_NAMESPACE"]).unwrap_or_default(),
+            partition: setting("", &["CONSUL_PARTITION"]).unwrap_or_default(),
+            listed: ReadAhead::default(),
+            own_datacenter: Mutex::default(),
+            primary_datacenter: Mutex::default(),
+            shared: Mutex::default(),
+        })
+    }
+
+    pub fn get(&self, path: &str) -> Request<'_> {
+        self.request(Method::GET, path)
+    }
+
+    /// Repeated after a lost answer. A create that must not be needs `.repeatable(false)`.
+    pub fn put(&self, path: &str) -> Request<'_> {
+        self.request(Method::PUT, path)
+    }
+
+    pub fn post(&self, path: &str) -> Request<'_> {
+        self.request(Method::POST, path)
+    }
+
+    pub fn delete(&self, path: &str) -> Request<'_> {
+        self.request(Method::DELETE, path)
+    }
+
+    /// Carries the provider's token, datacenter, namespace and partition.
+    pub fn request(&self, method: Method, path: &str) -> Request<'_> {
+        let Self { datacenter, namespace, partition, token, .. } = self;
+        self.http.request(method, path).to(Target { datacenter, namespace, partition, token })
+    }
+
+    /// The datacenter that a request goes to: `chosen`, else the provider's, else the agent's.
+    pub fn datacenter(&self, chosen: &str) -> Result<String> {
+        if let Some(name) = [chosen, &self.datacenter].into_iter().find(|name| !name.is_empty()) {
+            return Ok(name.to_owned());
+        }
+        remember(&self.own_datacenter, || {
+            // Sorted by distance, and open to any token, unlike the agent's own description.
+            let names: Vec<String> = self.get("/v1/catalog/datacenters").fetch()?;
+            if let [only] = names.as_slice() {
+                return Ok(only.clone());
+            }
+            let agent = self.get("/v1/agent/self").fetch::<Json>().ok();
+            let named = agent.as_ref().and_then(|it| it.pointer("/Config/Datacenter")?.as_str());
+            named
+                .map(str::to_owned)
+                .or(names.into_iter().next())
+                .context("Consul names no datacenter")
+        })
+    }
+
+    /// Where config entries, intentions and global ACL objects are written, and where a read sees
+    /// them at once. Empty when requests go there anyway.
+    pub fn primary_datacenter(&self) -> Result<String> {
+        remember(&self.primary_datacenter, || {
+            let text = |answer: Json, at: &str| Some(answer.pointer(at)?.as_str()?.to_owned());
+            let optional = |path: &str| match self.get(path).fetch::<Json>() {
+                Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => Ok(None),
+                outcome => outcome.map(Some),
+            };
+            // This needs no token, but answers only where ACLs are on.
+            if let Some(replication) = optional("/v1/acl/replication")? {
+                return Ok(text(replication, "/SourceDatacenter").unwrap_or_default());
+            }
+            let agent = optional("/v1/agent/self")?;
+            Ok(agent.and_then(|it| text(it, "/DebugConfig/PrimaryDatacenter")).unwrap_or_default())
+        })
+    }
+
+    /// For a refresh: an object's copy from the list that `list` asks for, where `key_field` is
+    /// `key`. On `None`, read it singly. See [`ReadAhead::get`].
+    pub fn listed(&self, list: &Request, key_field: &str, key: &str) -> Option<Json> {
+        let raw = self.listed.get(&list.cache_key(), key, || {
+            let objects: Vec<Box<RawValue>> = list.fetch()?;
+            let keyed = objects.into_iter().filter_map(|raw| {
+                let members: HashMap<&str, &RawValue> = serde_json::from_str(raw.get()).ok()?;
+                let key = serde_json::from_str(members.get(key_field)?.get()).ok()?;
+                Some((key, Arc::from(raw)))
+            });
+            Ok::<_, palisade_http::Error>(keyed.collect())
+        })?;
+        serde_json::from_str(raw.get()).ok()
+    }
+
+    /// Call before writing an object that [`Self::listed`] may hold.
+    pub fn forget(&self, list: &Request, key: &str) {
+        self.listed.forget(&list.cache_key(), key);
+    }
+
+    /// One `T` for the life of this client: what an area's resources share, such as a queue.
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut shared = self.shared.lock();
+        let entry = shared.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        entry.clone().downcast().unwrap_or_default()
+    }
+}
+
+/// Consul's ways to direct a request.
+pub trait Routed {
+    #[must_use]
+    fn to(self, target: Target) -> Self;
+}
+
+impl Routed for Request<'_> {
+    fn to(self, target: Target) -> Self {
+        let request = self
+            .query_if_set("dc", target.datacenter)
+            .query_if_set("ns", target.namespace)
+            .query_if_set("partition", target.partition);
+        match target.token {
+            "" => request,
+            token => request.header("x-consul-token", token).secret(token),
+        }
+    }
+}
+
+/// Concurrent callers wait for the first one's answer. A failure is not remembered.
+fn remember(cell: &Mutex<Option<String>>, find: impl FnOnce() -> Result<String>) -> Result<String> {
+    let mut cell = cell.lock();
+    match &*cell {
+        Some(known) => Ok(known.clone()),
+        None => Ok(cell.insert(find()?).clone()),
+    }
+}
+
+/// Consul answers 500 for permanent faults too, so the text decides.
+fn judge(status: u16, text: &str) -> Verdict {
+    const REFUSED: &[&str] = &[
+        "No cluster leader",
+        "The ACL system is currently in legacy mode",
+        "rpc error getting client",
+        "No known Consul servers",
+        "Not ready to serve consistent reads",
+        "Raft leader not found",
+        "Remote DC has no server currently reachable",
+        "Intentions are read only while being upgraded",
+        "node is not the leader",
+        "rate limit exceeded",
+    ];
+    const UNSURE: &[&str] = &[
+        "leadership lost",
+        "call: EOF",
+        "stream closed",
+        "connection reset",
+        "i/o deadline reached",
+    ];
+    let says = |phrases: &[&str]| status == 500 && phrases.iter().any(|it| text.contains(it));
+    match () {
+        () if says(REFUSED) => Verdict::Refused,
+        () if says(UNSURE) => Verdict::Unsure,
+        () => Verdict::of_status(status),
+    }
+}

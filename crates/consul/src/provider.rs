@@ -1,0 +1,26 @@
+//! The provider block, and the list of its types.
+
+use anyhow::Result;
+use palisade_model::Model;
+use palisade_plugin::{Catalog, Interrupt, Provider};
+
+use crate::{Connection, Consul};
+
+/// Manages Consul. It takes the place of hashicorp/consul with no change to configuration or state.
+#[derive(Model)]
+pub struct ConsulProvider {
+    #[field(flatten)]
+    connection: Connection,
+}
+
+impl Provider for ConsulProvider {
+    type Client = Consul;
+
+    fn register(catalog: &mut Catalog<Consul>) {
+        crate::mesh::register(catalog);
+    }
+
+    fn connect(self, interrupt: Interrupt) -> Result<Consul> {
+        Consul::connect(&self.connection, interrupt)
+    }
+}
