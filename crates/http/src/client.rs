@@ -8,6 +8,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use tokio::runtime::Runtime;
 use url::Url;
 
+use crate::pace::{Pace, RateLimit};
 use crate::retry::Outage;
 use crate::{
     Backoff, Error, ErrorKind, Interrupt, Method, Request, Response, Result, Tls, Verdict,
@@ -33,6 +34,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// No further attempt starts after this long.
     pub retry_for: Duration,
+    /// Attempts wait their turn so as to stay within it.
+    pub rate_limit: Option<RateLimit>,
     /// Judges a status and body that are not a success.
     pub judge: fn(u16, &str) -> Verdict,
 }
@@ -48,6 +51,7 @@ impl Settings {
             tls: Tls::default(),
             timeout: Duration::from_secs(30),
             retry_for: Duration::from_secs(30),
+            rate_limit: None,
             judge: |status, _| Verdict::of_status(status),
         }
     }
@@ -60,6 +64,7 @@ pub struct Client {
     runtime: Runtime,
     interrupt: Interrupt,
     outage: Outage,
+    pace: Pace,
 }
 
 impl Client {
@@ -103,6 +108,7 @@ impl Client {
             runtime: runtime.map_err(|error| fault(&error))?,
             interrupt,
             outage: Outage::default(),
+            pace: Pace::default(),
         })
     }
 
@@ -204,6 +210,10 @@ impl Client {
         }
         if let Some(cause) = self.outage.cause() {
             return Err(Failure::new(cause, Verdict::Final));
+        }
+        let wait = self.settings.rate_limit.map(|limit| self.pace.reserve(limit, Instant::now()));
+        if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
+            self.pause(wait).map_err(|error| Failure::new(error.kind, Verdict::Final))?;
         }
         let exchange = async {
             let answer = request.build().send().await?;

@@ -3,6 +3,7 @@
 mod client;
 mod error;
 mod locks;
+mod pace;
 mod read_ahead;
 mod request;
 mod retry;
@@ -11,6 +12,7 @@ mod tls;
 pub use client::{Client, Settings};
 pub use error::{Error, ErrorKind, Result};
 pub use locks::Locks;
+pub use pace::RateLimit;
 pub use read_ahead::ReadAhead;
 pub use request::{Request, Response};
 pub use reqwest::Method;
