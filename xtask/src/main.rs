@@ -1,5 +1,6 @@
 //! Development chores: `cargo xtask --help`.
 
+mod pce;
 mod test;
 
 use std::env;
@@ -11,12 +12,15 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Serve a simulated Illumio PCE on loopback, and print the variables that point at it
+    Pce(pce::Serve),
     /// Run every test, first installing the programs that they drive
     Test(test::Test),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Pce(task) => task.run(),
         Task::Test(task) => task.run(),
     }
 }
