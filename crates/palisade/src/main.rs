@@ -6,12 +6,10 @@ mod providers;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
     let outcome = match providers::started_as() {
         Some(provider) => palisade_plugin::serve(provider).map(|()| ExitCode::SUCCESS),
-        None => commands::Cli::parse().run(),
+        None => commands::Cli::from_arguments().run(),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

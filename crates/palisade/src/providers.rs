@@ -6,8 +6,10 @@ use palisade_plugin::Definition;
 
 type Define = fn() -> Definition;
 
-pub const PROVIDERS: &[(&str, Define)] =
-    &[("consul", Definition::of::<palisade_consul::ConsulProvider>)];
+pub const PROVIDERS: &[(&str, Define)] = &[
+    ("consul", Definition::of::<palisade_consul::ConsulProvider>),
+    ("illumio-core", Definition::of::<palisade_illumio::Illumio>),
+];
 
 /// Goes by `argv[0]`, since the executable's own path would see through a symlink.
 pub fn started_as() -> Option<Definition> {

@@ -1,6 +1,7 @@
 //! The command line: one module per command.
 
 mod install;
+mod provision;
 
 use std::process::ExitCode;
 
@@ -19,13 +20,24 @@ enum Command {
     Install(install::Install),
     /// Give a project its upstream providers back
     Uninstall(install::Uninstall),
+    Provision(provision::Provision),
 }
 
 impl Cli {
+    /// Under the name `provision`, the binary is that command, as upstream's program of that name.
+    pub fn from_arguments() -> Self {
+        let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+        if program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("provision")) {
+            return Self { command: Command::Provision(provision::Provision::parse()) };
+        }
+        Self::parse()
+    }
+
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self.command {
             Command::Install(command) => command.run(),
             Command::Uninstall(command) => command.run(),
+            Command::Provision(command) => command.run(),
         }
     }
 }

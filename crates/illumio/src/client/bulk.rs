@@ -1,0 +1,119 @@
+//! Creating the workloads that are in flight together with one request.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{Sender, channel};
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use palisade_model::Json;
+use parking_lot::Mutex;
+
+use super::{Client, may_have_landed};
+use crate::fields::{items, text};
+use crate::kind;
+use crate::object::Written;
+
+/// The most that the PCE takes in one request.
+const BATCH: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Bulk {
+    waiting: Mutex<Vec<(Json, Sender<Row>)>>,
+    /// The PCE runs one bulk request at a time. Whoever holds this sends for all who are waiting.
+    sending: Mutex<()>,
+}
+
+enum Row {
+    Done(Result<Written>),
+    /// Nothing was created, and a request of its own will tell this workload's outcome.
+    Alone,
+    /// The answer to the request sent at that time was lost.
+    Unknown(Instant),
+}
+
+impl Client {
+    pub(crate) fn create_workload(
+        &self,
+        body: Json,
+        recognise: &dyn Fn(&Json) -> bool,
+    ) -> Result<Written> {
+        let collection = self.path(kind::WORKLOAD.collection);
+        let (sender, receiver) = channel();
+        self.bulk.waiting.lock().push((body.clone(), sender));
+        let row = loop {
+            let _turn = self.bulk.sending.lock();
+            match receiver.try_recv() {
+                Ok(row) => break row,
+                Err(_) => self.send_waiting(&collection),
+            }
+        };
+        match row {
+            Row::Done(outcome) => outcome,
+            Row::Unknown(sent)
+                if let Some(found) = self.find_created(&collection, &body, sent, recognise)? =>
+            {
+                Ok(Written::Whole(found))
+            }
+            Row::Alone | Row::Unknown(_) => self.create(&collection, &body, recognise),
+        }
+    }
+
+    fn send_waiting(&self, collection: &str) {
+        // Terraform starts its parallel creates within a few milliseconds of each other.
+        std::thread::sleep(std::time::Duration::from_millis(25));
+        let (bodies, senders): (Vec<_>, Vec<_>) = {
+            let mut waiting = self.bulk.waiting.lock();
+            let count = waiting.len().min(BATCH);
+            waiting.drain(..count).unzip()
+        };
+        let mut rows = self.create_all(collection, &bodies).into_iter();
+        senders.iter().for_each(|sender| _ = sender.send(rows.next().unwrap_or(Row::Alone)));
+    }
+
+    fn create_all(&self, collection: &str, bodies: &[Json]) -> Vec<Row> {
+        // A bulk request and its read-back are two requests, so two workloads gain nothing.
+        if bodies.len() <= 2 {
+            return Vec::new();
+        }
+        let sent = Instant::now();
+        let rows = match self.put_once(&format!("{collection}/bulk_create"), &bodies.into()) {
+            Ok(rows) if items(&rows).len() == bodies.len() => rows,
+            Err(error) if !may_have_landed(&error) => return Vec::new(),
+            _ => return bodies.iter().map(|_| Row::Unknown(sent)).collect(),
+        };
+        let mut created = self.read_back(collection, bodies);
+        let outcome = |row: &Json| match row["href"].as_str().filter(|_| row["status"] == "created")
+        {
+            Some(href) => {
+                self.created.lock().insert(href.to_owned());
+                Ok(created
+                    .remove(href)
+                    .map_or_else(|| Written::At(href.to_owned()), Written::Whole))
+            }
+            None => Err(anyhow!("the PCE refused the workload: {}", super::errors::explain(row))),
+        };
+        items(&rows).iter().map(outcome).map(Row::Done).collect()
+    }
+
+    /// Bulk rows hold only an href. One list by the names' common start usually finds the rest.
+    fn read_back(&self, collection: &str, bodies: &[Json]) -> BTreeMap<String, Json> {
+        let common = |key: &'static str| {
+            let starts = bodies.iter().map(|body| text(&body[key]));
+            (key, starts.reduce(common_start).unwrap_or_default())
+        };
+        let narrowest =
+            [common("name"), common("hostname")].into_iter().max_by_key(|(_, start)| start.len());
+        let filters: Vec<_> = narrowest
+            .filter(|(_, start)| !start.is_empty())
+            .into_iter()
+            .chain([("managed", "false")])
+            .collect();
+        let rows = self.first_page(collection, &filters).unwrap_or_default();
+        rows.into_iter().map(|row| (text(&row["href"]).to_owned(), row)).collect()
+    }
+}
+
+fn common_start<'a>(first: &'a str, second: &'a str) -> &'a str {
+    let shared = first.chars().zip(second.chars()).take_while(|(a, b)| a == b);
+    first.get(..shared.map(|(letter, _)| letter.len_utf8()).sum()).unwrap_or_default()
+}

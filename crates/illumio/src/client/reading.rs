@@ -1,0 +1,162 @@
+//! Single objects and whole collections.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use palisade_http::{Backoff, Method, Request, Response};
+use palisade_model::Json;
+
+use super::Client;
+use super::errors::Failure;
+use crate::fields::{items, text};
+use crate::href;
+
+/// A plain list stops at this many rows, and does not say so.
+pub(crate) const PAGE: usize = 500;
+/// Reading ahead in a larger collection would cost more than it saves.
+const LARGEST_READ_AHEAD: usize = 25_000;
+/// Listing a collection takes up to about this many requests.
+const LIST_COST: usize = 5;
+const LONGEST_JOB: Duration = Duration::from_secs(20 * 60);
+
+pub type Query<'a> = &'a [(&'a str, &'a str)];
+
+impl Client {
+    /// The object as it is now; `None` only if the PCE says that there is none.
+    pub fn fetch(&self, href: &str) -> Result<Option<Json>> {
+        match self.send(self.request(Method::GET, href)) {
+            Err(Failure(error)) if error.is_not_found() => {
+                self.confirm_organization(href).map(|()| None)
+            }
+            answer => Ok(Some(answer?.json()?)),
+        }
+    }
+
+    /// Like [`Client::fetch`], but a run that only reads may be served from a list of the collection.
+    pub fn read(&self, href: &str) -> Result<Option<Json>> {
+        if self.has_written.load(Ordering::Relaxed) {
+            self.fetch(href)
+        } else {
+            self.read_unchanging(href)
+        }
+    }
+
+    /// Like [`Client::read`], for what no write can change, such as a label's key.
+    pub(crate) fn read_unchanging(&self, href: &str) -> Result<Option<Json>> {
+        let collection = href::collection(href::unit(href));
+        let listed = self.read_ahead.get(collection, href, || {
+            let rows = self.list_at_most(collection, &[], LARGEST_READ_AHEAD)?;
+            let rules = rows
+                .iter()
+                .flat_map(|row| items(&row["rules"]).iter().chain(items(&row["deny_rules"])));
+            let rules: Vec<_> = rules.cloned().collect();
+            anyhow::Ok(
+                rows.into_iter()
+                    .chain(rules)
+                    .map(|row| (text(&row["href"]).to_owned(), row))
+                    .collect(),
+            )
+        });
+        listed.map_or_else(|| self.fetch(href), |object| Ok(Some(object)))
+    }
+
+    /// Those of the objects that exist, as they are now, in few requests.
+    pub(crate) fn fetch_all(&self, hrefs: &[String]) -> Result<BTreeMap<String, Json>> {
+        let mut collections = BTreeMap::<_, Vec<_>>::new();
+        hrefs
+            .iter()
+            .for_each(|href| collections.entry(href::collection(href)).or_default().push(href));
+        let mut found = BTreeMap::new();
+        for (collection, hrefs) in collections {
+            let rows =
+                if hrefs.len() > LIST_COST { self.list(collection, &[])? } else { Vec::new() };
+            let mut rows: BTreeMap<_, _> =
+                rows.into_iter().map(|row| (text(&row["href"]).to_owned(), row)).collect();
+            for href in hrefs {
+                let object =
+                    rows.remove(href).map_or_else(|| self.fetch(href), |row| Ok(Some(row)))?;
+                found.extend(object.map(|object| (href.clone(), object)));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Every row, however many there are.
+    pub fn list(&self, collection: &str, query: Query) -> Result<Vec<Json>> {
+        self.list_at_most(collection, query, usize::MAX)
+    }
+
+    /// At most [`PAGE`] rows.
+    pub(crate) fn first_page(&self, collection: &str, query: Query) -> Result<Vec<Json>> {
+        Ok(self.send(self.listing(collection, query))?.json()?)
+    }
+
+    /// Only the first page of a collection that has more than `most` rows.
+    fn list_at_most(&self, collection: &str, query: Query, most: usize) -> Result<Vec<Json>> {
+        let answer = self.send(self.listing(collection, query))?;
+        let rows: Vec<Json> = answer.json()?;
+        let count = |header| answer.header(header).and_then(|count| count.parse::<usize>().ok());
+        if rows.len() != PAGE
+            || count("x-matched-count").or(count("x-total-count")).is_some_and(|count| count > most)
+        {
+            return Ok(rows);
+        }
+        let accepted =
+            self.send(self.listing(collection, query).header("prefer", "respond-async"))?;
+        if accepted.status != 202 {
+            bail!("the PCE did not start a job to list more than {PAGE} rows of {collection}");
+        }
+        let file = self
+            .await_job(&accepted)
+            .with_context(|| format!("cannot list all of {collection}"))?;
+        Ok(self.send(self.request(Method::GET, &file).timeout(LONGEST_JOB))?.json()?)
+    }
+
+    pub(super) fn listing(&self, collection: &str, query: Query) -> Request<'_> {
+        query.iter().fold(self.request(Method::GET, collection), |request, (name, value)| {
+            request.query(name, value)
+        })
+    }
+
+    /// Returns the href of the job's result.
+    fn await_job(&self, accepted: &Response) -> Result<String> {
+        let job = own_href(accepted.header("location").unwrap_or_default())?;
+        let advised =
+            accepted.header("retry-after").and_then(|seconds| seconds.parse().ok()).unwrap_or(1);
+        let first = Duration::from_secs(advised.min(10));
+        let later = Backoff::new(
+            first.max(Duration::from_millis(250)),
+            Duration::from_secs(15),
+            LONGEST_JOB,
+        );
+        for wait in [first].into_iter().chain(later) {
+            self.http.pause(wait)?;
+            let state = self.fetch(job)?.context("the PCE has lost the job")?;
+            match text(&state["status"]) {
+                "done" => return Ok(own_href(text(&state["result"]["href"]))?.to_owned()),
+                "failed" => bail!("the PCE's job {job} failed: {}", state["result"]),
+                _ => {}
+            }
+        }
+        bail!("the PCE's job {job} did not end within {} minutes", LONGEST_JOB.as_secs() / 60)
+    }
+
+    /// A 404 from a proxy, or from the wrong server, must not pass for a deleted object.
+    pub(super) fn confirm_organization(&self, href: &str) -> Result<()> {
+        let organization = href.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
+        self.organizations.get_or_try_insert(&organization, || {
+            self.first_page(&format!("{organization}/labels"), &[("max_results", "1")]).map(drop).with_context(|| {
+                format!("the server does not answer as a PCE with the organization {organization}; check `pce_host` and `org_id`")
+            })
+        })
+    }
+}
+
+/// The href in a link from the PCE. Its host is dropped, so that the key goes to no other.
+fn own_href(link: &str) -> Result<&str> {
+    link.find("/orgs/")
+        .and_then(|start| link.get(start..))
+        .context("the PCE's answer does not say where the job or its result is")
+}

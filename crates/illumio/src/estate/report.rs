@@ -1,0 +1,92 @@
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use palisade_model::{Json, Model, format};
+
+use crate::fields::{self, History, Identity, Options, PORTS};
+use crate::kind::{self, Kind};
+use crate::object::{Written, overlay};
+use crate::references::Reference;
+use crate::{Client, Object, href};
+
+/// The findings of one vulnerability scan.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Report {
+    /// The id that you give it, which ends its href.
+    #[field(required, replace, local, short, format = super::vulnerabilities::reference_id)]
+    pub reference_id: String,
+    /// Its name.
+    #[field(required, short)]
+    pub name: String,
+    /// The scanner that made it.
+    #[field(required)]
+    pub report_type: String,
+    /// Whether it replaces all earlier findings for the scanned addresses.
+    #[field(default = false, always)]
+    pub authoritative: bool,
+    /// When the scanner exported it. It cannot be unset.
+    #[field(optional, computed, format = format::timestamp)]
+    pub exported_at: String,
+    /// The addresses that were scanned.
+    #[field(always, format = fields::address)]
+    pub scanned_ips: BTreeSet<String>,
+    /// One finding. The PCE does not give these back, so changes made elsewhere are not seen.
+    #[field(set, always)]
+    pub detected_vulnerabilities: Vec<Detection>,
+    /// How many findings the PCE holds.
+    #[field(volatile)]
+    pub num_vulnerabilities: i64,
+    #[field(flatten)]
+    pub identity: Identity,
+    #[field(flatten)]
+    pub history: History,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct Detection {
+    /// The vulnerability.
+    #[field(required)]
+    pub vulnerability: Option<Reference>,
+    /// The workload that has it.
+    #[field(required)]
+    pub workload: Option<Reference>,
+    /// The address at which it was found.
+    #[field(required, format = fields::address)]
+    pub ip_address: String,
+    /// The port.
+    #[field(numeral, range = PORTS)]
+    pub port: String,
+    /// The IANA protocol number.
+    #[field(numeral, range = -1..=255)]
+    pub proto: String,
+    /// Whether it is still there.
+    #[field(default = "active", one_of = &["active", "fixed"])]
+    pub state: String,
+    /// Its id in the scanner.
+    pub external_data_reference: String,
+}
+
+impl Object for Report {
+    const TYPE: &str = "illumio-core_vulnerability_report";
+    const KIND: &Kind = &kind::REPORT;
+
+    fn absorb(&self, answer: &Json) -> Result<Self> {
+        let fresh = overlay(self, answer)?;
+        let reference_id = href::id(&fresh.identity.href).to_owned();
+        Ok(Self {
+            reference_id,
+            detected_vulnerabilities: self.detected_vulnerabilities.clone(),
+            ..fresh
+        })
+    }
+
+    fn create(&self, pce: &Client) -> Result<Written> {
+        let href = pce.path(&format!("{}/{}", Self::KIND.collection, self.reference_id));
+        pce.put(&href, &self.to_api()).map(|_| Written::At(href))
+    }
+
+    /// The PCE takes a report only whole.
+    fn update(&self, pce: &Client, _prior: &Self) -> Result<Written> {
+        self.create(pce)
+    }
+}

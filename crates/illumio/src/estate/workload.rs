@@ -1,0 +1,201 @@
+use anyhow::{Result, bail};
+use palisade_model::{Check, Json, Model, Problem};
+use serde_json::json;
+
+use super::workload_facts::Facts;
+use crate::fields::{self, ENFORCEMENT_MODES, External, Link, Options};
+use crate::kind::{self, Kind};
+use crate::object::{Written, recognises};
+use crate::references::LabelRef;
+use crate::{Client, Object};
+
+/// A host without a VEN, which rules can name but which enforces nothing itself.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Workload {
+    #[field(flatten)]
+    pub placement: Placement,
+    #[field(flatten)]
+    pub host: Host,
+    /// Interfaces that policy leaves alone.
+    #[field(computed)]
+    pub ignored_interface_names: Vec<String>,
+    #[field(flatten)]
+    pub facts: Facts,
+}
+
+/// A host with a VEN. Pairing creates it, so it can only be imported.
+///
+/// **Destroying it unpairs the VEN**, unless `unpair_on_destroy` is false.
+#[derive(Clone, Debug, Default, Model)]
+pub struct ManagedWorkload {
+    #[field(flatten)]
+    pub placement: Placement,
+    /// Interfaces that policy leaves alone.
+    #[field(unordered)]
+    pub ignored_interface_names: Vec<String>,
+    /// Whether destroying this resource unpairs the VEN. Defaults to true. Apply a change to it before the destroy.
+    #[field(local)]
+    pub unpair_on_destroy: Option<bool>,
+    #[field(flatten, output, volatile)]
+    pub host: Host,
+    #[field(flatten)]
+    pub facts: Facts,
+}
+
+/// What people decide about any workload.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Placement {
+    /// Its name.
+    #[field(short)]
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// One of its labels; at most one of each key.
+    #[field(set)]
+    pub labels: Vec<LabelRef>,
+    /// How much of the policy its VEN enforces.
+    #[field(default = "visibility_only", one_of = ENFORCEMENT_MODES)]
+    pub enforcement_mode: String,
+    /// Who hosts it.
+    pub service_provider: String,
+    /// Where it runs.
+    pub data_center: String,
+    /// The zone of that data center.
+    pub data_center_zone: String,
+    /// Its Kerberos service principal name.
+    #[field(short)]
+    pub service_principal_name: String,
+    /// The id in the certificate with which its VEN authenticates.
+    #[field(short)]
+    pub agent_to_pce_certificate_authentication_id: String,
+    #[field(flatten)]
+    pub external: External,
+}
+
+/// What a VEN reports, and what people state where there is none.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Host {
+    /// Its hostname.
+    #[field(short)]
+    pub hostname: String,
+    /// One of its addresses.
+    #[field(set)]
+    pub interfaces: Vec<Interface>,
+    /// Its public address.
+    #[field(optional, computed, format = fields::address)]
+    pub public_ip: String,
+    /// Whether it is up.
+    #[field(default = true)]
+    pub online: bool,
+    /// Its operating system.
+    pub os_id: String,
+    /// More about the operating system.
+    pub os_detail: String,
+    /// The subject of its X.509 certificate, for machine authentication.
+    pub distinguished_name: String,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct Interface {
+    /// The interface's name. It repeats for each address.
+    #[field(required, short)]
+    pub name: String,
+    /// The address.
+    #[field(required, format = fields::address)]
+    pub address: String,
+    /// The length of the subnet's prefix.
+    #[field(range = 0..=128)]
+    pub cidr_block: i64,
+    /// The subnet's gateway.
+    #[field(format = fields::address)]
+    pub default_gateway_address: String,
+    /// A name for people.
+    pub friendly_name: String,
+    /// The state of the link.
+    #[field(optional, computed, one_of = &["up", "down", "unknown"])]
+    pub link_state: String,
+    /// Whether it is a loopback interface.
+    #[field(computed)]
+    pub loopback: bool,
+    /// The `href` and name of its network.
+    #[field(computed)]
+    pub network: Link,
+    /// How the PCE chose that network.
+    #[field(computed)]
+    pub network_detection_mode: String,
+}
+
+fn has_ven(answer: &Json) -> bool {
+    answer["managed"] == true || answer["ven"]["href"].is_string()
+}
+
+impl Object for Workload {
+    const TYPE: &str = "illumio-core_unmanaged_workload";
+    const KIND: &Kind = &kind::WORKLOAD;
+
+    fn validate(&self, check: &mut Check) {
+        if self.placement.name.is_empty()
+            && self.host.hostname.is_empty()
+            && check.known("hostname")
+        {
+            check.error("name", "A workload needs a `name` or a `hostname`.");
+        }
+    }
+
+    fn covers(answer: &Json) -> bool {
+        !has_ven(answer)
+    }
+
+    fn create(&self, pce: &Client) -> Result<Written> {
+        pce.create_workload(self.to_api(), &recognises(self))
+    }
+}
+
+impl ManagedWorkload {
+    fn unpairs(&self) -> bool {
+        self.unpair_on_destroy != Some(false)
+    }
+}
+
+impl Object for ManagedWorkload {
+    const TYPE: &str = "illumio-core_managed_workload";
+    const KIND: &Kind = &kind::WORKLOAD;
+
+    fn covers(answer: &Json) -> bool {
+        has_ven(answer)
+    }
+
+    fn vet(&self, _: &Client, prior: Option<&Self>, _changes: bool) -> Result<Vec<Problem>> {
+        Ok(super::ven::require_import(Self::TYPE, prior.is_some()))
+    }
+
+    fn destroy_warning(&self) -> Option<String> {
+        self.unpairs().then(|| {
+            format!(
+                "Destroying this resource unpairs the VEN on {}, which then enforces no policy. \
+                 To keep it paired, first apply `unpair_on_destroy = false`.",
+                self.host.hostname
+            )
+        })
+    }
+
+    fn delete(&self, pce: &Client, href: &str) -> Result<()> {
+        if !self.unpairs() {
+            return Ok(());
+        }
+        let Some(workload) = pce.fetch(href)?.filter(|workload| workload["deleted"] != true) else {
+            return Ok(());
+        };
+        let Some(ven) = workload["ven"]["href"].as_str() else {
+            bail!("the workload {href} names no VEN to unpair")
+        };
+        let answer = pce.put(
+            &pce.path("vens/unpair"),
+            &json!({"vens": [{"href": ven}], "firewall_restore": "default"}),
+        )?;
+        match answer["errors"].as_array().filter(|errors| !errors.is_empty()) {
+            Some(errors) => bail!("the PCE did not unpair {ven}: {}", Json::from(errors.clone())),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Fields and field options that many objects share.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+
+use ipnet::IpNet;
+use palisade_model::{Check, Codec, Field, Json, Model};
+
+pub const ENFORCEMENT_MODES: &[&str] = &["idle", "visibility_only", "full", "selective"];
+pub const SEVERITIES: &[&str] = &["error", "warning", "informational"];
+pub const PORTS: RangeInclusive<i64> = 0..=65_535;
+
+/// An object such as `{"href": ...}`, which upstream shows as a map.
+pub type Link = BTreeMap<String, String>;
+
+/// More `#[field(...)]` options.
+pub trait Options {
+    /// Text in Terraform and an integer in the API.
+    fn numeral(&mut self) -> &mut Self;
+    /// As long as the PCE lets a name be.
+    fn short(&mut self) -> &mut Self;
+    /// Leaves out the outputs of its blocks, at any depth. Outside Terraform's legacy type system
+    /// they could not change when the object that they describe is renamed.
+    fn bare(&mut self) -> &mut Self;
+}
+
+impl Options for Field {
+    fn numeral(&mut self) -> &mut Self {
+        fn encode(text: Json) -> Json {
+            text.as_str().and_then(|text| text.parse::<i64>().ok()).map_or(text, Json::from)
+        }
+        self.codec(Codec { encode, decode: |json| json }).format(|text| {
+            Ok(text.parse::<i64>().map_or_else(|_| text.to_owned(), |number| number.to_string()))
+        })
+    }
+
+    fn short(&mut self) -> &mut Self {
+        self.length(1..=255)
+    }
+
+    fn bare(&mut self) -> &mut Self {
+        if let Some(block) = self.ty.object_mut() {
+            block.fields.retain(|field| !field.is_output());
+            block.fields.iter_mut().for_each(|field| _ = field.bare());
+        }
+        self
+    }
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct Identity {
+    /// The href.
+    #[field(computed, api = "href")]
+    pub id: String,
+    /// The URI by which the PCE and other resources refer to it.
+    #[field(computed)]
+    pub href: String,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct History {
+    /// When it was created.
+    #[field(computed)]
+    pub created_at: String,
+    /// The `href` of the user who created it.
+    #[field(computed)]
+    pub created_by: Link,
+    /// When it last changed.
+    #[field(volatile)]
+    pub updated_at: String,
+    /// The `href` of the user who last changed it.
+    #[field(volatile)]
+    pub updated_by: Link,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct Deletion {
+    /// When it was deleted.
+    #[field(computed)]
+    pub deleted_at: String,
+    /// The `href` of the user who deleted it.
+    #[field(computed)]
+    pub deleted_by: Link,
+}
+
+/// What every object of the security policy has.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Draft {
+    #[field(flatten)]
+    pub identity: Identity,
+    /// Changes whenever Terraform writes the object. List it in `illumio-core_provisioning`.
+    #[field(volatile, local)]
+    pub revision: String,
+    /// The change that waits to be provisioned: `create`, `update`, `delete` or none.
+    #[field(volatile)]
+    pub update_type: String,
+    #[field(flatten)]
+    pub history: History,
+    #[field(flatten)]
+    pub deletion: Deletion,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct External {
+    /// The outside system that it comes from.
+    #[field(short)]
+    pub external_data_set: String,
+    /// Its id in that system.
+    #[field(short)]
+    pub external_data_reference: String,
+}
+
+pub fn address(text: &str) -> Result<String, String> {
+    let address = text.parse::<IpAddr>().map(|address| address.to_string());
+    address.map_err(|_| "must be an IP address such as 10.0.0.1".into())
+}
+
+/// An address or a CIDR block, as the PCE stores it: no host bits, and no `/32` or `/128`.
+pub fn network(text: &str) -> Result<String, String> {
+    match text.parse::<IpNet>() {
+        Ok(block) if block.prefix_len() == block.max_prefix_len() => Ok(block.addr().to_string()),
+        Ok(block) => Ok(block.trunc().to_string()),
+        Err(_) => address(text)
+            .map_err(|_| "must be an IP address or a CIDR block such as 10.0.0.0/8".into()),
+    }
+}
+
+/// Checks the order of `port` and `to_port` in the block at `path`.
+pub fn check_port_range(check: &mut Check, path: &str, port: &str, to_port: &str) {
+    match (port.parse::<i64>(), to_port.parse::<i64>()) {
+        (Err(_), Ok(_)) => check.error(path, "`to_port` needs `port`, the start of the range."),
+        (Ok(port), Ok(to_port)) if to_port <= port => {
+            check.error(
+                path,
+                format!("`to_port` ({to_port}) must be greater than `port` ({port})."),
+            );
+        }
+        _ => {}
+    }
+}
+
+/// Requires exactly one of `choices`, each a name with whether it is given, in the block at `path`.
+pub fn check_one_of(check: &mut Check, path: &str, choices: &[(&str, bool)]) {
+    let names = |choices: &mut dyn Iterator<Item = &(&str, bool)>| -> Vec<String> {
+        choices.map(|(name, _)| format!("`{name}`")).collect()
+    };
+    let given = names(&mut choices.iter().filter(|(_, is_given)| *is_given));
+    let places = || choices.iter().map(|(name, _)| format!("{path}.{name}"));
+    let all_known = places().all(|place| check.known(&place));
+    // A finding at a path that is not wholly known would wait until apply.
+    let place = &places().find(|place| check.known(place)).unwrap_or_else(|| path.to_owned());
+    match given.len() {
+        0 if all_known => {
+            check.error(place, format!("Give one of {}.", names(&mut choices.iter()).join(", ")))
+        }
+        0 | 1 => {}
+        _ => check
+            .error(place, format!("{} cannot be given together; keep one.", given.join(" and "))),
+    }
+}
+
+/// The elements of a JSON array; nothing for any other value.
+pub fn items(json: &Json) -> &[Json] {
+    json.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a JSON string; `""` for any other value.
+pub fn text(json: &Json) -> &str {
+    json.as_str().unwrap_or_default()
+}

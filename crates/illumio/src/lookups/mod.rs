@@ -1,0 +1,243 @@
+//! Data sources: one object by its href, or a filtered list.
+
+mod catalog;
+mod filters;
+mod tables;
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result};
+use palisade_model::{Field, Json, Schema, Type, Value, api};
+use palisade_plugin::Catalog;
+
+use self::tables::Table;
+use crate::client::PAGE;
+use crate::estate::with_virtual_service;
+use crate::kind::{self, Home, Kind};
+use crate::provisioning::short_digest;
+use crate::{Client, href};
+
+/// Upstream gives every data source this schema version.
+const VERSION: i64 = 1;
+
+#[derive(Clone, Copy)]
+pub struct Lookup {
+    name: &'static str,
+    kind: &'static Kind,
+    table: fn() -> Table,
+    /// For a list, its filters, separated by spaces. `match_type` applies to the first.
+    filters: Option<&'static str>,
+}
+
+fn one(name: &'static str, kind: &'static Kind, table: fn() -> Table) -> Lookup {
+    Lookup { name, kind, table, filters: None }
+}
+
+fn many(
+    name: &'static str,
+    kind: &'static Kind,
+    table: fn() -> Table,
+    filters: &'static str,
+) -> Lookup {
+    Lookup { name, kind, table, filters: Some(filters) }
+}
+
+pub(crate) fn register(catalog: &mut Catalog<Client>) {
+    for lookup in catalog::all() {
+        let schema = Arc::new(LazyLock::new(move || lookup.schema()));
+        let table = Arc::clone(&schema);
+        catalog.untyped_data_source(
+            lookup.name,
+            VERSION,
+            move || Schema::clone(&table),
+            move |config, cx| {
+                let found = match lookup.filters {
+                    None => lookup.read_one(cx.client, &schema, config)?,
+                    Some(_) => lookup.read_many(cx.client, &schema, config)?,
+                };
+                Ok(object_with_zeros(&schema, found))
+            },
+        );
+    }
+}
+
+impl Lookup {
+    fn filters(&self) -> impl Iterator<Item = &'static str> {
+        self.filters.unwrap_or_default().split_whitespace().flat_map(|name| match name {
+            "external" => vec!["external_data_set", "external_data_reference"],
+            _ => vec![name],
+        })
+    }
+
+    /// The filter that `match_type` applies to.
+    fn name_filter(&self) -> Option<&'static str> {
+        self.filters().next().filter(|name| ["name", "value", "display_name"].contains(name))
+    }
+
+    fn schema(&self) -> Schema {
+        let Some(_) = self.filters else {
+            let mut schema = (self.table)().0;
+            schema.description = if self.kind.is_singleton {
+                "Reads the PCE's settings."
+            } else {
+                "Reads one object by its href."
+            };
+            if let Some(href) = schema.field_mut("href") {
+                match self.kind {
+                    &kind::FIREWALL_SETTINGS => {
+                        href.optional().description =
+                            "The href of the draft, which is the default, or of another version."
+                    }
+                    kind if kind.is_singleton => {}
+                    _ => href.required().description = "Its href.",
+                }
+            }
+            return schema;
+        };
+        let mut schema =
+            Schema::new("Lists all objects that pass the filters, however many there are.");
+        schema.fields.extend(self.filters().map(filters::field));
+        if self.name_filter().is_some() {
+            let description = "With `exact`, the whole name (of a label, its value) must match, case included. The default is `partial`.";
+            argument(&mut schema, "match_type", description)
+                .one_of(&["partial", "exact"])
+                .default("partial");
+        }
+        match self.kind.home {
+            Home::Policy => {
+                _ = argument(
+                    &mut schema,
+                    "pversion",
+                    "`draft`, `active`, or the number of a policy version.",
+                )
+                .format(policy_version)
+                .default("draft")
+            }
+            Home::Parent(_, name) => {
+                _ = argument(&mut schema, name, "The href of the object that holds them.")
+                    .required()
+            }
+            Home::Organization => {}
+        }
+        argument(&mut schema, "max_results", "At most so many are returned.").range(1..=i64::MAX);
+        argument(&mut schema, "id", "Stands for the query.").computed();
+        schema.fields.push((self.table)().list_field("items", "What was found."));
+        schema
+    }
+
+    fn read_one(&self, pce: &Client, schema: &Schema, config: Value) -> Result<Value> {
+        let default = pce.collection(self.kind, "");
+        let href = config.get("href").as_str().filter(|href| !href.is_empty()).unwrap_or(&default);
+        check_href(self.kind, "href", href)?;
+        let answer =
+            pce.read(href)?.with_context(|| format!("there is no {} at {href}", self.kind.noun))?;
+        let mut found = self.decode(schema, answer)?;
+        ["id", "href"].into_iter().for_each(|name| found.set(name, href.into()));
+        Ok(found)
+    }
+
+    fn read_many(&self, pce: &Client, schema: &Schema, mut config: Value) -> Result<Value> {
+        let given = |name: &str| config.get(name).as_str().filter(|text| !text.is_empty());
+        let collection = match self.kind.home {
+            Home::Parent(parent, name) => pce
+                .collection(self.kind, check_href(parent, name, given(name).unwrap_or_default())?),
+            _ => href::in_version(
+                &pce.collection(self.kind, ""),
+                given("pversion").unwrap_or("draft"),
+            ),
+        };
+        let exact = self
+            .name_filter()
+            .filter(|_| given("match_type") == Some("exact"))
+            .and_then(|key| Some((key, given(key)?)));
+        let limit = given("max_results").and_then(|limit| limit.parse().ok()).unwrap_or(usize::MAX);
+        let parameters: Vec<_> = self
+            .filters()
+            .filter_map(|name| Some((filters::parameter(name), given(name)?)))
+            .collect();
+        let query: Vec<_> =
+            parameters.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+
+        // The PCE matches substrings, so the exact match may come after any number of others.
+        let mut rows = if exact.is_none() && limit <= PAGE {
+            pce.first_page(&collection, &query)?
+        } else {
+            pce.list(&collection, &query)?
+        };
+        rows.retain(|row| exact.is_none_or(|(key, name)| row[key] == name));
+        rows.truncate(limit);
+
+        let element = schema
+            .field("items")
+            .and_then(|items| items.ty.object())
+            .context("a list has items")?;
+        let items = rows.into_iter().map(|row| self.decode(element, row)).collect::<Result<_>>()?;
+        let id = if query.is_empty() {
+            collection
+        } else {
+            short_digest(&format!("{collection}{query:?}"), 8)
+        };
+        config.set("id", id.into());
+        config.set("items", Value::List(items));
+        Ok(config)
+    }
+
+    fn decode(&self, schema: &Schema, answer: Json) -> Result<Value> {
+        Ok(api::decode(
+            schema,
+            &if *self.kind == kind::BINDING { with_virtual_service(answer) } else { answer },
+        )?)
+    }
+}
+
+fn argument<'a>(
+    schema: &'a mut Schema,
+    name: &'static str,
+    description: &'static str,
+) -> &'a mut Field {
+    schema.add::<String>(name, name, description)
+}
+
+fn check_href<'a>(kind: &Kind, field: &str, href: &'a str) -> Result<&'a str> {
+    kind.parse(href).map(|_| href).map_err(|fault| {
+        palisade_model::Problem::error(field, format!("`{field}` {fault}.")).into()
+    })
+}
+
+fn policy_version(text: &str) -> Result<String, String> {
+    let is_version = matches!(text, "draft" | "active") || text.parse::<u64>().is_ok();
+    if is_version {
+        Ok(text.to_owned())
+    } else {
+        Err(r#"must be "draft", "active" or the number of a policy version"#.into())
+    }
+}
+
+/// Upstream shows what the PCE leaves null as `""`, `false`, `0` or empty, and expressions rely on that.
+fn object_with_zeros(schema: &Schema, object: Value) -> Value {
+    let mut members = object.into_fields();
+    schema.object(|field| {
+        with_zeros(
+            &field.ty,
+            members
+                .remove(field.name)
+                .filter(|it| !it.is_null())
+                .or_else(|| field.default.clone())
+                .unwrap_or_default(),
+        )
+    })
+}
+
+fn with_zeros(ty: &Type, value: Value) -> Value {
+    match ty {
+        Type::Object(schema) => object_with_zeros(schema, value),
+        Type::List(element) | Type::Set(element) => {
+            Value::List(value.into_items().into_iter().map(|it| with_zeros(element, it)).collect())
+        }
+        Type::Map(_) => {
+            Value::Map(value.into_fields().into_iter().filter(|(_, it)| !it.is_null()).collect())
+        }
+        _ if value.is_null() => ty.zero(),
+        _ => value,
+    }
+}

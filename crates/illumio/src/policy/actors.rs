@@ -1,0 +1,147 @@
+//! The parts that allow rules, deny rules and enforcement boundaries share.
+
+use palisade_model::{Check, Model};
+
+use crate::fields::{Options, PORTS, check_one_of, check_port_range};
+use crate::kind;
+use crate::references::{
+    IpListRef, LabelGroupRef, LabelRef, Reference, VirtualServiceRef, WorkloadRef,
+};
+
+/// One party of an enforcement boundary.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Target {
+    /// `ams` is all workloads. The consumers of an allow rule may also be `container_host`.
+    #[field(one_of = &["ams", "container_host"])]
+    pub actors: String,
+    /// The workloads with this label.
+    #[field(set)]
+    pub label: Option<LabelRef>,
+    /// The workloads with any label of this group.
+    #[field(set)]
+    pub label_group: Option<LabelGroupRef>,
+    /// The addresses of this list.
+    #[field(set)]
+    pub ip_list: Option<IpListRef>,
+    /// One workload.
+    #[field(set)]
+    pub workload: Option<WorkloadRef>,
+}
+
+/// One party of a deny rule.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Selector {
+    #[field(flatten)]
+    pub target: Target,
+    /// Selects the workloads with another label of that key. Only with `label` or `label_group`.
+    #[field(default = false)]
+    pub exclusion: bool,
+}
+
+/// One party of an allow rule.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Actor {
+    #[field(flatten)]
+    pub selector: Selector,
+    /// The workloads bound to this virtual service.
+    #[field(set)]
+    pub virtual_service: Option<VirtualServiceRef>,
+    /// A load balancer's virtual server. Only among providers.
+    #[field(set)]
+    pub virtual_server: Option<Reference>,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct IngressService {
+    /// The href of a service, in place of `proto` and ports.
+    #[field(format = |text| kind::SERVICE.parse(text), refers_to = "illumio-core_service.href")]
+    pub href: String,
+    /// 6 for TCP or 17 for UDP. Other protocols need a service.
+    #[field(numeral, one_of = &["6", "17"])]
+    pub proto: String,
+    /// The port, or the first of a range.
+    #[field(numeral, range = PORTS, conflicts = &["href"])]
+    pub port: String,
+    /// The last port of a range.
+    #[field(numeral, range = PORTS)]
+    pub to_port: String,
+}
+
+/// Each block of `providers` and `consumers`, with its path.
+pub(super) fn both_sides<'a, T>(
+    providers: &'a [T],
+    consumers: &'a [T],
+) -> impl Iterator<Item = (String, &'a T)> {
+    [("providers", providers), ("consumers", consumers)].into_iter().flat_map(|(side, blocks)| {
+        blocks.iter().enumerate().map(move |(index, block)| (format!("{side}.{index}"), block))
+    })
+}
+
+impl Target {
+    /// The href of its label or label group.
+    pub fn labelled(&self) -> Option<&str> {
+        let label = self.label.as_ref().map(|label| label.href.as_str());
+        label.or(self.label_group.as_ref().map(|group| group.href.as_str()))
+    }
+
+    /// `others` are the choices that only an allow rule has.
+    pub(super) fn validate(&self, check: &mut Check, path: &str, others: &[(&str, bool)]) {
+        let own = [
+            ("actors", !self.actors.is_empty()),
+            ("label", self.label.is_some()),
+            ("label_group", self.label_group.is_some()),
+            ("ip_list", self.ip_list.is_some()),
+            ("workload", self.workload.is_some()),
+        ];
+        check_one_of(check, path, &[&own, others].concat());
+        if self.actors == "container_host" && (others.is_empty() || path.starts_with("providers")) {
+            check.error(path, "Only the consumers of an allow rule can be `container_host`.");
+        }
+    }
+}
+
+impl Selector {
+    pub(super) fn validate(&self, check: &mut Check, path: &str, others: &[(&str, bool)]) {
+        self.target.validate(check, path, others);
+        let known =
+            ["label", "label_group"].iter().all(|name| check.known(&format!("{path}.{name}")));
+        if self.exclusion && self.target.labelled().is_none() && known {
+            let message = "Only a `label` or `label_group` can be excluded. \
+                           To leave out addresses, set `exclusion` on a range of the IP list.";
+            check.error(&format!("{path}.exclusion"), message);
+        }
+    }
+}
+
+impl Actor {
+    pub(super) fn validate(&self, check: &mut Check, path: &str) {
+        let others = [
+            ("virtual_service", self.virtual_service.is_some()),
+            ("virtual_server", self.virtual_server.is_some()),
+        ];
+        self.selector.validate(check, path, &others);
+        if self.virtual_server.is_some() && path.starts_with("consumers") {
+            check.error(path, "A virtual server can only be a provider.");
+        }
+    }
+}
+
+pub(super) fn validate_services(check: &mut Check, services: &[IngressService]) {
+    for (index, service) in services.iter().enumerate() {
+        let path = format!("ingress_services.{index}");
+        check_one_of(
+            check,
+            &path,
+            &[("href", !service.href.is_empty()), ("proto", !service.proto.is_empty())],
+        );
+        check_port_range(check, &path, &service.port, &service.to_port);
+    }
+}
+
+/// The first choice is what the PCE takes when none is sent.
+pub(super) const NETWORK_TYPES: &[&str] = &["brn", "non_brn", "all"];
+
+/// `brn` says no more than silence, and older PCEs do not know the key.
+pub(super) fn network_type(text: &str) -> Result<String, String> {
+    Ok(if text == "brn" { String::new() } else { text.to_owned() })
+}

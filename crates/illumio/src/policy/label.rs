@@ -1,0 +1,34 @@
+use palisade_model::Model;
+
+use crate::fields::{External, History, Identity, Options};
+use crate::kind::{self, Kind};
+use crate::{Feature, Object};
+
+/// A label: a key and a value by which rules select workloads. It is live at once.
+#[derive(Clone, Debug, Default, Model)]
+pub struct Label {
+    /// `role`, `app`, `env`, `loc`, or from PCE 22.5 the key of any label type.
+    #[field(required, replace, length = 1..=64, refers_to = "illumio-core_label_type.key")]
+    pub key: String,
+    /// Unique for the key.
+    #[field(required, short)]
+    pub value: String,
+    /// Whether it has been deleted.
+    #[field(computed)]
+    pub deleted: bool,
+    #[field(flatten)]
+    pub external: External,
+    #[field(flatten)]
+    pub identity: Identity,
+    #[field(flatten)]
+    pub history: History,
+}
+
+impl Object for Label {
+    const TYPE: &str = "illumio-core_label";
+    const KIND: &Kind = &kind::LABEL;
+
+    fn features(&self) -> Vec<Feature> {
+        Feature::of_label_key(&self.key)
+    }
+}

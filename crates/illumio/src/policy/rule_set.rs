@@ -1,0 +1,127 @@
+use palisade_model::{Check, Model};
+use palisade_plugin::Plan;
+
+use super::{SCOPES, Scope, void};
+use crate::fields::{Deletion, Draft, External, History, Options, check_one_of};
+use crate::kind::{self, Kind};
+use crate::references::{LabelGroupRef, LabelRef, WorkloadRef};
+use crate::{Client, Feature, Object};
+
+/// The scopes within which a group of rules applies.
+///
+/// Its rules are resources of their own. This one never reads or writes them.
+#[derive(Clone, Debug, Default, Model)]
+pub struct RuleSet {
+    /// Unique among rule sets.
+    #[field(required, short)]
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// Whether its rules have effect.
+    #[field(default = true)]
+    pub enabled: bool,
+    /// The rules apply within each scope separately. An empty block is every workload.
+    #[field(required, unordered, codec = SCOPES)]
+    pub scopes: Vec<Scope>,
+    /// A custom iptables rule for Linux workloads.
+    #[field(set)]
+    pub ip_tables_rules: Vec<IpTablesRule>,
+    #[field(flatten)]
+    pub external: External,
+    #[field(flatten)]
+    pub draft: Draft,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct IpTablesRule {
+    /// Whether it has effect.
+    #[field(required, always)]
+    pub enabled: bool,
+    /// What it is for.
+    pub description: String,
+    /// The IP version.
+    #[field(required, one_of = &["4", "6"])]
+    pub ip_version: String,
+    /// Who runs the statements. One actor to a block.
+    #[field(required, set)]
+    pub actors: Vec<IpTablesActor>,
+    /// One iptables statement.
+    #[field(required, set)]
+    pub statements: Vec<Statement>,
+    /// Its URI.
+    #[field(volatile)]
+    pub href: String,
+    /// The change that waits to be provisioned.
+    #[field(volatile)]
+    pub update_type: String,
+    #[field(flatten, volatile)]
+    pub history: History,
+    #[field(flatten)]
+    pub deletion: Deletion,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct IpTablesActor {
+    /// `ams` is all workloads.
+    #[field(one_of = &["ams"])]
+    pub actors: String,
+    /// The workloads with this label.
+    #[field(set)]
+    pub label: Option<LabelRef>,
+    /// The workloads with any label of this group.
+    #[field(set)]
+    pub label_group: Option<LabelGroupRef>,
+    /// One workload.
+    #[field(set)]
+    pub workload: Option<WorkloadRef>,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct Statement {
+    /// The iptables table.
+    #[field(required, one_of = &["nat", "mangle", "filter"])]
+    pub table_name: String,
+    /// The chain in that table.
+    #[field(required, one_of = &["PREROUTING", "INPUT", "OUTPUT", "FORWARD", "POSTROUTING"])]
+    pub chain_name: String,
+    /// The rest of the statement.
+    #[field(required)]
+    pub parameters: String,
+}
+
+impl Object for RuleSet {
+    const TYPE: &str = "illumio-core_rule_set";
+    const KIND: &Kind = &kind::RULE_SET;
+
+    fn validate(&self, check: &mut Check) {
+        self.scopes
+            .iter()
+            .enumerate()
+            .for_each(|(index, scope)| scope.validate(check, &format!("scopes.{index}")));
+        for (index, rule) in self.ip_tables_rules.iter().enumerate() {
+            for (place, actor) in rule.actors.iter().enumerate() {
+                let choices = [
+                    ("actors", !actor.actors.is_empty()),
+                    ("label", actor.label.is_some()),
+                    ("label_group", actor.label_group.is_some()),
+                    ("workload", actor.workload.is_some()),
+                ];
+                check_one_of(check, &format!("ip_tables_rules.{index}.actors.{place}"), &choices);
+            }
+        }
+    }
+
+    fn features(&self) -> Vec<Feature> {
+        Feature::used([(self.scopes.iter().any(Scope::excludes), Feature::EXCLUSION)])
+    }
+
+    /// Its rules are planned next, and must be held against the scopes as they will be.
+    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
+        let Some(pce) = plan.client.filter(|_| plan.changes("scopes")) else { return };
+        let href = &prior.draft.identity.href;
+        pce.rule_sets.insert(href, plan.known("scopes").then(|| self.clone()));
+        for problem in void::vet_scopes(pce, href, &self.scopes).unwrap_or_default() {
+            plan.warn(&problem.path, problem.message);
+        }
+    }
+}

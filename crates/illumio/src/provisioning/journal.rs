@@ -1,0 +1,231 @@
+//! `hrefs.csv`, the list of drafts that waits for `palisade provision`.
+//!
+//! It keeps upstream's form, `kind,href`, so that either program can read it. A second file adds
+//! what that form cannot say: on which PCE each draft was written, and with what content.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, OpenOptions};
+use std::io::{ErrorKind, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::claims::{Claim, Claims};
+use crate::href;
+
+const LARGEST_FILE: u64 = 64 << 20;
+const DELETED: &str = "deleted";
+
+/// Both files, locked against other provider processes while it lives.
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+}
+
+/// One line of the second file.
+struct Detail {
+    pce: String,
+    href: String,
+    claim: String,
+}
+
+impl Journal {
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        match OpenOptions::new().read(true).write(true).open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            file => Self::lock(path, file).map(Some),
+        }
+    }
+
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::lock(path, private().read(true).write(true).open(path))
+    }
+
+    fn lock(path: &Path, file: std::io::Result<File>) -> Result<Self> {
+        let file = file.and_then(|file| file.lock().map(|()| file));
+        Ok(Self {
+            path: path.to_owned(),
+            file: file.with_context(|| format!("cannot open {}", path.display()))?,
+        })
+    }
+
+    fn details_path(&self) -> PathBuf {
+        self.path.with_extension("palisade.csv")
+    }
+
+    pub fn append(&mut self, pce: &str, href: &str, claim: &Claim) -> Result<()> {
+        let length = self.file.seek(std::io::SeekFrom::End(0))?;
+        let mut last = [b'\n'];
+        if length > 0 {
+            self.file.seek_relative(-1)?;
+            self.file.read_exact(&mut last)?;
+        } else {
+            // Upstream's program removes only the first file.
+            remove_if_present(&self.details_path())?;
+        }
+        let claim = if let Claim::Content(digest) = claim { digest } else { DELETED };
+        private()
+            .append(true)
+            .open(self.details_path())?
+            .write_all(format!("{pce},{href},{claim}\n").as_bytes())?;
+        let separator = if last == [b'\n'] { "" } else { "\n" };
+        Ok(self.file.write_all(format!("{separator}{}", line(href::unit(href))).as_bytes())?)
+    }
+
+    /// The drafts of this PCE. A line that is not known to be another's counts as one.
+    pub fn claims(&mut self, pce: &str) -> Result<Claims> {
+        let (units, details) = (self.units()?, self.details()?);
+        let mut claims = Claims::default();
+        let explained: BTreeSet<_> =
+            details.iter().map(|detail| href::unit(&detail.href)).collect();
+        units
+            .iter()
+            .filter(|unit| !explained.contains(unit.as_str()))
+            .for_each(|unit| claims.add(unit, Claim::Whole));
+        for detail in details
+            .iter()
+            .filter(|detail| detail.pce == pce && units.contains(href::unit(&detail.href)))
+        {
+            let claim = if detail.claim == DELETED {
+                Claim::Deleted
+            } else {
+                Claim::Content(detail.claim.clone())
+            };
+            claims.add(&detail.href, claim);
+        }
+        Ok(claims)
+    }
+
+    /// Forgets the drafts of this PCE, and returns how many of other PCEs are left.
+    pub fn settle(mut self, pce: &str) -> Result<usize> {
+        let (units, mut details) = (self.units()?, self.details()?);
+        details.retain(|detail| detail.pce != pce && units.contains(href::unit(&detail.href)));
+        let left: BTreeSet<_> = details.iter().map(|detail| href::unit(&detail.href)).collect();
+        if left.is_empty() {
+            fs::remove_file(&self.path)?;
+            return remove_if_present(&self.details_path()).map(|()| 0);
+        }
+        self.file.set_len(0)?;
+        self.file.rewind()?;
+        self.file.write_all(left.iter().copied().map(line).collect::<String>().as_bytes())?;
+        let lines =
+            details.iter().map(|Detail { pce, href, claim }| format!("{pce},{href},{claim}\n"));
+        fs::write(self.details_path(), lines.collect::<String>())?;
+        Ok(left.len())
+    }
+
+    fn units(&mut self) -> Result<BTreeSet<String>> {
+        self.file.rewind()?;
+        let unit = |(line, fields): (u64, Vec<String>)| match fields.as_slice() {
+            [kind, href] if href.starts_with("/orgs/") && href::subset_key(href) == Some(kind) => {
+                Ok(href::unit(&href::draft(href)).to_owned())
+            }
+            _ => bail!(
+                "{}, line {line}: expected a kind and its href, such as `ip_lists,/orgs/1/sec_policy/draft/ip_lists/7`",
+                self.path.display()
+            ),
+        };
+        records(&self.file, &self.path)?.into_iter().map(unit).collect()
+    }
+
+    fn details(&self) -> Result<Vec<Detail>> {
+        let path = self.details_path();
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            file => file.with_context(|| format!("cannot open {}", path.display()))?,
+        };
+        let detail = |(line, fields): (u64, Vec<String>)| match <[String; 3]>::try_from(fields) {
+            Ok([pce, href, claim]) => Ok(Detail { pce, href, claim }),
+            Err(_) => {
+                bail!("{}, line {line}: expected a PCE, an href and a digest", path.display())
+            }
+        };
+        records(&file, &path)?.into_iter().map(detail).collect()
+    }
+}
+
+/// The lines that are not blank, each with its number.
+fn records(mut file: &File, path: &Path) -> Result<Vec<(u64, Vec<String>)>> {
+    ensure!(
+        file.metadata()?.len() <= LARGEST_FILE,
+        "{} is larger than the limit of 64 MiB",
+        path.display()
+    );
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let mut reader = csv::ReaderBuilder::new();
+    let mut records = Vec::new();
+    for record in reader
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes())
+        .records()
+    {
+        let record = record?;
+        let fields: Vec<_> =
+            record.iter().filter(|field| !field.is_empty()).map(str::to_owned).collect();
+        if !fields.is_empty() {
+            records.push((record.position().map_or(0, csv::Position::line), fields));
+        }
+    }
+    Ok(records)
+}
+
+fn line(unit: &str) -> String {
+    format!("{},{unit}\n", href::subset_key(unit).unwrap_or_default())
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true);
+    options
+}
+
+fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIST: &str = "/orgs/1/sec_policy/draft/ip_lists/7";
+
+    fn units_in(bytes: &[u8]) -> Result<Vec<String>> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("hrefs.csv");
+        fs::write(&path, bytes).unwrap();
+        Ok(Journal::create(&path)?.claims("pce")?.units().into_iter().collect())
+    }
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let clean = format!("ip_lists,{LIST}\n");
+        let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let texts = [
+            format!("\u{feff}ip_lists,{LIST}\r\n\r\n"),
+            format!("\"ip_lists\", {LIST} ,\n \n"),
+            clean.repeat(2),
+            clean,
+        ];
+        for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+            assert_eq!(units_in(&bytes).unwrap(), [LIST]);
+        }
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        let error = units_in(format!("ip_lists,{LIST}\nservices,{LIST}\n").as_bytes()).unwrap_err();
+        assert!(
+            error.to_string().contains("hrefs.csv, line 2: expected a kind and its href"),
+            "{error}"
+        );
+    }
+}

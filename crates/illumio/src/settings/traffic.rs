@@ -1,0 +1,63 @@
+use palisade_model::{Check, Codec, Model};
+
+use crate::Object;
+use crate::fields::{self, Identity};
+use crate::kind::{self, Kind};
+
+/// Broadcast or multicast traffic that the PCE drops or aggregates in place of recording each flow.
+#[derive(Clone, Debug, Default, Model)]
+pub struct TrafficFilter {
+    /// The kind of traffic.
+    #[field(required, one_of = &["broadcast", "multicast", "unicast"], codec = TRANSMISSION)]
+    pub transmission: String,
+    /// What is done with it.
+    #[field(required, replace, one_of = &["drop", "aggregate"])]
+    pub action: String,
+    /// The traffic to drop. Not with `aggregate`.
+    #[field(optional, computed)]
+    pub target: Option<Destination>,
+    #[field(flatten)]
+    pub identity: Identity,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+pub struct Destination {
+    /// 1 for ICMP, 6 for TCP, 17 for UDP or 58 for ICMPv6.
+    #[field(required)]
+    pub proto: i64,
+    /// The destination port; -1 is any.
+    #[field(default = -1, range = -1..=65_535)]
+    pub dst_port: i64,
+    /// The destination address or CIDR block.
+    #[field(default = "0.0.0.0/0", format = fields::network)]
+    pub dst_ip: String,
+}
+
+/// Some PCEs answer with an initial.
+const TRANSMISSION: Codec = Codec {
+    encode: |json| json,
+    decode: |json| match fields::text(&json) {
+        "B" => "broadcast".into(),
+        "M" => "multicast".into(),
+        "U" => "unicast".into(),
+        _ => json,
+    },
+};
+
+impl Object for TrafficFilter {
+    const TYPE: &str = "illumio-core_traffic_collector_settings";
+    const KIND: &Kind = &kind::TRAFFIC_FILTER;
+
+    fn validate(&self, check: &mut Check) {
+        match (self.action.as_str(), &self.target) {
+            ("drop", None) => check.error("target", "The action \"drop\" needs a `target` block."),
+            ("aggregate", Some(_)) => {
+                check.error("target", "The action \"aggregate\" takes no `target` block.")
+            }
+            (_, Some(target)) if !matches!(target.proto, 1 | 6 | 17 | 58) => {
+                check.error("target.0.proto", "`proto` must be 1, 6, 17 or 58.");
+            }
+            _ => {}
+        }
+    }
+}

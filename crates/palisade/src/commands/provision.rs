@@ -1,0 +1,66 @@
+//! `palisade provision`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use palisade_illumio::Client;
+use palisade_illumio::provisioning::{DEFAULT_NOTE, JOURNAL, Provisioned, provision_file};
+
+/// Provision the Illumio drafts that Terraform listed in hrefs.csv, and nobody else's
+#[derive(Parser)]
+#[command(
+    name = "provision",
+    version,
+    after_help = "The PCE is named by ILLUMIO_PCE_HOST, ILLUMIO_PCE_ORG_ID, ILLUMIO_API_KEY_USERNAME and ILLUMIO_API_KEY_SECRET."
+)]
+pub struct Provision {
+    /// The list of drafts
+    #[arg(long, value_name = "PATH", default_value = JOURNAL)]
+    file: PathBuf,
+    /// The note of the new policy version
+    #[arg(long, short, value_name = "TEXT", default_value = DEFAULT_NOTE)]
+    message: String,
+    /// Check and list the drafts, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Provision {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let outcome =
+            provision_file(&Client::from_environment()?, &self.file, &self.message, self.dry_run)?;
+        if self.json {
+            println!("{}", serde_json::to_string_pretty(&outcome)?);
+        } else {
+            self.print(&outcome);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn print(&self, outcome: &Provisioned) {
+        let objects = |count: usize| format!("{count} object{}", if count == 1 { "" } else { "s" });
+        match (outcome.provisioned.len(), outcome.version.as_deref()) {
+            (0, _) => println!("Nothing to provision."),
+            (count, None) => println!("Would provision {}:", objects(count)),
+            (count, Some("")) => println!("Provisioned {}:", objects(count)),
+            (count, Some(version)) => println!("Provisioned {} as {version}:", objects(count)),
+        }
+        outcome.provisioned.iter().for_each(|href| println!("  {href}"));
+        if !outcome.not_pending.is_empty() {
+            println!(
+                "Skipped {} with no pending change of Terraform's.",
+                objects(outcome.not_pending.len())
+            );
+        }
+        if outcome.left_for_other_pces > 0 {
+            let (left, file) = (objects(outcome.left_for_other_pces), self.file.display());
+            println!(
+                "Left {left} in {file} for another PCE. Run this again with that PCE's variables."
+            );
+        }
+    }
+}

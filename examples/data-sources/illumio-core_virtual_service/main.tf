@@ -1,0 +1,30 @@
+resource "illumio-core_label" "db" {
+  key   = "role"
+  value = "db"
+}
+
+resource "illumio-core_virtual_service" "orders" {
+  name     = "orders"
+  apply_to = "host_only"
+
+  labels {
+    href = illumio-core_label.db.href
+  }
+
+  service_ports {
+    proto = 6
+    port  = 5432
+  }
+
+  service_addresses {
+    fqdn = "orders.example.com"
+  }
+}
+
+data "illumio-core_virtual_service" "orders" {
+  href = illumio-core_virtual_service.orders.href
+}
+
+output "address" {
+  value = data.illumio-core_virtual_service.orders.service_addresses[0].fqdn
+}

@@ -1,0 +1,4 @@
+resource "illumio-core_label" "web" {
+  key   = "role"
+  value = "web"
+}

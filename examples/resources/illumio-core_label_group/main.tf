@@ -1,0 +1,14 @@
+resource "illumio-core_label" "web" {
+  key   = "role"
+  value = "web"
+}
+
+resource "illumio-core_label_group" "frontend" {
+  name        = "frontend"
+  key         = "role"
+  description = "Faces customers"
+
+  labels {
+    href = illumio-core_label.web.href
+  }
+}
