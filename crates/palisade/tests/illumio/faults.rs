@@ -1,0 +1,162 @@
+//! Failing requests, and faults of illumio/illumio-core that nobody had reported.
+
+use palisade_pce_simulator::{Fault, User};
+use palisade_testkit::Action;
+use palisade_testkit::server::{Certificates, Transport};
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, edit, resource};
+
+const NO_BACKOFF: &str = "provider \"illumio-core\" {\nbackoff_time = 0\n}\n";
+
+#[test]
+fn a_draft_marked_for_deletion_is_reported_and_not_recreated() {
+    let lab = Lab::new();
+    lab.project.config(&resource("ip_list")).apply();
+    lab.project.palisade(&["provision"]).expect_success();
+    lab.colleague("DELETE", &lab.href("ip_list.office"), Value::Null);
+    lab.project.assert_no_changes().assert_says("marked for deletion");
+    lab.project
+        .config(&edit(&resource("ip_list"), "Head office", "HQ"))
+        .apply_fails()
+        .assert_says("marked for deletion");
+    lab.colleague("POST", "sec_policy", json!({}));
+    lab.project.plan().assert_changes(&[("illumio-core_ip_list.office", Action::Create)]);
+}
+
+#[test]
+fn scope_exclusions_are_read_back() {
+    let lab = Lab::new();
+    let whole = edit(&resource("rule_set"), "scopes {", "scopes {\nexclusion = true");
+    let mixed = edit(&resource("rule_set"), "label.prod.href", "label.prod.href\nexclusion = true");
+    for (hcl, excluded) in [(whole, 2), (mixed, 1)] {
+        lab.project.config(&hcl).apply();
+        let scope = lab.get(&lab.href("rule_set.shop"))["scopes"][0].take();
+        assert_eq!(
+            scope.as_array().unwrap().iter().filter(|member| member["exclusion"] == true).count(),
+            excluded
+        );
+        lab.project.assert_no_changes();
+    }
+}
+
+#[test]
+fn removed_external_data_is_cleared() {
+    let (lab, hcl) = (Lab::new(), resource("label"));
+    lab.project
+        .config(&edit(
+            &hcl,
+            "key =",
+            "external_data_set = \"cmdb\"\nexternal_data_reference = \"7\"\nkey =",
+        ))
+        .apply();
+    lab.project.config(&hcl).apply();
+    assert_eq!(
+        lab.calls("PUT", "labels")[0].body,
+        json!({"external_data_set": null, "external_data_reference": null})
+    );
+    lab.project.assert_no_changes();
+}
+
+#[test]
+fn a_throttled_post_is_sent_again_whole() {
+    let lab = Lab::new();
+    (0..2).for_each(|_| lab.pce.fail_next("POST", "labels", Fault::Refuse(429)));
+    lab.project.config(&(resource("label") + NO_BACKOFF)).apply();
+    let bodies: Vec<_> = lab.calls("POST", "labels").into_iter().map(|call| call.body).collect();
+    assert_eq!(bodies, vec![json!({"key": "role", "value": "web"}); 3]);
+}
+
+#[test]
+fn a_create_whose_answer_is_lost_leaves_no_orphan_and_no_duplicate() {
+    let lab = Lab::new().provisioning();
+    for path in ["labels", "services", "sec_rules"] {
+        lab.pce.fail_next("POST", path, Fault::LoseAnswer);
+    }
+    lab.project.config(&(resource("provisioning") + NO_BACKOFF)).apply();
+    assert_eq!(
+        [lab.count("labels?key=role"), lab.count("sec_policy/active/services?name=postgres")],
+        [2, 1]
+    );
+    assert_eq!(lab.active("rule_set.shop").unwrap()["rules"].as_array().unwrap().len(), 1);
+    lab.project.assert_no_changes();
+}
+
+#[test]
+fn a_failed_create_never_adopts_an_identical_object_of_someone_elses() {
+    let lab = Lab::new();
+    let twin = json!({"name": "PostgreSQL", "description": "The database", "service_ports": [{"proto": 6, "port": 5432}]});
+    let theirs = lab.colleague("POST", "sec_policy/draft/services", twin);
+    // The PCE's clock is known to the second.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    lab.pce.fail_next("POST", "services", Fault::Refuse(502));
+    lab.project.config(&(resource("service") + NO_BACKOFF)).run(&["apply", "-auto-approve"]);
+    assert!(!lab.project.state().to_string().contains(&theirs));
+}
+
+#[test]
+fn a_name_in_use_points_to_import() {
+    let lab = Lab::new();
+    lab.colleague("POST", "labels", json!({"key": "role", "value": "web"}));
+    lab.project
+        .config(&resource("label"))
+        .apply_fails()
+        .assert_says("label_key_and_value_must_be_unique")
+        .assert_says("import");
+}
+
+#[test]
+fn a_refused_unpair_is_a_failed_destroy() {
+    let lab = Lab::new();
+    lab.pce.pair("web-1.example.com", &json!({}));
+    lab.project.config(&resource("managed_workload")).apply();
+    lab.pce.fail_next("PUT", "unpair", Fault::Refuse(403));
+    lab.project.run(&["destroy", "-auto-approve"]).expect_failure().assert_says("403");
+    assert!(lab.find(&lab.href("managed_workload.web")).is_some());
+}
+
+#[test]
+fn refused_workload_settings_leave_no_state() {
+    let lab = Lab::new();
+    lab.pce.fail_next("PUT", "settings/workloads", Fault::Refuse(406));
+    lab.project.config(&resource("workload_settings")).apply_fails();
+    assert_eq!(lab.project.addresses(), [""; 0]);
+}
+
+#[test]
+fn wrong_settings_fail_the_refresh_and_drop_nothing() {
+    let mut lab = Lab::new();
+    lab.project.config(&resource("label")).apply();
+    let (url, (_, secret)) = (lab.server.url().to_owned(), User::Terraform.key());
+    let nowhere =
+        palisade_testkit::Server::start(|_| palisade_testkit::Reply::text(404, "not found"));
+    for (name, wrong, right, words) in [
+        ("ILLUMIO_API_KEY_SECRET", "revoked-secret", secret, "did not accept the API key"),
+        ("ILLUMIO_PCE_HOST", nowhere.url(), &url, "does not answer as a PCE"),
+    ] {
+        lab.project.set_env(name, wrong);
+        lab.project.apply_fails().assert_says(words).assert_never_says("revoked-secret");
+        assert_eq!(lab.project.addresses(), ["illumio-core_label.web"]);
+        lab.project.set_env(name, right);
+    }
+}
+
+#[test]
+fn a_private_authority_is_trusted_only_when_named() {
+    let (mut lab, certificates) = (Lab::new(), Certificates::generate());
+    let server = lab.pce.serve(&Transport::Tls(certificates.clone()), 0).unwrap();
+    lab.project.set_env("ILLUMIO_PCE_HOST", &format!("{}/", server.url()));
+    let with = |argument: &str| {
+        format!(
+            "provider \"illumio-core\" {{\nbackoff_time = 0\n{argument}\n}}\n{}",
+            resource("label")
+        )
+    };
+    lab.project
+        .write("ca.pem", &certificates.ca)
+        .config(&with("insecure = \"no\""))
+        .apply_fails()
+        .assert_says("certificate");
+    lab.project.config(&with("ca_file = \"ca.pem\"")).apply();
+    lab.project.config(&with("insecure = \"yes\"")).assert_no_changes();
+}

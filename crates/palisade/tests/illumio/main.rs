@@ -1,0 +1,15 @@
+//! The Illumio provider, through real Terraform against the PCE simulator.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a helper fails a test")]
+
+mod complaints;
+mod data_sources;
+mod faults;
+mod lab;
+mod lifecycle;
+mod pipeline;
+mod provisioning;
+mod settings;
+mod speed;
+mod takeover;
+mod validation;
