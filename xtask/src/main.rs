@@ -1,5 +1,6 @@
 //! Development chores: `cargo xtask --help`.
 
+mod bench;
 mod pce;
 mod test;
 
@@ -12,6 +13,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Measure speed, and print the figures as a table
+    #[command(subcommand)]
+    Bench(bench::Bench),
     /// Serve a simulated Illumio PCE on loopback, and print the variables that point at it
     Pce(pce::Serve),
     /// Run every test, first installing the programs that they drive
@@ -20,6 +24,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Bench(task) => task.run(),
         Task::Pce(task) => task.run(),
         Task::Test(task) => task.run(),
     }

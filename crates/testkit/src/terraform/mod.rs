@@ -76,9 +76,14 @@ impl Project {
     }
 
     /// Makes Palisade one more provider of the project.
-    pub fn with_provider(mut self, provider: Provider) -> Self {
+    pub fn with_provider(self, provider: Provider) -> Self {
+        self.with_binary(provider, &tools::palisade())
+    }
+
+    /// Makes any binary one more provider of the project.
+    pub fn with_binary(mut self, provider: Provider, binary: &Path) -> Self {
         self.providers.push(provider);
-        self.use_binary(provider, &tools::palisade());
+        self.use_binary(provider, binary);
         let (mut overrides, mut required) = (String::new(), String::new());
         for provider in &self.providers {
             let (name, source) = (provider.name, provider.source());
