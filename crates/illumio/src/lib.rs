@@ -7,6 +7,7 @@ mod client;
 pub mod estate;
 pub mod fields;
 pub mod href;
+mod import;
 pub mod kind;
 mod lookups;
 mod object;

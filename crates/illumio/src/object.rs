@@ -85,8 +85,8 @@ pub trait Object: Model + Clone + Default + 'static {
     fn delete(&self, pce: &Client, href: &str) -> Result<()> {
         match Self::KIND {
             kind if kind.is_singleton => Ok(()),
-            kind if kind.is_versioned() => pce.delete_draft(href),
-            _ => pce.delete_releasing(href),
+            kind if kind.is_versioned() => pce.releasing(href, &|| pce.delete_draft(href)),
+            _ => pce.releasing(href, &|| pce.delete(href)),
         }
     }
 

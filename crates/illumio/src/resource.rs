@@ -1,12 +1,13 @@
 //! The life of any [`Object`] as a Terraform resource.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use palisade_model::{Json, Problem, Type};
+use palisade_model::{Json, Type};
 use palisade_plugin::{Context, Plan};
 
+use crate::client::may_have_landed;
 use crate::fields::text;
-use crate::kind::{self, Kind};
-use crate::object::{Written, collection_of, members, text_of, with_text};
+use crate::import::{import, import_forms, names};
+use crate::object::{Written, collection_of, text_of, with_text};
 use crate::{Client, Object, href};
 
 /// Implements `Resource` for each object, and defines `register`, which adds them all to a catalog.
@@ -134,22 +135,47 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
     {
         bail!(problem);
     }
-    let _turn = T::KIND.is_versioned().then(|| pce.begin_draft());
-    let active = match prior {
-        _ if !T::KIND.is_versioned() => None,
-        Some(prior) => {
-            pce.active_under_foreign_edit(&own_href(prior)?, &text_of(prior, "revision"))?
-        }
-        None if T::KIND.is_singleton => {
-            pce.active_under_foreign_edit(&collection_of(wanted, pce), "")?
-        }
-        None => None,
+    if !T::KIND.is_versioned() {
+        let (written, answer) = send(wanted, prior, cx, &mut false)?;
+        return written.absorb(&answer);
+    }
+    let _turn = pce.begin_draft();
+    let existing = prior.map(own_href).transpose()?;
+    let existing = existing.or_else(|| T::KIND.is_singleton.then(|| collection_of(wanted, pce)));
+    let known = prior.map(|prior| text_of(prior, "revision")).unwrap_or_default();
+    let active =
+        existing.as_ref().map_or(Ok(None), |href| pce.active_under_foreign_edit(href, &known))?;
+
+    let mut may_be_written = false;
+    let outcome = send(wanted, prior, cx, &mut may_be_written);
+    if let Some(prior) = prior.filter(|_| outcome.is_err() && may_be_written && active.is_none()) {
+        // The next plan may find nothing to change, so the draft has to be claimed all the same.
+        // A refresh gives an object without a revision that of its draft.
+        cx.checkpoint(&with_text(prior, "revision", ""));
+        pce.claim_unread(&own_href(prior)?)?;
+    }
+    let (written, answer) = outcome?;
+    let is_ours = |key: &str| {
+        T::schema().field(key).is_some_and(|field| !field.computed || cx.is_configured(key))
     };
-    let (href, answer) =
-        match prior.map_or_else(|| wanted.create(pce), |prior| wanted.update(pce, prior))? {
-            Written::Whole(answer) => (text(&answer["href"]).to_owned(), Some(answer)),
-            Written::At(href) => (href, None),
-        };
+    let revision = pce.claim_write(&text_of(&written, "id"), &answer, active.as_ref(), &is_ours)?;
+    Ok(with_text(&written.absorb(&answer)?, "revision", &revision))
+}
+
+/// Returns `wanted` with its id, and what the PCE then holds.
+fn send<T: Object>(
+    wanted: &T,
+    prior: Option<&T>,
+    cx: &mut Context<Client>,
+    may_be_written: &mut bool,
+) -> Result<(T, Json)> {
+    let pce = cx.client;
+    let outcome = prior.map_or_else(|| wanted.create(pce), |prior| wanted.update(pce, prior));
+    *may_be_written = outcome.as_ref().err().is_none_or(may_have_landed);
+    let (href, answer) = match outcome? {
+        Written::Whole(answer) => (text(&answer["href"]).to_owned(), Some(answer)),
+        Written::At(href) => (href, None),
+    };
     let written = with_text(wanted, "id", &href);
     if prior.is_none() {
         cx.checkpoint(&written);
@@ -160,14 +186,7 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
             .fetch(pce, &href)?
             .with_context(|| format!("{href} is gone, just after it was written"))?,
     };
-    let stored = written.absorb(&answer)?;
-    if !T::KIND.is_versioned() {
-        return Ok(stored);
-    }
-    let is_ours = |key: &str| {
-        T::schema().field(key).is_some_and(|field| !field.computed || cx.is_configured(key))
-    };
-    Ok(with_text(&stored, "revision", &pce.claim_write(&href, &answer, active.as_ref(), &is_ours)?))
+    Ok((written, answer))
 }
 
 fn read<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<Option<T>> {
@@ -203,73 +222,4 @@ pub(crate) fn marked_for_deletion(href: &str, draft: &Json) -> String {
          Revert the deletion to keep the object, or provision it and Terraform creates the object again.",
         draft["updated_by"]["href"].as_str().unwrap_or("Someone")
     )
-}
-
-const fn import_forms(kind: &Kind, importable: bool) -> &'static str {
-    match kind.names.len() {
-        _ if !importable => "",
-        0 => "The href.",
-        1 => {
-            "The href, or the exact name (of a label type, its key; of a workload or VEN, also its hostname)."
-        }
-        _ => "The href, or `key:value`.",
-    }
-}
-
-/// The names by which an import finds this object.
-fn names(kind: &Kind, object: &Json) -> Vec<String> {
-    let name = kind.names.iter().map(|key| text(&object[key])).collect::<Vec<_>>().join(":");
-    [name, text(&object["hostname"]).to_owned()]
-        .into_iter()
-        .filter(|name| !name.is_empty())
-        .collect()
-}
-
-fn import<T: Object>(pce: &Client, id: &str) -> Result<T> {
-    ensure!(
-        T::IMPORTABLE,
-        "the PCE does not give back what {} holds, so it cannot be imported",
-        T::TYPE
-    );
-    let href = if id.trim().starts_with("/orgs/") || T::KIND.names.is_empty() {
-        T::KIND
-            .parse(id.trim())
-            .map_err(|fault| Problem::error("", format!("the import id {fault}")))?
-    } else {
-        find_by_name(pce, T::KIND, id, T::covers)?
-    };
-    if *T::KIND == kind::WORKLOAD && pce.read(&href)?.is_some_and(|workload| !T::covers(&workload))
-    {
-        bail!(
-            "a workload with a VEN is an illumio-core_managed_workload, and any other an illumio-core_unmanaged_workload"
-        );
-    }
-    Ok(with_text(&T::default(), "id", &href))
-}
-
-fn find_by_name(
-    pce: &Client,
-    kind: &'static Kind,
-    name: &str,
-    covers: fn(&Json) -> bool,
-) -> Result<String> {
-    let all = pce.directory.get_or_try_insert(kind.collection, || {
-        members(pce, kind, "draft").map(std::sync::Arc::new)
-    })?;
-    let named = all
-        .iter()
-        .filter(|object| covers(object) && names(kind, object).iter().any(|it| it == name));
-    match named.map(|object| text(&object["href"])).collect::<Vec<_>>().as_slice() {
-        [href] => Ok((*href).to_owned()),
-        [] => bail!(
-            "no {} is named {name:?}. Give its exact {}, or its href",
-            kind.noun,
-            kind.names.join(":")
-        ),
-        several => bail!(
-            "more than one {} is named {name:?}; import one of these hrefs: {}",
-            kind.noun,
-            several.join(", ")
-        ),
-    }
 }

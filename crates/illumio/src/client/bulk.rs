@@ -1,6 +1,6 @@
 //! Creating the workloads that are in flight together with one request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow};
 use palisade_model::Json;
 use parking_lot::Mutex;
 
+use super::reading::{LARGEST_READ_AHEAD, PAGE};
 use super::{Client, may_have_landed};
 use crate::fields::{items, text};
 use crate::kind;
@@ -15,12 +16,16 @@ use crate::object::Written;
 
 /// The most that the PCE takes in one request.
 const BATCH: usize = 1000;
+/// Fewer workloads are read back one by one sooner than by a job that lists them.
+const WORTH_A_JOB: usize = 30;
 
 #[derive(Default)]
 pub(super) struct Bulk {
     waiting: Mutex<Vec<(Json, Sender<Row>)>>,
     /// The PCE runs one bulk request at a time. Whoever holds this sends for all who are waiting.
     sending: Mutex<()>,
+    /// Queries whose first page no longer reaches the newest workloads.
+    outgrown: Mutex<BTreeSet<String>>,
 }
 
 enum Row {
@@ -108,7 +113,17 @@ impl Client {
             .into_iter()
             .chain([("managed", "false")])
             .collect();
-        let rows = self.first_page(collection, &filters).unwrap_or_default();
+        let query = format!("{filters:?}");
+        let rows = if bodies.len() >= WORTH_A_JOB {
+            self.list_at_most(collection, &filters, LARGEST_READ_AHEAD).unwrap_or_default()
+        } else if self.bulk.outgrown.lock().contains(&query) {
+            Vec::new()
+        } else {
+            self.first_page(collection, &filters).unwrap_or_default()
+        };
+        if rows.len() >= PAGE {
+            self.bulk.outgrown.lock().insert(query);
+        }
         rows.into_iter().map(|row| (text(&row["href"]).to_owned(), row)).collect()
     }
 }

@@ -16,7 +16,7 @@ use crate::href;
 /// A plain list stops at this many rows, and does not say so.
 pub(crate) const PAGE: usize = 500;
 /// Reading ahead in a larger collection would cost more than it saves.
-const LARGEST_READ_AHEAD: usize = 25_000;
+pub(super) const LARGEST_READ_AHEAD: usize = 25_000;
 /// Listing a collection takes up to about this many requests.
 const LIST_COST: usize = 5;
 const LONGEST_JOB: Duration = Duration::from_secs(20 * 60);
@@ -94,7 +94,12 @@ impl Client {
     }
 
     /// Only the first page of a collection that has more than `most` rows.
-    fn list_at_most(&self, collection: &str, query: Query, most: usize) -> Result<Vec<Json>> {
+    pub(super) fn list_at_most(
+        &self,
+        collection: &str,
+        query: Query,
+        most: usize,
+    ) -> Result<Vec<Json>> {
         let answer = self.send(self.listing(collection, query))?;
         let rows: Vec<Json> = answer.json()?;
         let count = |header| answer.header(header).and_then(|count| count.parse::<usize>().ok());
@@ -114,7 +119,7 @@ impl Client {
         Ok(self.send(self.request(Method::GET, &file).timeout(LONGEST_JOB))?.json()?)
     }
 
-    pub(super) fn listing(&self, collection: &str, query: Query) -> Request<'_> {
+    fn listing(&self, collection: &str, query: Query) -> Request<'_> {
         query.iter().fold(self.request(Method::GET, collection), |request, (name, value)| {
             request.query(name, value)
         })

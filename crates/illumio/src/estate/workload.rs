@@ -98,7 +98,7 @@ pub struct Host {
 #[derive(Clone, Debug, Default, Model)]
 pub struct Interface {
     /// The interface's name. It repeats for each address.
-    #[field(required, short)]
+    #[field(required, length = 0..=255)]
     pub name: String,
     /// The address.
     #[field(required, format = fields::address)]

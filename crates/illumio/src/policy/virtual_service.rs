@@ -88,7 +88,9 @@ impl Object for VirtualService {
                 "A virtual service needs a `service` block or `service_ports` blocks.",
             );
         }
-        for (index, ports) in self.service_ports.iter().enumerate() {
+        for (index, ports) in
+            self.service_ports.iter().enumerate().filter(|(_, it)| it.port != it.to_port)
+        {
             check_port_range(check, &format!("service_ports.{index}"), &ports.port, &ports.to_port);
         }
         for (index, address) in self.service_addresses.iter().enumerate() {

@@ -14,6 +14,8 @@ pub enum Claim {
     /// It has the content with this digest.
     Content(String),
     Deleted,
+    /// Any state: it was written, and the answer was lost.
+    Unread,
     /// Any state, its rules included: a line of `hrefs.csv` about which nothing more is known.
     Whole,
 }
@@ -52,7 +54,9 @@ impl Claims {
         let holds = |href: &str, claim: &Claim| {
             self.0.get(href).is_some_and(|claims| claims.contains(claim))
         };
-        holds(&change.href, &change.state) || holds(href::unit(&change.href), &Claim::Whole)
+        holds(&change.href, &change.state)
+            || holds(&change.href, &Claim::Unread)
+            || holds(href::unit(&change.href), &Claim::Whole)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::href;
 
 const LARGEST_FILE: u64 = 64 << 20;
 const DELETED: &str = "deleted";
+const UNREAD: &str = "unread";
 
 /// Both files, locked against other provider processes while it lives.
 pub struct Journal {
@@ -63,7 +64,11 @@ impl Journal {
             // Upstream's program removes only the first file.
             remove_if_present(&self.details_path())?;
         }
-        let claim = if let Claim::Content(digest) = claim { digest } else { DELETED };
+        let claim = match claim {
+            Claim::Content(digest) => digest,
+            Claim::Deleted => DELETED,
+            Claim::Unread | Claim::Whole => UNREAD,
+        };
         private()
             .append(true)
             .open(self.details_path())?
@@ -86,10 +91,10 @@ impl Journal {
             .iter()
             .filter(|detail| detail.pce == pce && units.contains(href::unit(&detail.href)))
         {
-            let claim = if detail.claim == DELETED {
-                Claim::Deleted
-            } else {
-                Claim::Content(detail.claim.clone())
+            let claim = match detail.claim.as_str() {
+                DELETED => Claim::Deleted,
+                UNREAD => Claim::Unread,
+                digest => Claim::Content(digest.to_owned()),
             };
             claims.add(&detail.href, claim);
         }

@@ -108,6 +108,11 @@ impl Client {
         Ok(revision.to_string())
     }
 
+    /// Claims a draft that may have been written, though what it now holds could not be read.
+    pub(crate) fn claim_unread(&self, href: &str) -> Result<()> {
+        self.claim(href, Claim::Unread)
+    }
+
     fn claim(&self, href: &str, claim: Claim) -> Result<()> {
         let mut claims = self.ledger.claims.lock();
         if self.options().provisioning == Mode::File {
@@ -199,12 +204,10 @@ impl Client {
         Ok(hrefs.into_iter().filter(is_clean).collect())
     }
 
-    /// Deletes an object that is not versioned, which the active policy can hold on to.
-    pub(crate) fn delete_releasing(&self, href: &str) -> Result<()> {
-        match self.delete(href) {
-            Err(error) if crate::client::is_in_use(&error) && self.release(href)? => {
-                self.delete(href)
-            }
+    /// Runs the `delete` of `href`, and once more if the active policy held on to it and now does not.
+    pub(crate) fn releasing(&self, href: &str, delete: &dyn Fn() -> Result<()>) -> Result<()> {
+        match delete() {
+            Err(error) if crate::client::is_in_use(&error) && self.release(href)? => delete(),
             outcome => outcome,
         }
     }
@@ -217,7 +220,7 @@ impl Client {
         }
         let actives: Vec<_> =
             self.ledger.claims.lock().units().iter().map(|unit| href::active(unit)).collect();
-        let mention = Json::from(href).to_string();
+        let mention = Json::from(href::active(href)).to_string();
         let users = self
             .fetch_all(&actives)?
             .into_iter()

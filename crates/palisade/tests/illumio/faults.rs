@@ -1,8 +1,8 @@
 //! Failing requests, and faults of illumio/illumio-core that nobody had reported.
 
 use palisade_pce_simulator::{Fault, User};
-use palisade_testkit::Action;
 use palisade_testkit::server::{Certificates, Transport};
+use palisade_testkit::{Action, Reply, Server};
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, edit, resource};
@@ -128,8 +128,7 @@ fn wrong_settings_fail_the_refresh_and_drop_nothing() {
     let mut lab = Lab::new();
     lab.project.config(&resource("label")).apply();
     let (url, (_, secret)) = (lab.server.url().to_owned(), User::Terraform.key());
-    let nowhere =
-        palisade_testkit::Server::start(|_| palisade_testkit::Reply::text(404, "not found"));
+    let nowhere = Server::start(|_| Reply::text(404, "not found"));
     for (name, wrong, right, words) in [
         ("ILLUMIO_API_KEY_SECRET", "revoked-secret", secret, "did not accept the API key"),
         ("ILLUMIO_PCE_HOST", nowhere.url(), &url, "does not answer as a PCE"),
@@ -159,4 +158,45 @@ fn a_private_authority_is_trusted_only_when_named() {
         .assert_says("certificate");
     lab.project.config(&with("ca_file = \"ca.pem\"")).apply();
     lab.project.config(&with("insecure = \"yes\"")).assert_no_changes();
+}
+
+#[test]
+fn an_edit_that_landed_but_could_not_be_read_back_is_still_provisioned() {
+    for (mut lab, example) in [(Lab::new().provisioning(), "provisioning"), (Lab::new(), "service")]
+    {
+        let pce = lab.pce.clone();
+        let server = Server::start(move |request| {
+            if request.method == "PUT" {
+                pce.fail_next("GET", "services", Fault::Refuse(403));
+            }
+            pce.handle(&request)
+        });
+        lab.project.set_env("ILLUMIO_PCE_HOST", server.url());
+        let provision = || {
+            (example == "service").then(|| lab.project.palisade(&["provision"]).expect_success())
+        };
+        lab.project.config(&resource(example)).apply();
+        provision();
+        lab.project.config(&edit(&resource(example), "5432", "5433")).apply_fails();
+        lab.project.apply();
+        provision();
+        assert_eq!(lab.active("service.postgres").unwrap()["service_ports"][0]["port"], 5433);
+    }
+}
+
+#[test]
+fn a_proxy_gets_its_credentials_as_typed() {
+    let lab = Lab::new();
+    let pce = lab.pce.clone();
+    let proxy = Server::start(move |request| match request.header("proxy-authorization") {
+        // ops:p@ss:%41
+        Some("Basic b3BzOnBAc3M6JTQx") => pce.handle(&request),
+        _ => Reply::empty(407),
+    });
+    let project = lab
+        .project
+        .env("ILLUMIO_PROXY_URL", proxy.url())
+        .env("ILLUMIO_PROXY_CREDENTIALS", "ops:p@ss:%41");
+    project.config(&resource("label")).apply();
+    assert_eq!((proxy.connections() > 0, lab.server.connections()), (true, 0));
 }
