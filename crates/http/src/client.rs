@@ -161,7 +161,7 @@ impl Client {
         let (started, mut backoff, mut may_have_landed) = (Instant::now(), self.backoff(), false);
         loop {
             let failure = match self.attempt(request) {
-                Ok(response) if response.status < 300 => {
+                Ok(response) if request.is_answered_by(&response) => {
                     self.outage.end();
                     return Ok(response);
                 }

@@ -29,6 +29,7 @@ pub struct Request<'a> {
     body: Option<Bytes>,
     secrets: Vec<String>,
     fault: Option<String>,
+    tolerated: Option<u16>,
     pub(crate) timeout: Duration,
     pub(crate) repeatable: bool,
     pub(crate) interruptible: bool,
@@ -46,6 +47,7 @@ impl<'a> Request<'a> {
             body: None,
             secrets: client.settings.basic_auth.iter().map(|(_, it)| it.clone()).collect(),
             fault: None,
+            tolerated: None,
             timeout: client.settings.timeout,
             interruptible: true,
         }
@@ -128,6 +130,11 @@ impl<'a> Request<'a> {
         Self { interruptible: false, ..self }
     }
 
+    /// Takes a JSON object with this status as an answer, for an endpoint that reports that way.
+    pub fn tolerate(self, status: u16) -> Self {
+        Self { tolerated: Some(status), ..self }
+    }
+
     /// Any status from 300 up is an error.
     pub fn send(&self) -> Result<Response> {
         match &self.fault {
@@ -151,6 +158,11 @@ impl<'a> Request<'a> {
     /// Equal for requests that ask for the same thing, for [`crate::ReadAhead`].
     pub fn cache_key(&self) -> String {
         format!("{} {:?}", self.path, self.query.iter().collect::<std::collections::BTreeSet<_>>())
+    }
+
+    pub(crate) fn is_answered_by(&self, response: &Response) -> bool {
+        response.status < 300
+            || (self.tolerated == Some(response.status) && response.body.starts_with(b"{"))
     }
 
     pub(crate) fn is_write(&self) -> bool {

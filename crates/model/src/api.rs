@@ -28,6 +28,20 @@ pub fn encode(schema: &Schema, object: &Value) -> Json {
     body
 }
 
+/// Like [`encode`], carrying along all that `live` holds and the table has no field for.
+pub fn encode_over(schema: &Schema, object: &Value, live: Json) -> Json {
+    let mut body = if live.is_object() { live } else { Json::Object(Default::default()) };
+    let ours = encode(schema, object);
+    let arguments = schema.fields.iter().filter(|field| !field.is_output() && !field.ignored);
+    for path in arguments.filter_map(|field| field.api_name) {
+        match path.split('.').try_fold(&ours, |json, key| json.get(key)) {
+            Some(value) => insert(&mut body, path, value.clone()),
+            None => remove(&mut body, path),
+        }
+    }
+    body
+}
+
 fn is_unset(field: &Field, value: &Value) -> bool {
     match (value, field.block(), field.format) {
         (Value::Null | Value::Unknown, ..) => true,
@@ -79,7 +93,18 @@ fn unkey(mut item: Json, key: &str) -> (String, Json) {
     (name.as_ref().and_then(Json::as_str).unwrap_or_default().to_owned(), item)
 }
 
+fn remove(target: &mut Json, path: &str) {
+    let Json::Object(members) = target else { return };
+    match path.split_once('.') {
+        Some((key, rest)) => members.get_mut(key).into_iter().for_each(|it| remove(it, rest)),
+        None => drop(members.remove(path)),
+    }
+}
+
 fn insert(target: &mut Json, path: &str, value: Json) {
+    if target.is_null() {
+        *target = Json::Object(Default::default());
+    }
     let Json::Object(members) = target else { return };
     match path.split_once('.') {
         Some((key, rest)) => {

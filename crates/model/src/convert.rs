@@ -28,6 +28,11 @@ pub trait Model: Attribute {
         api::encode(Self::schema(), &self.to_value())
     }
 
+    /// The body of a read-modify-write: `live`, with this object's arguments in place of its own.
+    fn written_over(&self, live: Json) -> Json {
+        api::encode_over(Self::schema(), &self.to_value(), live)
+    }
+
     fn from_api(answer: &Json) -> Result<Self, ShapeError> {
         api::decode(Self::schema(), answer).map(Self::from_value)
     }

@@ -3,6 +3,7 @@
 //! A provider implements the traits here over plain Rust types. Wire messages and unknown values
 //! never leave this crate.
 
+mod advice;
 mod catalog;
 mod context;
 mod engine;
@@ -11,6 +12,7 @@ mod server;
 mod traits;
 mod wire;
 
+pub use advice::already_exists;
 pub use anyhow::{Error, Result};
 pub use catalog::{
     Catalog, DataSourceType, Definition, EphemeralType, FunctionType, Listed, ResourceType, Types,
