@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Sender, channel};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use palisade_model::Json;
@@ -16,6 +16,8 @@ use crate::object::Written;
 
 /// The most that the PCE takes in one request.
 const BATCH: usize = 1000;
+const PAUSE: Duration = Duration::from_millis(40);
+const MOST_PAUSES: usize = 12;
 /// Fewer workloads are read back one by one sooner than by a job that lists them.
 const WORTH_A_JOB: usize = 30;
 
@@ -64,8 +66,15 @@ impl Client {
     }
 
     fn send_waiting(&self, collection: &str) {
-        // Terraform starts its parallel creates within a few milliseconds of each other.
-        std::thread::sleep(std::time::Duration::from_millis(25));
+        // Terraform starts its parallel creates one soon after another: wait until they stop coming.
+        let mut seen = 0;
+        for _ in 0..MOST_PAUSES {
+            let count = self.bulk.waiting.lock().len();
+            if std::mem::replace(&mut seen, count) == count {
+                break;
+            }
+            std::thread::sleep(PAUSE);
+        }
         let (bodies, senders): (Vec<_>, Vec<_>) = {
             let mut waiting = self.bulk.waiting.lock();
             let count = waiting.len().min(BATCH);
