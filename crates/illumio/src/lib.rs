@@ -14,6 +14,7 @@ mod object;
 pub mod policy;
 mod provider;
 pub mod provisioning;
+pub mod reach;
 pub mod references;
 mod resource;
 pub mod settings;

@@ -2,6 +2,7 @@
 
 mod install;
 mod provision;
+mod reach;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,9 @@ enum Command {
     /// Give a project its upstream providers back
     Uninstall(install::Uninstall),
     Provision(provision::Provision),
+    /// Say whether one party can reach another, and why
+    #[command(subcommand)]
+    Reach(reach::Reach),
 }
 
 impl Cli {
@@ -38,6 +42,7 @@ impl Cli {
             Command::Install(command) => command.run(),
             Command::Uninstall(command) => command.run(),
             Command::Provision(command) => command.run(),
+            Command::Reach(command) => Ok(command.run()),
         }
     }
 }

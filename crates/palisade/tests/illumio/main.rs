@@ -9,6 +9,7 @@ mod lab;
 mod lifecycle;
 mod pipeline;
 mod provisioning;
+mod reach;
 mod settings;
 mod speed;
 mod takeover;

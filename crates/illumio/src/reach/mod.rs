@@ -1,0 +1,11 @@
+//! Whether one host can reach another, and why. Only [`Estate::load`] does I/O.
+
+mod estate;
+mod matching;
+mod ports;
+mod statements;
+mod verdict;
+
+pub use estate::{Endpoint, Estate, Objects};
+pub use matching::{Effect, Flow, Match};
+pub use verdict::{Assumption, Decision, Outcome, Verdict};
