@@ -1,0 +1,99 @@
+//! What can be known to be wrong with an entry before Consul sees it.
+
+use palisade_model::{Check, Json, closest};
+
+use super::canonical::{Finding, Tenancy, folded, sendable};
+use super::{EntryKey, INTENTIONS, shapes};
+use crate::mesh::intentions::source_faults;
+
+pub fn check_key(key: &EntryKey, check: &mut Check) {
+    let EntryKey { kind, name, .. } = key;
+    let kinds = shapes::KINDS.iter().map(|(kind, _)| *kind);
+    if let Some(meant) = closest(kind, kinds).filter(|meant| meant != kind) {
+        // Real kinds can be close to each other, so only a slip of a letter or two is refused.
+        if strsim::osa_distance(&kind.to_lowercase(), meant) <= 2 && !kind.ends_with("-route") {
+            check.error("kind", format!("Consul has no kind {kind:?}. Did you mean {meant:?}?"));
+        }
+    }
+    for (singleton, only_name) in [("proxy-defaults", "global"), ("mesh", "mesh")] {
+        if kind == singleton && !name.eq_ignore_ascii_case(only_name) {
+            check.error("name", format!("A {kind} entry must be named {only_name:?}."));
+        }
+    }
+}
+
+/// Reports at `place`, the attribute that the entry comes from.
+pub fn check_entry(key: &EntryKey, entry: &Json, place: &str, check: &mut Check) {
+    let Json::Object(members) = entry else {
+        return check.error(place, format!("`{place}` must be a JSON object."));
+    };
+    let tenancy = Tenancy::new(&key.scope);
+    let arguments = [
+        ("kind", &key.kind),
+        ("name", &key.name),
+        ("namespace", &tenancy.namespace),
+        ("partition", &tenancy.partition),
+    ];
+    for (argument, value) in arguments {
+        let inside = members.iter().find(|(written, _)| folded(written).eq(folded(argument)));
+        let inside = inside.and_then(|(_, text)| text.as_str()).filter(|text| !text.is_empty());
+        if check.known(argument) && inside.is_some_and(|text| !text.eq_ignore_ascii_case(value)) {
+            let message = format!(
+                "The JSON names another {argument} than the resource does. Remove it from the \
+                 JSON, and set the `{argument}` argument."
+            );
+            check.error(place, message);
+        }
+    }
+    let (body, findings) = sendable(&key.kind, &tenancy, entry);
+    for finding in findings {
+        report(finding, &key.kind, place, check);
+    }
+    let items = |key: &str| body.get(key).and_then(Json::as_array).map_or(&[][..], Vec::as_slice);
+    let faults = match key.kind.as_str() {
+        "service-splitter" => weight_fault(items("Splits")).into_iter().collect(),
+        INTENTIONS => source_faults(&key.name, &tenancy, items("Sources")),
+        _ => Vec::new(),
+    };
+    for fault in faults {
+        check.error(place, fault);
+    }
+}
+
+fn report(finding: Finding, kind: &str, place: &str, check: &mut Check) {
+    let message = match finding {
+        Finding::Unfamiliar { path } => {
+            let message = format!(
+                "Unfamiliar key in a config entry. Palisade does not know `{path}` in a {kind} \
+                 entry. It is sent as written, and the apply fails if Consul does not know it either."
+            );
+            return check.warn(place, message);
+        }
+        Finding::Misspelt { path, meant } => {
+            format!("A {kind} entry has no key `{path}`. Did you mean `{meant}`?")
+        }
+        Finding::Repeated { path } => {
+            format!("`{path}` is given twice, in two spellings. Remove one.")
+        }
+        Finding::WrongType { path, expected } => format!("`{path}` must be {expected}."),
+        Finding::NullInList { path } => {
+            format!("`{path}` is null. Remove it: a null in a list can stop a Consul server.")
+        }
+    };
+    check.error(place, message);
+}
+
+fn weight_fault(splits: &[Json]) -> Option<String> {
+    let weights = splits.iter().filter_map(|split| split.get("Weight")?.as_f64());
+    let sum = weights.fold(0.0, |sum, weight| sum + (weight * 100.0).round()) / 100.0;
+    (sum != 100.0).then(|| format!("The weights of the splits add up to {sum}, not 100."))
+}
+
+/// Consul 1.7 stops on an empty list in the `Config` of proxy-defaults.
+pub fn has_empty_list(json: &Json) -> bool {
+    match json {
+        Json::Array(items) => items.is_empty() || items.iter().any(has_empty_list),
+        Json::Object(members) => members.values().any(has_empty_list),
+        _ => false,
+    }
+}

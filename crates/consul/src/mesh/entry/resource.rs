@@ -1,0 +1,167 @@
+//! `consul_config_entry`, the resource and the data source.
+
+use anyhow::{Context as _, Result};
+use palisade_model::{Check, Json, Model, Problem, Schema, format};
+use palisade_plugin::{Context, DataSource, List, Plan, Resource};
+
+use super::checks::{check_entry, check_key};
+use super::managed::{Live, Managed};
+use super::{EntryKey, INTENTIONS, Tenancy, canonical, shapes, store};
+use crate::mesh::intentions::whole::{self, UnmanagedSources};
+use crate::{Consul, Scope};
+
+/// A config entry of any kind, as JSON.
+///
+/// Entries are compared by meaning: what Consul fills in, key case, snake_case, the order of
+/// sources and the spelling of durations are no change.
+#[derive(Clone, Default, Model)]
+pub struct ConfigEntry {
+    /// `<kind>-<name>`, or `<kind>/<name>` in the data source.
+    #[field(computed)]
+    pub id: String,
+    /// The entry's kind, such as `service-defaults`.
+    #[field(required, replace, identity, length = 1..=usize::MAX)]
+    pub kind: String,
+    /// The entry's name.
+    #[field(required, replace, identity, length = 1..=usize::MAX)]
+    pub name: String,
+    /// The entry's other keys, as a JSON object.
+    #[field(format = format::json)]
+    pub config_json: String,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+    #[field(flatten)]
+    pub sharing: UnmanagedSources,
+}
+
+impl ConfigEntry {
+    pub fn entry(&self) -> Result<Json, Problem> {
+        let text = if self.config_json.is_empty() { "{}" } else { &self.config_json };
+        format::parse_json(text)
+            .map_err(|fault| Problem::error("config_json", format!("`config_json` {fault}")))
+    }
+
+    fn key(&self) -> EntryKey {
+        EntryKey::new(&self.kind, &self.name, &self.scope)
+    }
+
+    fn managed(&self) -> Result<Managed> {
+        Ok(Managed { key: self.key(), entry: self.entry()?, unmanaged: self.sharing.policy() })
+    }
+
+    fn with(self, live: Live) -> Self {
+        let id = format!("{}-{}", self.kind, self.name);
+        match live {
+            Live::Same => Self { id, ..self },
+            Live::Different(entry) => Self { id, config_json: entry.to_string(), ..self },
+        }
+    }
+
+    fn write(self, prior: Option<&Json>, cx: &mut Context<Consul>) -> Result<Self> {
+        let written = self.with(Live::Same);
+        let live = written.managed()?.write(prior, cx, |cx| cx.checkpoint(&written))?;
+        Ok(written.with(live))
+    }
+}
+
+impl Resource for ConfigEntry {
+    type Client = Consul;
+    const NAME: &str = "consul_config_entry";
+    const IMPORT_ID: &str = "`<kind>/<name>` or `<partition>/<namespace>/<kind>/<name>`";
+    const LIST: Option<List<Self>> = Some(list);
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write(None, cx)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        Ok(self.managed()?.refresh(cx)?.map(|live| self.with(live)))
+    }
+
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write(Some(&prior.entry()?), cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.managed()?.delete(cx)
+    }
+
+    fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
+        let (scope, rest) = Scope::split_import_id(id, 2);
+        let (kind, name) =
+            rest.split_once('/').with_context(|| format!("the id is {}", Self::IMPORT_ID))?;
+        Ok(Self { kind: kind.into(), name: name.into(), scope, ..Self::default() }.with(Live::Same))
+    }
+
+    fn import_id(&self) -> String {
+        self.scope.import_id(&format!("{}/{}", self.kind, self.name))
+    }
+
+    fn validate(&self, check: &mut Check) {
+        check_key(&self.key(), check);
+        if !check.known("kind") {
+            return;
+        }
+        if let Ok(entry) = self.entry() {
+            check_entry(&self.key(), &entry, "config_json", check);
+        }
+        if self.sharing.unmanaged_sources.is_some() && self.kind != INTENTIONS {
+            check.error("unmanaged_sources", "`unmanaged_sources` is only for service-intentions.");
+        }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        let Some(prior) = prior.filter(|_| plan.known("config_json")) else { return Ok(()) };
+        let (wanted, prior) = (self.managed()?, prior.entry()?);
+        if wanted.means(&prior, plan.client) {
+            plan.keep("config_json");
+        }
+        whole::warn_of_removals(&wanted, &prior, plan);
+        Ok(())
+    }
+}
+
+fn list(consul: &Consul) -> Result<Vec<ConfigEntry>> {
+    let mut found = Vec::new();
+    for (kind, _) in shapes::KINDS {
+        let entries = match store::list(consul, kind, &Scope::default()) {
+            // The community edition knows some kinds only to refuse them.
+            Err(error) if error.to_string().to_lowercase().contains("enterprise") => None,
+            entries => entries?,
+        };
+        found.extend(entries.into_iter().flatten().map(|entry| {
+            let (name, tenancy) =
+                (entry.get("Name").and_then(Json::as_str), Tenancy::of_entry(&entry));
+            let (name, scope) = (name.unwrap_or(kind).to_owned(), tenancy.scope());
+            let named = ConfigEntry { kind: (*kind).into(), name, scope, ..ConfigEntry::default() };
+            named.with(Live::Different(canonical(kind, &tenancy, &entry)))
+        }));
+    }
+    Ok(found)
+}
+
+impl DataSource for ConfigEntry {
+    type Client = Consul;
+    const NAME: &str = "consul_config_entry";
+
+    fn table() -> Schema {
+        let table = Self::schema().clone().without(&["unmanaged_sources"]);
+        let table = table.into_lookup(&["kind", "name", "namespace", "partition"]);
+        Schema {
+            description: "Reads a config entry of any kind, with all that Consul fills in.",
+            ..table
+        }
+    }
+
+    fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let id = format!("{}/{}", self.kind, self.name);
+        let mut entry =
+            self.key().get(cx.client)?.with_context(|| format!("there is no entry {id}"))?;
+        let own_keys =
+            ["Kind", "Name", "Namespace", "Partition", "CreateIndex", "ModifyIndex", "Hash"];
+        if let Json::Object(members) = &mut entry {
+            members.retain(|key, _| !own_keys.contains(&key.as_str()));
+        }
+        Ok(Self { id, config_json: entry.to_string(), ..self })
+    }
+}

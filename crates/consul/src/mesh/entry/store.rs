@@ -1,0 +1,126 @@
+//! The config entry endpoints. Everything goes to the primary datacenter, because a secondary's
+//! copy lags and its indexes are no good for check-and-set.
+
+use anyhow::{Context, Result, ensure};
+use palisade_http::{Method, Request};
+use palisade_model::Json;
+
+use super::canonical::{Tenancy, sendable};
+use super::checks::has_empty_list;
+use crate::{Consul, Routed, Scope, Target};
+
+#[derive(Clone, Debug)]
+pub struct EntryKey {
+    pub kind: String,
+    pub name: String,
+    pub scope: Scope,
+}
+
+impl EntryKey {
+    pub fn new(kind: &str, name: &str, scope: &Scope) -> Self {
+        let mut scope = scope.clone();
+        // This kind is named after the partition that it is in.
+        if kind == "exported-services" && name != "default" {
+            name.clone_into(&mut scope.partition);
+        }
+        Self { kind: kind.to_owned(), name: name.to_owned(), scope }
+    }
+
+    pub(crate) fn tenancy(&self, consul: Option<&Consul>) -> Tenancy {
+        let Some(consul) = consul else { return Tenancy::new(&self.scope) };
+        let either =
+            |own: &String, default: &String| if own.is_empty() { default } else { own }.clone();
+        Tenancy::new(&Scope {
+            namespace: either(&self.scope.namespace, &consul.namespace),
+            partition: either(&self.scope.partition, &consul.partition),
+        })
+    }
+
+    pub(crate) fn get(&self, consul: &Consul) -> Result<Option<Json>> {
+        Ok(self.at(consul, Method::GET)?.find()?)
+    }
+
+    /// Like [`Self::get`], from the list of its kind in a large run.
+    pub(crate) fn refresh(&self, consul: &Consul) -> Result<Option<Json>> {
+        let listed = consul.listed(&of_kind(consul, &self.kind, &self.scope)?, "Name", &self.name);
+        listed.map_or_else(|| self.get(consul), |entry| Ok(Some(entry)))
+    }
+
+    /// The body that writes `entry` under this key.
+    pub(crate) fn body(&self, consul: &Consul, entry: &Json) -> Result<Json> {
+        let (mut body, _) = sendable(&self.kind, &self.tenancy(Some(consul)), entry);
+        if self.kind == "proxy-defaults" && body.get("Config").is_some_and(has_empty_list) {
+            ensure!(
+                is_after_1_7(consul)?,
+                "an empty list in `Config` stops a Consul 1.7 server, so it was not sent. Remove that key."
+            );
+        }
+        let members = body.as_object_mut().context("a config entry is a JSON object")?;
+        members.insert("Kind".into(), self.kind.as_str().into());
+        if self.kind != "mesh" {
+            members.insert("Name".into(), self.name.as_str().into());
+        }
+        Ok(body)
+    }
+
+    /// The answer is false when a `cas` parameter did not match.
+    pub(crate) fn put<'a>(&self, consul: &'a Consul, body: &Json) -> Result<Request<'a>> {
+        self.forget(consul)?;
+        Ok(in_primary(consul, Method::PUT, "/v1/config", &self.scope)?.json(body))
+    }
+
+    pub(crate) fn delete<'a>(&self, consul: &'a Consul) -> Result<Request<'a>> {
+        self.forget(consul)?;
+        self.at(consul, Method::DELETE)
+    }
+
+    pub(crate) fn forget(&self, consul: &Consul) -> Result<()> {
+        consul.forget(&of_kind(consul, &self.kind, &self.scope)?, &self.name);
+        Ok(())
+    }
+
+    /// For any endpoint that concerns this entry.
+    pub(crate) fn request<'a>(
+        &self,
+        consul: &'a Consul,
+        method: Method,
+        path: &str,
+    ) -> Result<Request<'a>> {
+        in_primary(consul, method, path, &self.scope)
+    }
+
+    fn at<'a>(&self, consul: &'a Consul, method: Method) -> Result<Request<'a>> {
+        Ok(self.request(consul, method, "/v1/config")?.segment(&self.kind).segment(&self.name))
+    }
+}
+
+/// All entries of a kind that the token may read; `None` on a Consul without that kind.
+pub fn list(consul: &Consul, kind: &str, scope: &Scope) -> Result<Option<Vec<Json>>> {
+    match of_kind(consul, kind, scope)?.fetch::<Option<Vec<Json>>>() {
+        Err(error) if is_unknown_kind(&error) => Ok(None),
+        entries => Ok(Some(entries?.unwrap_or_default())),
+    }
+}
+
+pub fn is_unknown_kind(error: &palisade_http::Error) -> bool {
+    error.text().contains("invalid config entry kind")
+}
+
+fn of_kind<'a>(consul: &'a Consul, kind: &str, scope: &Scope) -> Result<Request<'a>> {
+    Ok(in_primary(consul, Method::GET, "/v1/config", scope)?.segment(kind))
+}
+
+fn in_primary<'a>(
+    consul: &'a Consul,
+    method: Method,
+    path: &str,
+    scope: &Scope,
+) -> Result<Request<'a>> {
+    let datacenter = &consul.primary_datacenter()?;
+    Ok(consul.request(method, path).to(Target { datacenter, ..scope.target() }))
+}
+
+fn is_after_1_7(consul: &Consul) -> Result<bool> {
+    // Gateways came with 1.8. Asking for them needs no right, unlike asking for the version.
+    Ok(list(consul, "terminating-gateway", &Scope::default())?.is_some())
+}

@@ -1,0 +1,214 @@
+//! What names a source and a destination, and their text in import ids.
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+use palisade_model::{Json, Model};
+use percent_encoding::percent_decode_str;
+
+use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
+use crate::{Scope, tenancy_name};
+
+/// Tells one source of an entry from the others. The entry's own namespace and partition are empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceId {
+    pub name: String,
+    pub namespace: String,
+    pub partition: String,
+    pub peer: String,
+    pub sameness_group: String,
+}
+
+impl SourceId {
+    pub fn of(source: &Json, tenancy: &Tenancy) -> Self {
+        let text = |key| source.get(key).and_then(Json::as_str).unwrap_or_default().to_owned();
+        let written = Self {
+            name: text("Name"),
+            namespace: text("Namespace"),
+            partition: text("Partition"),
+            peer: text("Peer"),
+            sameness_group: text("SamenessGroup"),
+        };
+        written.within(tenancy)
+    }
+
+    pub fn within(mut self, tenancy: &Tenancy) -> Self {
+        if self.namespace == tenancy.namespace {
+            self.namespace.clear();
+        }
+        if self.partition == tenancy.partition {
+            self.partition.clear();
+        }
+        self
+    }
+
+    pub fn is_remote(&self) -> bool {
+        !self.peer.is_empty() || !self.sameness_group.is_empty()
+    }
+
+    /// `grant`, as this source's.
+    pub fn with(&self, mut grant: Json) -> Json {
+        let Self { name, namespace, partition, peer, sameness_group } = self;
+        let keys = ["Name", "Namespace", "Partition", "Peer", "SamenessGroup"];
+        let set = keys.into_iter().zip([name, namespace, partition, peer, sameness_group]);
+        if let Json::Object(members) = &mut grant {
+            let set = set.filter(|(_, value)| !value.is_empty());
+            members.extend(set.map(|(key, value)| (key.to_owned(), value.as_str().into())));
+        }
+        grant
+    }
+
+    /// Reads `[[<partition>/]<namespace>/]<name>`, perhaps after `peer:<peer>/` or
+    /// `sameness-group:<group>/`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut id = Self::default();
+        let mut parts: Vec<&str> = text.split('/').collect();
+        let unescape = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let origin = parts.first().filter(|_| parts.len() > 1).and_then(|it| it.split_once(':'));
+        match origin {
+            Some(("peer", peer)) => id.peer = unescape(peer),
+            Some(("sameness-group", group)) => id.sameness_group = unescape(group),
+            _ => parts.insert(0, ""),
+        }
+        for part in [&mut id.name, &mut id.namespace, &mut id.partition] {
+            if parts.len() > 1 {
+                *part = parts.pop().map(unescape).unwrap_or_default();
+            }
+        }
+        if parts.len() > 1 || id.name.is_empty() {
+            bail!("{text:?} is not a service; write `<name>` or `<partition>/<namespace>/<name>`");
+        }
+        Ok(id)
+    }
+}
+
+impl fmt::Display for SourceId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let escape = |part: &str| part.replace('%', "%25").replace('/', "%2F").replace(':', "%3A");
+        for (label, origin) in [("peer", &self.peer), ("sameness-group", &self.sameness_group)] {
+            if !origin.is_empty() {
+                write!(out, "{label}:{}/", escape(origin))?;
+            }
+        }
+        let parts = [&self.partition, &self.namespace, &self.name];
+        let parts = parts.iter().skip_while(|part| part.is_empty()).map(|part| escape(part));
+        out.write_str(&parts.collect::<Vec<_>>().join("/"))
+    }
+}
+
+/// The arguments that name a source.
+#[derive(Clone, Default, Model)]
+pub struct Caller {
+    /// The calling service, or `*` for any.
+    #[field(required, length = 1..=usize::MAX)]
+    pub source_name: String,
+    /// The caller's namespace (Consul Enterprise). Defaults to the destination's.
+    pub source_namespace: String,
+    /// The caller's admin partition (Consul Enterprise). Defaults to the destination's.
+    #[field(conflicts = &["source_peer", "source_sameness_group"])]
+    pub source_partition: String,
+    /// The cluster peer that the caller is in (Consul 1.13).
+    #[field(conflicts = &["source_sameness_group"])]
+    pub source_peer: String,
+    /// The sameness group that the caller is in (Consul Enterprise 1.16).
+    pub source_sameness_group: String,
+}
+
+impl Caller {
+    pub fn id(&self) -> SourceId {
+        SourceId {
+            name: self.source_name.clone(),
+            namespace: self.source_namespace.clone(),
+            partition: self.source_partition.clone(),
+            peer: self.source_peer.clone(),
+            sameness_group: self.source_sameness_group.clone(),
+        }
+    }
+}
+
+impl From<SourceId> for Caller {
+    fn from(id: SourceId) -> Self {
+        Self {
+            source_name: id.name,
+            source_namespace: id.namespace,
+            source_partition: id.partition,
+            source_peer: id.peer,
+            source_sameness_group: id.sameness_group,
+        }
+    }
+}
+
+/// The arguments that say where destinations are.
+#[derive(Clone, Default, Model)]
+pub struct DestinationScope {
+    /// The destination's namespace (Consul Enterprise).
+    #[field(format = tenancy_name)]
+    pub destination_namespace: String,
+    /// The destination's admin partition (Consul Enterprise).
+    #[field(format = tenancy_name)]
+    pub destination_partition: String,
+}
+
+impl DestinationScope {
+    pub fn scope(&self) -> Scope {
+        // The community edition refuses even `?ns=default`.
+        Tenancy::new(&Scope {
+            namespace: self.destination_namespace.clone(),
+            partition: self.destination_partition.clone(),
+        })
+        .scope()
+    }
+
+    pub fn key(&self, name: &str) -> EntryKey {
+        EntryKey::new(INTENTIONS, name, &self.scope())
+    }
+
+    /// A destination as import ids have it.
+    pub fn display(&self, name: &str) -> String {
+        let Scope { namespace, partition } = self.scope();
+        SourceId { name: name.to_owned(), namespace, partition, ..SourceId::default() }.to_string()
+    }
+
+    pub fn parse(text: &str) -> Result<(Self, String)> {
+        let SourceId { name, namespace, partition, .. } = SourceId::parse(text)?;
+        Ok((Scope { namespace, partition }.into(), name))
+    }
+}
+
+impl From<Scope> for DestinationScope {
+    fn from(scope: Scope) -> Self {
+        Self { destination_namespace: scope.namespace, destination_partition: scope.partition }
+    }
+}
+
+/// Of the intentions that match a call, the one with the highest precedence decides. Each end is a
+/// namespace and a name.
+pub fn precedence(source: (&str, &str), destination: (&str, &str)) -> i64 {
+    let wildcards =
+        |(namespace, name): (&str, &str)| i64::from(namespace == "*") + i64::from(name == "*");
+    9 - 3 * wildcards(destination) - wildcards(source)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_survive_a_round_trip() {
+        for text in [
+            "web",
+            "*",
+            "shop/web",
+            "eu/shop/web",
+            "eu//web",
+            "peer:us/web",
+            "sameness-group:g/shop/a%3Ab%2Fc",
+        ] {
+            assert_eq!(SourceId::parse(text).unwrap().to_string(), text);
+        }
+        assert_eq!(SourceId::parse("peer:us/shop/web").unwrap().peer, "us");
+        for text in ["", "shop/", "a/b/c/d"] {
+            assert!(SourceId::parse(text).is_err(), "{text}");
+        }
+    }
+}

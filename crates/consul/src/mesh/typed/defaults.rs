@@ -1,0 +1,215 @@
+//! `consul_config_entry_service_defaults`.
+
+use std::collections::BTreeMap;
+
+use palisade_model::{Model, format};
+
+use super::{Head, TypedEntry};
+
+/// The service-defaults entry of a service: its protocol, and how its proxy behaves.
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct ServiceDefaults {
+    #[field(flatten)]
+    head: Head,
+    /// `tcp`, `http`, `http2` or `grpc`.
+    #[field(format = format::any_case)]
+    protocol: String,
+    /// How the proxy gets traffic: `direct` or `transparent`.
+    mode: String,
+    /// `strict`, or `permissive` to accept traffic from outside the mesh too.
+    #[field(api = "MutualTLSMode")]
+    mutual_tls_mode: String,
+    /// The TLS server name to use for a service outside the mesh.
+    #[field(api = "ExternalSNI")]
+    external_sni: String,
+    /// `exact_balance` spreads inbound connections evenly over the proxy's threads.
+    balance_inbound_connections: String,
+    /// The most connections that one instance accepts.
+    #[field(range = 0..=i64::MAX)]
+    max_inbound_connections: i64,
+    /// How long the proxy may take to connect to the local application.
+    local_connect_timeout_ms: i64,
+    /// How long the local application may take to answer an HTTP request.
+    local_request_timeout_ms: i64,
+    /// Paths that can be reached from outside the mesh.
+    #[field(set, unbounded)]
+    expose: Option<Expose>,
+    /// How this service is reached from other datacenters.
+    #[field(set, unbounded)]
+    mesh_gateway: Option<MeshGateway>,
+    /// Settings for transparent mode.
+    #[field(set, unbounded)]
+    transparent_proxy: Option<TransparentProxy>,
+    /// Makes this a service outside the catalog, reached through a terminating gateway.
+    #[field(set, unbounded)]
+    destination: Option<Destination>,
+    /// How this service calls others.
+    #[field(set, unbounded)]
+    upstream_config: Option<UpstreamConfig>,
+    /// Envoy extensions, applied in order.
+    envoy_extensions: Vec<EnvoyExtension>,
+}
+
+impl TypedEntry for ServiceDefaults {
+    const NAME: &str = "consul_config_entry_service_defaults";
+    const KIND: &str = "service-defaults";
+
+    fn head(&self) -> &Head {
+        &self.head
+    }
+
+    fn head_mut(&mut self) -> &mut Head {
+        &mut self.head
+    }
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct Expose {
+    /// Exposes the paths of the service's HTTP and gRPC checks.
+    checks: bool,
+    /// One more path to expose.
+    paths: Vec<ExposedPath>,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct ExposedPath {
+    /// The HTTP path.
+    path: String,
+    /// `http` or `http2`.
+    protocol: String,
+    /// The port that the proxy listens on for it.
+    #[field(range = 0..=65535)]
+    listener_port: i64,
+    /// The application's port that serves it.
+    #[field(range = 0..=65535)]
+    local_path_port: i64,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct MeshGateway {
+    /// `none`, `local` or `remote`.
+    mode: String,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct TransparentProxy {
+    /// The port that outbound traffic is redirected to.
+    #[field(range = 0..=65535)]
+    outbound_listener_port: i64,
+    /// Lets callers dial single instances by address.
+    dialed_directly: bool,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct Destination {
+    /// Host names or IP addresses.
+    #[field(required)]
+    addresses: Vec<String>,
+    /// The port on each of them.
+    #[field(required, range = 0..=65535)]
+    port: i64,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct EnvoyExtension {
+    /// The extension, such as `builtin/lua`.
+    name: String,
+    /// Fails the proxy's configuration if the extension cannot be applied.
+    required: bool,
+    /// The extension's arguments.
+    arguments: BTreeMap<String, String>,
+    /// Applies it only on Consul versions that meet this constraint.
+    consul_version: String,
+    /// Applies it only on Envoy versions that meet this constraint.
+    envoy_version: String,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct UpstreamConfig {
+    /// For every service that it calls.
+    #[field(set, unbounded)]
+    defaults: Option<Upstream>,
+    /// For one service that it calls.
+    overrides: Vec<Override>,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct Override {
+    /// The service that is called.
+    name: String,
+    /// The namespace of that service (Consul Enterprise).
+    namespace: String,
+    /// The admin partition of that service (Consul Enterprise).
+    partition: String,
+    /// The cluster peer that exports that service.
+    peer: String,
+    /// An Envoy listener to use in place of Consul's.
+    #[field(api = "EnvoyListenerJSON")]
+    envoy_listener_json: String,
+    #[field(flatten)]
+    settings: Upstream,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct Upstream {
+    /// `tcp`, `http`, `http2` or `grpc`.
+    #[field(format = format::any_case)]
+    protocol: String,
+    /// How long a connection may take to open.
+    connect_timeout_ms: i64,
+    /// `exact_balance` spreads outbound connections evenly over the proxy's threads.
+    balance_outbound_connections: String,
+    /// Circuit breakers. Zero differs from unset.
+    #[field(set, unbounded)]
+    limits: Option<Limits>,
+    /// When to stop sending to a failing instance.
+    #[field(set, unbounded)]
+    passive_health_check: Option<PassiveHealthCheck>,
+    /// How to reach it in other datacenters.
+    #[field(set, unbounded)]
+    mesh_gateway: Option<MeshGateway>,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct Limits {
+    /// The most open connections.
+    #[field(range = 0..=i64::MAX)]
+    max_connections: Option<i64>,
+    /// The most requests that wait for a connection.
+    #[field(range = 0..=i64::MAX)]
+    max_pending_requests: Option<i64>,
+    /// The most requests in flight.
+    #[field(range = 0..=i64::MAX)]
+    max_concurrent_requests: Option<i64>,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct PassiveHealthCheck {
+    /// The time between sweeps.
+    #[field(format = format::duration)]
+    interval: String,
+    /// How many failures in a row eject an instance.
+    #[field(range = 0..=i64::MAX)]
+    max_failures: i64,
+    /// The chance, in percent, that such an instance is ejected.
+    #[field(api = "EnforcingConsecutive5xx", range = 0..=100)]
+    enforcing_consecutive_5xx: Option<i64>,
+    /// The largest share of instances that may be ejected.
+    #[field(range = 0..=100)]
+    max_ejection_percent: Option<i64>,
+    /// How long a first ejection lasts.
+    #[field(format = format::duration)]
+    base_ejection_time: String,
+}

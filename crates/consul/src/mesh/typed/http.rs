@@ -1,0 +1,35 @@
+//! Parts of HTTP requests that several kinds match or change.
+
+use std::collections::BTreeMap;
+
+use palisade_model::Model;
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct HeaderMatch {
+    /// The header's name.
+    pub name: String,
+    /// Matches any value.
+    pub present: bool,
+    /// Matches this whole value.
+    pub exact: String,
+    /// Matches values that start so.
+    pub prefix: String,
+    /// Matches values that end so.
+    pub suffix: String,
+    /// Matches values by this RE2 expression.
+    pub regex: String,
+    /// Matches when the condition does not hold.
+    pub invert: bool,
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct HeaderModifiers {
+    /// Headers to add beside any of the same name.
+    add: BTreeMap<String, String>,
+    /// Headers to put in place of any of the same name.
+    set: BTreeMap<String, String>,
+    /// Names of headers to remove.
+    remove: Vec<String>,
+}

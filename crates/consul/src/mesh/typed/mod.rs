@@ -1,0 +1,211 @@
+//! Config entries written as blocks. Each kind is a field table; the JSON machinery does the rest.
+
+mod defaults;
+mod http;
+mod intentions;
+mod resolver;
+mod router;
+mod splitter;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use palisade_model::{Attribute, Check, Fields, Json, Model, Schema, Type, Value};
+use palisade_plugin::{Context, List, Plan, Resource};
+
+pub use defaults::ServiceDefaults;
+pub use http::HeaderMatch;
+pub use intentions::ServiceIntentions;
+pub use resolver::ServiceResolver;
+pub use router::ServiceRouter;
+pub use splitter::ServiceSplitter;
+
+use super::entry::managed::{Live, Managed};
+use super::entry::{self, EntryKey, Tenancy, canonical, check_entry};
+use super::intentions::whole::{self, Unmanaged};
+use crate::{Consul, Scope};
+
+/// What every typed entry has.
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct Head {
+    /// The entry's name.
+    #[field(computed, local)]
+    pub id: String,
+    /// The name of the service.
+    #[field(required, replace, identity, local, length = 1..=usize::MAX)]
+    pub name: String,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+    /// Free labels.
+    pub meta: BTreeMap<String, String>,
+    /// Settings of the entry that this resource has no argument for, as JSON. They are drift, and
+    /// the next apply removes them; use `consul_config_entry` to keep them.
+    #[field(computed, local)]
+    pub other_json: Option<String>,
+}
+
+pub trait TypedEntry: Model + Clone + Default + 'static {
+    const NAME: &'static str;
+    const KIND: &'static str;
+    /// The blocks that checks of the whole entry rest on and point to.
+    const CHECKED: Option<&'static str> = None;
+
+    fn head(&self) -> &Head;
+    fn head_mut(&mut self) -> &mut Head;
+
+    fn unmanaged(&self) -> Unmanaged {
+        Unmanaged::Drift
+    }
+
+    /// Adds what Consul would fill in, where upstream's state has it.
+    fn complete(&mut self) {}
+}
+
+/// Makes a [`TypedEntry`] a resource.
+pub struct Typed<T>(T);
+
+impl<T: TypedEntry> Typed<T> {
+    fn named(name: &str, scope: Scope) -> Self {
+        let mut entry = T::default();
+        *entry.head_mut() = Head { name: name.to_owned(), scope, ..Head::default() };
+        Self(entry)
+    }
+
+    fn managed(&self) -> Managed {
+        let key = EntryKey::new(T::KIND, &self.0.head().name, &self.0.head().scope);
+        Managed { key, entry: self.0.to_api(), unmanaged: self.0.unmanaged() }
+    }
+
+    fn with(self, live: Live) -> Result<Self> {
+        let (mut entry, other) = match live {
+            Live::Same => (self.0, None),
+            Live::Different(live) => {
+                let entry = self.0.updated_from(&live)?;
+                let tenancy = Tenancy::new(&entry.head().scope);
+                let other = surplus(&live, &canonical(T::KIND, &tenancy, &entry.to_api()));
+                (entry, other)
+            }
+        };
+        let head = entry.head_mut();
+        (head.id, head.other_json) = (head.name.clone(), other.map(|json| json.to_string()));
+        entry.complete();
+        Ok(Self(entry))
+    }
+
+    fn write(self, prior: Option<&Json>, cx: &mut Context<Consul>) -> Result<Self> {
+        let live = self.managed().write(prior, cx, |cx| cx.checkpoint(&self))?;
+        self.with(live)
+    }
+
+    fn list(consul: &Consul) -> Result<Vec<Self>> {
+        let entries = entry::list(consul, T::KIND, &Scope::default())?.unwrap_or_default();
+        let convert = |entry: &Json| {
+            let (name, tenancy) =
+                (entry.get("Name").and_then(Json::as_str), Tenancy::of_entry(entry));
+            let live = Live::Different(canonical(T::KIND, &tenancy, entry));
+            Self::named(name.unwrap_or_default(), tenancy.scope()).with(live)
+        };
+        entries.iter().map(convert).collect()
+    }
+}
+
+impl<T: TypedEntry> Resource for Typed<T> {
+    type Client = Consul;
+    const NAME: &'static str = T::NAME;
+    const IMPORT_ID: &'static str = "`<name>` or `<partition>/<namespace>/<name>`";
+    const LIST: Option<List<Self>> = Some(Self::list);
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write(None, cx)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.managed().refresh(cx)?.map(|live| self.with(live)).transpose()
+    }
+
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write(Some(&prior.0.to_api()), cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.managed().delete(cx)
+    }
+
+    fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
+        let (scope, name) = Scope::split_import_id(id, 1);
+        Self::named(name, scope).with(Live::Same)
+    }
+
+    fn import_id(&self) -> String {
+        self.0.head().scope.import_id(&self.0.head().name)
+    }
+
+    fn validate(&self, check: &mut Check) {
+        if let Some(blocks) = T::CHECKED {
+            let Managed { key, entry, .. } = self.managed();
+            check_entry(&key, &entry, blocks, check);
+        }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        if prior.is_none_or(|prior| prior.0.head().other_json.is_some()) {
+            plan.set("other_json", &None::<String>);
+        }
+        let Some(prior) = prior.filter(|_| plan.known("") && plan.has_changes()) else {
+            return Ok(());
+        };
+        let (wanted, prior) = (self.managed(), prior.0.to_api());
+        if wanted.means(&prior, plan.client) {
+            let sent = T::schema().fields.iter().filter(|field| field.api_name.is_some());
+            sent.for_each(|field| plan.keep(field.name));
+        }
+        whole::warn_of_removals(&wanted, &prior, plan);
+        Ok(())
+    }
+}
+
+/// The members of `live` that `modelled` lacks.
+fn surplus(live: &Json, modelled: &Json) -> Option<Json> {
+    let extra: serde_json::Map<_, _> = match (live, modelled) {
+        (_, Json::Null) => return Some(live.clone()),
+        (Json::Object(members), _) => (members.iter())
+            .filter_map(|(key, it)| {
+                Some((key.clone(), surplus(it, modelled.get(key).unwrap_or(&Json::Null))?))
+            })
+            .collect(),
+        (Json::Array(items), Json::Array(known)) => (items.iter().zip(known).enumerate())
+            .filter_map(|(index, (item, known))| Some((index.to_string(), surplus(item, known)?)))
+            .collect(),
+        _ => return None,
+    };
+    (!extra.is_empty()).then(|| extra.into())
+}
+
+impl<T: Model> Attribute for Typed<T> {
+    fn value_type() -> Type {
+        T::value_type()
+    }
+
+    fn to_value(&self) -> Value {
+        self.0.to_value()
+    }
+
+    fn from_value(value: Value) -> Self {
+        Self(T::from_value(value))
+    }
+}
+
+impl<T: Model> Model for Typed<T> {
+    fn schema() -> &'static Schema {
+        T::schema()
+    }
+
+    fn write_fields(&self, fields: &mut Fields) {
+        self.0.write_fields(fields);
+    }
+
+    fn take_fields(fields: &mut Fields) -> Self {
+        Self(T::take_fields(fields))
+    }
+}

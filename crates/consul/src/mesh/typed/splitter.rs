@@ -1,0 +1,51 @@
+//! `consul_config_entry_service_splitter`.
+
+use palisade_model::Model;
+
+use super::http::HeaderModifiers;
+use super::{Head, TypedEntry};
+
+/// The service-splitter entry of a service: shares its traffic out by weight.
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct ServiceSplitter {
+    #[field(flatten)]
+    head: Head,
+    /// One share. The weights add up to 100.
+    #[field(required)]
+    splits: Vec<Split>,
+}
+
+impl TypedEntry for ServiceSplitter {
+    const NAME: &str = "consul_config_entry_service_splitter";
+    const KIND: &str = "service-splitter";
+    const CHECKED: Option<&str> = Some("splits");
+
+    fn head(&self) -> &Head {
+        &self.head
+    }
+
+    fn head_mut(&mut self) -> &mut Head {
+        &mut self.head
+    }
+}
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+struct Split {
+    /// The share in percent, to two decimals.
+    #[field(required)]
+    weight: f64,
+    /// The service to send it to. Defaults to this one.
+    service: String,
+    /// A subset that the service's resolver defines.
+    service_subset: String,
+    /// The namespace of that service (Consul Enterprise).
+    namespace: String,
+    /// The admin partition of that service (Consul Enterprise).
+    partition: String,
+    /// Changes to the request's headers.
+    request_headers: Option<HeaderModifiers>,
+    /// Changes to the response's headers.
+    response_headers: Option<HeaderModifiers>,
+}

@@ -1,0 +1,52 @@
+//! Consul checks entries against each other on every write and delete. Terraform often has no
+//! reference to order them by, so a refused one waits for the other to be applied.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::Consul;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+
+const PROTOCOL: &str = "L7 intentions, routers, splitters and HTTP listeners need a service-defaults \
+    entry with protocol http (or http2, or grpc) for that service, or a proxy-defaults entry that \
+    sets it. Add one, and have the entries that rely on it reference it, as in \
+    `name = consul_config_entry_service_defaults.web.name`. To delete it or to go back to tcp, \
+    remove those entries first.";
+const SUBSET: &str = "The service-resolver must define every subset that a router, splitter or \
+    resolver names. To add one, have its users reference the resolver. To remove one, apply twice, \
+    because Terraform updates the resolver before its users: first stop using the subset (or apply \
+    with the subset still defined), then remove it from the resolver.";
+const JWT_PROVIDER: &str = "A jwt-provider entry must exist for as long as an intention names it. \
+    Have the intention reference it, as in `name = consul_config_entry.okta.name`.";
+
+/// What Consul says, and what the user can do about it.
+const UNMET: [(&str, &str); 7] = [
+    ("incompatible with L7 intentions", PROTOCOL),
+    ("does not permit advanced routing", PROTOCOL),
+    ("does not match defined listener protocol", PROTOCOL),
+    ("inconsistent protocols", PROTOCOL),
+    ("does not have a subset named", SUBSET),
+    ("JWT Provider does not exist", JWT_PROVIDER),
+    ("referenced by an intention", JWT_PROVIDER),
+];
+
+/// Repeats `write` for as long as it is refused on account of another entry.
+pub fn until_consistent<T>(consul: &Consul, mut write: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut backoff = consul.http.backoff();
+    loop {
+        let error = match write() {
+            Ok(written) => return Ok(written),
+            Err(error) => error,
+        };
+        let text = error.downcast_ref::<palisade_http::Error>().map_or("", |it| it.text());
+        let Some((_, advice)) = UNMET.iter().find(|(phrase, _)| text.contains(phrase)) else {
+            return Err(error);
+        };
+        match backoff.next() {
+            Some(wait) => consul.http.pause(wait.min(LONGEST_WAIT))?,
+            None => anyhow::bail!("Consul still refuses it after a wait: {text}\n\n{advice}"),
+        }
+    }
+}
