@@ -152,7 +152,11 @@ fn complete(resource: &ResourceType, mut object: Value) -> Value {
 
 /// The state of an object that has no configuration yet.
 fn adopt(resource: &ResourceType, mut object: Value) -> Value {
-    default_local_fields((resource.schema)(), &mut object);
+    let schema = (resource.schema)();
+    default_local_fields(schema, &mut object);
+    for field in schema.fields.iter().filter(|field| field.write_only) {
+        object.set(field.name, Value::Null);
+    }
     complete(resource, object)
 }
 
