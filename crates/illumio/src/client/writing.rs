@@ -34,8 +34,19 @@ impl Client {
         self.exchange(self.write(Method::PUT, href).json(body).repeatable(false))
     }
 
-    pub(crate) fn post(&self, href: &str, body: &Json) -> Result<Json> {
-        self.exchange(self.write(Method::POST, href).json(body))
+    /// A POST that must take effect only once. When its answer is lost, `find` stands in for it,
+    /// or says that it has to be sent again.
+    pub(crate) fn post(
+        &self,
+        href: &str,
+        body: &Json,
+        find: &dyn Fn() -> Result<Option<Json>>,
+    ) -> Result<Json> {
+        let request = self.write(Method::POST, href).json(body);
+        let outcome = self.http.create_once(|| json_of(&self.send_patiently(&request)?), find);
+        outcome.map_err(|error| {
+            error.downcast().map_or_else(|other| other, |error| Failure(error).into())
+        })
     }
 
     /// A POST that does no harm when it is sent twice.
@@ -55,14 +66,9 @@ impl Client {
         body: &Json,
         recognise: &dyn Fn(&Json) -> bool,
     ) -> Result<Written> {
-        let (request, sent) = (self.write(Method::POST, collection).json(body), Instant::now());
-        let outcome = self.http.create_once(
-            || json_of(&self.send_patiently(&request)?),
-            || self.find_created(collection, body, sent, recognise),
-        );
-        let answer = outcome.map_err(|error: anyhow::Error| {
-            error.downcast().map_or_else(|other| other, |error| Failure(error).into())
-        })?;
+        let sent = Instant::now();
+        let answer =
+            self.post(collection, body, &|| self.find_created(collection, body, sent, recognise))?;
         // Where the PCE takes a list, it answers with a row that has little more than the href.
         let row = items(&answer).first().unwrap_or(&answer);
         let href = row["href"]

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use palisade_model::{Json, Model, format};
+use palisade_plugin::already_exists;
 
 use crate::fields::{self, History, Identity, Options, PORTS};
 use crate::kind::{self, Kind};
@@ -80,13 +81,28 @@ impl Object for Report {
         })
     }
 
+    /// A PUT would replace a report that is someone else's.
     fn create(&self, pce: &Client) -> Result<Written> {
-        let href = pce.path(&format!("{}/{}", Self::KIND.collection, self.reference_id));
-        pce.put(&href, &self.to_api()).map(|_| Written::At(href))
+        let href = self.location(pce);
+        if pce.fetch(&href)?.is_some() {
+            return Err(already_exists(
+                &format!("the report {:?}", self.reference_id),
+                Self::TYPE,
+                &href,
+            ));
+        }
+        self.update(pce, self)
     }
 
     /// The PCE takes a report only whole.
     fn update(&self, pce: &Client, _prior: &Self) -> Result<Written> {
-        self.create(pce)
+        let href = self.location(pce);
+        pce.put(&href, &self.to_api()).map(|_| Written::At(href))
+    }
+}
+
+impl Report {
+    fn location(&self, pce: &Client) -> String {
+        pce.path(&format!("{}/{}", Self::KIND.collection, self.reference_id))
     }
 }

@@ -74,14 +74,24 @@ impl Lookup {
         self.filters().next().filter(|name| ["name", "value", "display_name"].contains(name))
     }
 
+    /// Schemas are built once in a process and live as long as it does.
+    fn description(&self) -> &'static str {
+        let noun = self.kind.noun;
+        match self.filters {
+            Some("") => format!("Lists every {noun}, however many there are."),
+            Some(_) => {
+                format!("Lists every {noun} that passes the filters, however many there are.")
+            }
+            None if self.kind.is_singleton => format!("Reads the PCE's {noun}."),
+            None => format!("Reads one {noun} by its href."),
+        }
+        .leak()
+    }
+
     fn schema(&self) -> Schema {
         let Some(_) = self.filters else {
             let mut schema = (self.table)().0;
-            schema.description = if self.kind.is_singleton {
-                "Reads the PCE's settings."
-            } else {
-                "Reads one object by its href."
-            };
+            schema.description = self.description();
             if let Some(href) = schema.field_mut("href") {
                 match self.kind {
                     &kind::FIREWALL_SETTINGS => {
@@ -94,8 +104,7 @@ impl Lookup {
             }
             return schema;
         };
-        let mut schema =
-            Schema::new("Lists all objects that pass the filters, however many there are.");
+        let mut schema = Schema::new(self.description());
         schema.fields.extend(self.filters().map(filters::field));
         if self.name_filter().is_some() {
             let description = "With `exact`, the whole name (of a label, its value) must match, case included. The default is `partial`.";

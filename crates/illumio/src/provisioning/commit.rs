@@ -72,17 +72,20 @@ impl Subset {
     /// Returns the href of the new policy version.
     pub fn commit(&self, pce: &Client, note: &str) -> Result<String> {
         let body = json!({"update_description": note, "change_subset": self.body()});
-        match pce.post(&pce.path("sec_policy"), &body) {
-            Ok(version) => Ok(text(&version["href"]).to_owned()),
-            // The answer was lost and the work was done.
-            Err(error)
-                if crate::client::may_have_landed(&error)
-                    && pending(pce, &self.0).is_ok_and(|rest| rest.is_empty()) =>
-            {
-                Ok(String::new())
+        let history = pce.path("sec_policy");
+        let landed = || {
+            if !pending(pce, &self.0)?.is_empty() {
+                return Ok(None);
             }
-            Err(error) => Err(error.context("the PCE did not provision the drafts")),
-        }
+            let ours = pce
+                .first_page(&history, &[])?
+                .into_iter()
+                .filter(|it| it["commit_message"] == note);
+            Ok(Some(ours.max_by_key(|it| it["version"].as_u64()).unwrap_or_default()))
+        };
+        let version =
+            pce.post(&history, &body, &landed).context("the drafts were not provisioned")?;
+        Ok(text(&version["href"]).to_owned())
     }
 
     fn body(&self) -> Json {

@@ -126,7 +126,7 @@ impl Journal {
                 Ok(href::unit(&href::draft(href)).to_owned())
             }
             _ => bail!(
-                "{}, line {line}: expected a kind and its href, such as `ip_lists,/orgs/1/sec_policy/draft/ip_lists/7`",
+                "{}, line {line}: expected a kind, a comma and an href, such as `ip_lists,/orgs/1/sec_policy/draft/ip_lists/7`",
                 self.path.display()
             ),
         };
@@ -229,7 +229,7 @@ mod tests {
     fn a_bad_line_is_named() {
         let error = units_in(format!("ip_lists,{LIST}\nservices,{LIST}\n").as_bytes()).unwrap_err();
         assert!(
-            error.to_string().contains("hrefs.csv, line 2: expected a kind and its href"),
+            error.to_string().contains("hrefs.csv, line 2: expected a kind, a comma and an href"),
             "{error}"
         );
     }
