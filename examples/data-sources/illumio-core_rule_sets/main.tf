@@ -3,54 +3,24 @@ resource "illumio-core_label" "shop" {
   value = "shop"
 }
 
-resource "illumio-core_label" "web" {
-  key   = "role"
-  value = "web"
-}
-
-resource "illumio-core_label" "db" {
-  key   = "role"
-  value = "db"
-}
-
-resource "illumio-core_service" "postgres" {
-  name        = "PostgreSQL"
-  description = "The database"
-
-  service_ports {
-    proto = 6
-    port  = 5432
-  }
-}
-
 resource "illumio-core_rule_set" "shop" {
   name = "shop"
 
   scopes {
-    label {
-      href = illumio-core_label.shop.href
-    }
+    label { href = illumio-core_label.shop.href }
   }
 }
 
-resource "illumio-core_security_rule" "web_to_db" {
+resource "illumio-core_security_rule" "ssh" {
   rule_set_href = illumio-core_rule_set.shop.href
   enabled       = true
 
-  consumers {
-    label {
-      href = illumio-core_label.web.href
-    }
-  }
-
-  providers {
-    label {
-      href = illumio-core_label.db.href
-    }
-  }
+  consumers { actors = "ams" }
+  providers { actors = "ams" }
 
   ingress_services {
-    href = illumio-core_service.postgres.href
+    proto = 6
+    port  = 22
   }
 
   resolve_labels_as {
@@ -63,7 +33,7 @@ data "illumio-core_rule_sets" "shop" {
   name       = "shop"
   match_type = "exact"
 
-  depends_on = [illumio-core_security_rule.web_to_db]
+  depends_on = [illumio-core_security_rule.ssh]
 }
 
 output "summary" {

@@ -1,56 +1,19 @@
-resource "illumio-core_label" "shop" {
-  key   = "app"
-  value = "shop"
-}
-
-resource "illumio-core_label" "web" {
-  key   = "role"
-  value = "web"
-}
-
-resource "illumio-core_label" "db" {
-  key   = "role"
-  value = "db"
-}
-
-resource "illumio-core_service" "postgres" {
-  name        = "PostgreSQL"
-  description = "The database"
-
-  service_ports {
-    proto = 6
-    port  = 5432
-  }
-}
-
 resource "illumio-core_rule_set" "shop" {
   name = "shop"
 
-  scopes {
-    label {
-      href = illumio-core_label.shop.href
-    }
-  }
+  scopes {}
 }
 
-resource "illumio-core_security_rule" "web_to_db" {
+resource "illumio-core_security_rule" "ssh" {
   rule_set_href = illumio-core_rule_set.shop.href
   enabled       = true
 
-  consumers {
-    label {
-      href = illumio-core_label.web.href
-    }
-  }
-
-  providers {
-    label {
-      href = illumio-core_label.db.href
-    }
-  }
+  consumers { actors = "ams" }
+  providers { actors = "ams" }
 
   ingress_services {
-    href = illumio-core_service.postgres.href
+    proto = 6
+    port  = 22
   }
 
   resolve_labels_as {
@@ -59,10 +22,10 @@ resource "illumio-core_security_rule" "web_to_db" {
   }
 }
 
-data "illumio-core_security_rule" "web_to_db" {
-  href = illumio-core_security_rule.web_to_db.href
+data "illumio-core_security_rule" "ssh" {
+  href = illumio-core_security_rule.ssh.href
 }
 
-output "provider_role" {
-  value = one(one(data.illumio-core_security_rule.web_to_db.providers).label).value
+output "providers" {
+  value = one(data.illumio-core_security_rule.ssh.providers).actors
 }

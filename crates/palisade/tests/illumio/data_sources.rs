@@ -50,7 +50,7 @@ outputs! {
     pairing_profiles: ["selective"],
     rule_set: ["prod", "shop"],
     rule_sets: {"application": "shop", "rules": 1},
-    security_rule: "db",
+    security_rule: "ams",
     security_rules: [true],
     service: "5432",
     services: "-1",

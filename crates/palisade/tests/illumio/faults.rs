@@ -2,10 +2,10 @@
 
 use palisade_pce_simulator::{Fault, User};
 use palisade_testkit::server::{Certificates, Transport};
-use palisade_testkit::{Action, Reply, Server};
+use palisade_testkit::{Action, Relay, Reply, Server};
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, edit, resource};
+use crate::lab::{Lab, edit, resource, without};
 
 const NO_BACKOFF: &str = "provider \"illumio-core\" {\nbackoff_time = 0\n}\n";
 
@@ -199,4 +199,78 @@ fn a_proxy_gets_its_credentials_as_typed() {
         .env("ILLUMIO_PROXY_CREDENTIALS", "ops:p@ss:%41");
     project.config(&resource("label")).apply();
     assert_eq!((proxy.connections() > 0, lab.server.connections()), (true, 0));
+}
+
+#[test]
+fn one_request_in_five_failing_changes_nothing_in_the_outcome() {
+    let hcl = resource("provisioning")
+        + &without(&resource("service_binding"), "service.postgres")
+        + NO_BACKOFF;
+    let hcl = edit(&hcl, "backoff_time = 0", "backoff_time = 0\nmax_retries = 9");
+    let estate = [
+        "labels",
+        "workloads",
+        "service_bindings",
+        "sec_policy/active/services",
+        "sec_policy/active/rule_sets",
+    ];
+    for seed in 0..3 {
+        let mut lab = Lab::new().provisioning();
+        let relay = Relay::start(lab.server.url());
+        relay.inject(seed, 0.2, &palisade_testkit::Fault::PASSING);
+        lab.project.set_env("ILLUMIO_PCE_HOST", relay.url());
+        lab.project.config(&hcl).apply();
+        assert_eq!(
+            (estate.map(|it| lab.count(it)), lab.pending()),
+            ([4, 1, 1, 2, 1], vec![]),
+            "seed {seed}"
+        );
+        lab.project.destroy();
+        assert_eq!(
+            (estate.map(|it| lab.count(it)), lab.pending()),
+            ([1, 0, 0, 1, 0], vec![]),
+            "seed {seed}"
+        );
+        assert!(relay.injected().len() > 5);
+    }
+}
+
+#[test]
+fn a_binding_or_a_policy_version_whose_answer_is_lost_is_found() {
+    let mut lab = Lab::new().provisioning();
+    let relay = Relay::start(lab.server.url());
+    lab.project.set_env("ILLUMIO_PCE_HOST", relay.url());
+    lab.pce.fail_next("POST", "service_bindings", Fault::LoseAnswer);
+    lab.project.config(&resource("service_binding")).apply();
+    assert_eq!(lab.count("service_bindings"), 1);
+
+    relay.script(|request, pce| {
+        (request.method == "POST" && request.path.ends_with("sec_policy"))
+            .then(|| pce.send(request).cut())
+    });
+    lab.project
+        .config(
+            &(resource("provisioning")
+                + &without(&resource("service_binding"), "service.postgres")),
+        )
+        .apply();
+    assert_eq!(
+        lab.project.attributes("illumio-core_provisioning.policy")["version"],
+        "/orgs/1/sec_policy/3"
+    );
+}
+
+#[test]
+fn someone_elses_report_is_not_overwritten() {
+    let lab = Lab::new();
+    lab.colleague(
+        "PUT",
+        "vulnerability_reports/weekly",
+        json!({"name": "theirs", "report_type": "qualys"}),
+    );
+    lab.project
+        .config(&resource("vulnerability_report"))
+        .apply_fails()
+        .assert_says("exists already");
+    assert_eq!(lab.get("vulnerability_reports/weekly")["name"], "theirs");
 }

@@ -4,6 +4,7 @@
 
 mod complaints;
 mod data_sources;
+mod every_argument;
 mod faults;
 mod lab;
 mod lifecycle;

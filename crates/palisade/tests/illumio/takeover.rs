@@ -24,8 +24,11 @@ fn as_upstream(mut state: Value) -> Value {
         for instance in
             resource["instances"].as_array_mut().unwrap().iter_mut().filter(|_| !schema.is_null())
         {
-            let attributes = narrow(&schema["block"], &instance["attributes"]);
-            *instance = json!({"schema_version": schema["version"], "attributes": attributes, "dependencies": instance["dependencies"]});
+            instance["attributes"] = narrow(&schema["block"], &instance["attributes"]);
+            instance
+                .as_object_mut()
+                .unwrap()
+                .retain(|key, _| !key.starts_with("identity") && key != "private");
         }
     }
     state
