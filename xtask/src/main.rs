@@ -1,6 +1,7 @@
 //! Development chores: `cargo xtask --help`.
 
 mod bench;
+mod demo;
 mod pce;
 mod test;
 
@@ -18,6 +19,8 @@ enum Task {
     Bench(bench::Bench),
     /// Serve a simulated Illumio PCE on loopback, and print the variables that point at it
     Pce(pce::Serve),
+    /// Show three teams sharing one destination, with real Terraform and a throw-away Consul
+    Demo,
     /// Run every test, first installing the programs that they drive
     Test(test::Test),
 }
@@ -26,6 +29,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(task) => task.run(),
         Task::Pce(task) => task.run(),
+        Task::Demo => demo::run(),
         Task::Test(task) => task.run(),
     }
 }

@@ -1,5 +1,7 @@
 //! `cargo xtask test`.
 
+use std::env;
+
 use anyhow::Result;
 use clap::Args;
 use palisade_testkit::tools::Tool;
@@ -19,6 +21,17 @@ impl Test {
             eprintln!("{}={}", tool.variable(), path.display());
             command.env(tool.variable(), path);
         }
-        crate::run(command.args(self.arguments))
+        crate::run(command.args(&self.arguments))?;
+        if self.arguments.is_empty() && env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_some() {
+            crate::run(&mut crate::cargo(&[
+                "test",
+                "--workspace",
+                "--test",
+                "simulator",
+                "--",
+                "--ignored",
+            ]))?;
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,60 @@
+//! `cargo xtask demo`: three teams grant access to one destination from separate states.
+
+use anyhow::{Result, ensure};
+use palisade_testkit::tools::Tool;
+use palisade_testkit::{Consul, Run, example};
+
+const TEAMS: [&str; 3] = ["billing", "search", "admin"];
+
+pub fn run() -> Result<()> {
+    crate::run(&mut crate::cargo(&["build", "--package", "palisade"]))?;
+    Tool::Terraform.locate()?;
+    Tool::Consul.locate()?;
+
+    let consul = Consul::start();
+    let agent = consul.get("/v1/agent/self");
+    let version = agent["Config"]["Version"].as_str().unwrap_or_default();
+    println!("A throw-away Consul {version} is at {}, and denies by default.\n", consul.url());
+
+    println!("Three teams apply at the same time, each with its own state:");
+    let projects = TEAMS.map(|team| {
+        let project = consul.project();
+        project.config(&example(&format!("shared-destination/{team}")));
+        project
+    });
+    let applies = projects.each_ref().map(|project| project.spawn(&["apply", "-auto-approve"]));
+    for (team, apply) in TEAMS.into_iter().zip(applies) {
+        report(team, &apply.wait(), "Apply complete")?;
+    }
+    show_grants(&consul);
+
+    println!("\nEach team plans again:");
+    for (team, project) in TEAMS.into_iter().zip(&projects) {
+        report(team, &project.run(&["plan", "-detailed-exitcode"]), "No changes")?;
+    }
+
+    let [billing, ..] = &projects;
+    println!("\nOne team destroys its state:");
+    report("billing", &billing.run(&["destroy", "-auto-approve"]), "Destroy complete")?;
+    show_grants(&consul);
+
+    println!("\nThe configurations are in examples/shared-destination/. Nothing is left running.");
+    Ok(())
+}
+
+/// Prints the line of a run's output that starts with `verdict`.
+fn report(team: &str, run: &Run, verdict: &str) -> Result<()> {
+    ensure!(run.succeeded(), "{team}:\n{run}");
+    let line = run.stdout.lines().find(|line| line.starts_with(verdict));
+    println!("  {team:8} {}", line.unwrap_or(&run.stdout));
+    Ok(())
+}
+
+fn show_grants(consul: &Consul) {
+    println!("\nConsul holds:");
+    for intention in consul.get("/v1/connect/intentions").as_array().into_iter().flatten() {
+        let [source, destination, action] = ["SourceName", "DestinationName", "Action"]
+            .map(|field| intention[field].as_str().unwrap_or_default());
+        println!("  {source:16} -> {destination:12} {action}");
+    }
+}
