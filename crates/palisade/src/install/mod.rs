@@ -74,6 +74,9 @@ impl Project {
 
     /// Returns the versions that Palisade answers to: upstream's latest, and any that is pinned.
     pub fn install(&self, provider: Provider, more: &[Version]) -> Result<BTreeSet<Version>> {
+        let is_served =
+            crate::providers::PROVIDERS.iter().any(|(name, _)| *name == provider.name());
+        ensure!(is_served, "this build of Palisade does not serve {provider}");
         let (slots, lock) = (self.slots(provider), LockFile::read(&self.dir)?);
         let latest = provider.version();
         let constraints = self.requirements.constraints_on(provider);

@@ -12,12 +12,14 @@ pub const HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 pub enum Provider {
     Consul,
     IllumioCore,
+    /// Only its Consul and network types; a project that uses others must keep upstream
+    Hcp,
 }
 
 impl Provider {
     pub fn namespace(self) -> &'static str {
         match self {
-            Self::Consul => "hashicorp",
+            Self::Consul | Self::Hcp => "hashicorp",
             Self::IllumioCore => "illumio",
         }
     }
@@ -26,6 +28,7 @@ impl Provider {
         match self {
             Self::Consul => "consul",
             Self::IllumioCore => "illumio-core",
+            Self::Hcp => "hcp",
         }
     }
 
@@ -34,6 +37,7 @@ impl Provider {
         match self {
             Self::Consul => Version([2, 23, 0]),
             Self::IllumioCore => Version([1, 1, 6]),
+            Self::Hcp => Version([0, 114, 0]),
         }
     }
 
