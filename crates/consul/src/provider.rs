@@ -17,7 +17,12 @@ impl Provider for ConsulProvider {
     type Client = Consul;
 
     fn register(catalog: &mut Catalog<Consul>) {
+        crate::catalog::register(catalog);
+        crate::kv::register(catalog);
         crate::mesh::register(catalog);
+        crate::operator::register(catalog);
+        crate::peering::register(catalog);
+        crate::tenancy::register(catalog);
     }
 
     fn connect(self, interrupt: Interrupt) -> Result<Consul> {

@@ -3,3 +3,8 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]
 
 mod acl;
+
+mod catalog;
+mod enterprise;
+mod kv;
+mod operator;

@@ -1,0 +1,90 @@
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, List, Resource};
+
+use super::registry::is_unknown;
+use crate::Consul;
+
+/// A service of the agent that the provider talks to.
+#[derive(Default, Model)]
+#[model(pascal_case)]
+pub struct AgentService {
+    /// The service's id, which is its name unless it was imported.
+    #[field(computed, api = "ID")]
+    id: String,
+    /// The service's name.
+    #[field(required, replace, api = "Service", length = 1..=usize::MAX)]
+    name: String,
+    /// Its address. Clients use the agent's when there is none.
+    #[field(optional, computed)]
+    address: String,
+    /// Its port.
+    #[field(range = 0..=65535)]
+    port: i64,
+    /// Its tags.
+    tags: Vec<String>,
+}
+
+impl Resource for AgentService {
+    type Client = Consul;
+    const NAME: &'static str = "consul_agent_service";
+    const IMPORT_ID: &'static str = "`<service id>`, which is usually its name";
+    const DEPRECATED: Option<&'static str> =
+        Some("Use `consul_service`, or the agent's own configuration.");
+    const LIST: Option<List<Self>> = Some(|consul| {
+        let services: BTreeMap<String, Json> = consul.get("/v1/agent/services").fetch()?;
+        Ok(services.values().map(Self::from_api).collect::<Result<_, _>>()?)
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Self { id: self.name.clone(), ..self }.write(cx)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        Ok(self.find(cx.client)?.as_ref().map(Self::from_api).transpose()?)
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write(cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        match cx.client.put("/v1/agent/service/deregister").segments(&self.id).send() {
+            Err(error) if !is_unknown(&error) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(Self { id: id.into(), ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        self.id.clone()
+    }
+}
+
+impl AgentService {
+    fn find(&self, consul: &Consul) -> Result<Option<Json>> {
+        Ok(consul.get("/v1/agent/service").segments(&self.id).find()?)
+    }
+
+    fn write(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let mut body = self.written_over(self.find(cx.client)?.unwrap_or_default());
+        // A registration differs from an answer in these keys.
+        if let Some(members) = body.as_object_mut() {
+            members
+                .retain(|key, _| !["Service", "ContentHash", "Datacenter"].contains(&key.as_str()));
+            members.extend([
+                ("ID".into(), self.id.as_str().into()),
+                ("Name".into(), self.name.as_str().into()),
+            ]);
+        }
+        cx.client.put("/v1/agent/service/register").json(&body).send()?;
+        cx.checkpoint(&self);
+        self.read(cx)?
+            .context("the agent does not have it; does the address lead to several agents?")
+    }
+}

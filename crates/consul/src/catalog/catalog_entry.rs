@@ -1,0 +1,144 @@
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result};
+use palisade_model::Model;
+use palisade_plugin::{Context, List, Resource};
+use serde_json::json;
+
+use super::registry::{Registry, text};
+use crate::Consul;
+use crate::site::{self, Site};
+
+/// A node in the catalog together with services on it. Destroying it removes the whole node.
+#[derive(Default, Model)]
+pub struct CatalogEntry {
+    /// `<node>-<address>-[<service ids>]`, as they were when it was created.
+    #[field(computed)]
+    id: String,
+    /// The node's name.
+    #[field(required, replace, identity, length = 1..=usize::MAX)]
+    node: String,
+    /// The node's address.
+    #[field(required)]
+    address: String,
+    /// A service on the node. Services that others register there are left alone.
+    #[field(set)]
+    service: Vec<EntryService>,
+    #[field(flatten)]
+    site: Site,
+}
+
+#[derive(Model)]
+#[model(pascal_case)]
+struct EntryService {
+    /// The service's id, unique on the node. Defaults to `name`.
+    #[field(optional, computed, api = "ID")]
+    id: String,
+    /// Its name.
+    #[field(required, api = "Service")]
+    name: String,
+    /// Its address. Clients use the node's when there is none.
+    address: String,
+    /// Its port.
+    #[field(range = 0..=65535)]
+    port: i64,
+    /// Its tags.
+    tags: BTreeSet<String>,
+}
+
+impl Resource for CatalogEntry {
+    type Client = Consul;
+    const NAME: &'static str = "consul_catalog_entry";
+    const IMPORT_ID: &'static str = "`<node>`, optionally followed by `?dc=<datacenter>`";
+    const DEPRECATED: Option<&'static str> = Some("Use `consul_node` and `consul_service`.");
+    const LIST: Option<List<Self>> = Some(|consul| {
+        let nodes = Registry { consul, target: Default::default() }.nodes()?;
+        nodes.iter().map(|node| Self::whole(consul, Site::default(), text(node, "Node"))).collect()
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.update(Self::default(), cx)
+    }
+
+    fn read(mut self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.site.resolve(cx.client)?;
+        let registry = Registry { consul: cx.client, target: self.site.target() };
+        let Some(node) = registry.node(&self.node)? else { return Ok(None) };
+        let mut service = Vec::new();
+        for own in &self.service {
+            service.extend(
+                registry.service(&node, own.id())?.map(EntryService::from_api).transpose()?,
+            );
+        }
+        Ok(Some(Self { address: node.address().into(), service, ..self }))
+    }
+
+    fn update(mut self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.site.resolve(cx.client)?;
+        self.name_itself();
+        let registry = Registry { consul: cx.client, target: self.site.target() };
+        for unwanted in
+            prior.service.iter().filter(|old| self.service.iter().all(|it| it.id() != old.id()))
+        {
+            registry.deregister(&json!({"Node": self.node, "ServiceID": unwanted.id()}))?;
+        }
+        registry.register_node(&self.node, &self.address, None)?;
+        cx.checkpoint(&self);
+        for service in &self.service {
+            let service = service.to_api();
+            registry.register(&json!({"Node": self.node, "Address": self.address, "SkipNodeUpdate": true, "Service": service}))?;
+        }
+        self.read(cx)?.context("it was deregistered at once")
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        Registry { consul: cx.client, target: self.site.target() }
+            .deregister(&json!({"Node": self.node}))
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (site, _, node) = Site::split_import_id(id);
+        Self::whole(cx.client, site, node)
+    }
+
+    fn import_id(&self) -> String {
+        site::import_id(&self.node, self.site.target())
+    }
+
+    fn display_name(&self) -> String {
+        self.node.clone()
+    }
+}
+
+impl CatalogEntry {
+    /// A node with every service that is on it.
+    fn whole(consul: &Consul, mut site: Site, node: &str) -> Result<Self> {
+        site.resolve(consul)?;
+        let found = Registry { consul, target: site.target() }.node(node)?;
+        let found = found.with_context(|| format!("there is no node {node:?}"))?;
+        let service = found.services().map(EntryService::from_api).collect::<Result<_, _>>()?;
+        let mut entry = Self {
+            id: String::new(),
+            node: node.into(),
+            address: found.address().into(),
+            service,
+            site,
+        };
+        entry.name_itself();
+        Ok(entry)
+    }
+
+    fn name_itself(&mut self) {
+        if self.id.is_empty() {
+            let ids =
+                Vec::from_iter(BTreeSet::from_iter(self.service.iter().map(EntryService::id)));
+            self.id = format!("{}-{}-[{}]", self.node, self.address, ids.join(","));
+        }
+    }
+}
+
+impl EntryService {
+    fn id(&self) -> &str {
+        if self.id.is_empty() { &self.name } else { &self.id }
+    }
+}

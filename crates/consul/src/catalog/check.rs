@@ -1,0 +1,108 @@
+//! The `check` block of a service.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use palisade_model::{Codec, Json, Model, format};
+use serde_json::json;
+
+use super::registry::text;
+
+const DEFAULT_METHOD: &str = "GET";
+
+/// The API holds headers as one object of lists.
+const HEADERS: Codec = Codec {
+    encode: |list| {
+        let headers = list.as_array().into_iter().flatten();
+        headers
+            .map(|it| (text(it, "name"), it.get("value").cloned().unwrap_or(json!([]))))
+            .collect()
+    },
+    decode: |object| {
+        let headers = object.as_object().into_iter().flatten();
+        headers.map(|(name, value)| json!({"name": name, "value": value})).collect()
+    },
+};
+
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct HealthCheck {
+    /// The check's id, unique on its node.
+    #[field(required, api = "CheckID", length = 1..=usize::MAX)]
+    pub check_id: String,
+    /// Its name.
+    #[field(required)]
+    name: String,
+    /// Free text for people.
+    notes: String,
+    /// Its status. Leave it out where a monitor such as consul-esm sets it; it starts as critical.
+    #[field(optional, computed, one_of = &["passing", "warning", "critical"])]
+    status: String,
+    /// The `host:port` to connect to.
+    #[field(api = "Definition.TCP", conflicts = &["http"])]
+    tcp: String,
+    /// The URL to request.
+    #[field(api = "Definition.HTTP")]
+    http: String,
+    /// The method of that request.
+    #[field(api = "Definition.Method", default = DEFAULT_METHOD)]
+    method: String,
+    /// A header of that request.
+    #[field(set, api = "Definition.Header", codec = HEADERS)]
+    header: Vec<Header>,
+    /// Accept any certificate.
+    #[field(api = "Definition.TLSSkipVerify")]
+    tls_skip_verify: bool,
+    /// The time between two runs.
+    #[field(required, api = "Definition.Interval", format = format::duration)]
+    interval: String,
+    /// How long one run may take.
+    #[field(required, api = "Definition.Timeout", format = format::duration)]
+    timeout: String,
+    /// Deregister the service once the check has been critical this long.
+    #[field(api = "Definition.DeregisterCriticalServiceAfter", format = format::duration, default = "30s")]
+    deregister_critical_service_after: String,
+}
+
+#[derive(Clone, Model)]
+struct Header {
+    /// The header's name.
+    #[field(required)]
+    name: String,
+    /// Its values.
+    #[field(required)]
+    value: Vec<String>,
+}
+
+impl HealthCheck {
+    pub fn read(answer: &Json) -> Result<Self> {
+        let mut check = Self::from_api(answer)?;
+        if check.method.is_empty() {
+            check.method = DEFAULT_METHOD.into();
+        }
+        Ok(check)
+    }
+
+    /// The body that registers it. What a monitor has recorded in the `live` checks is kept.
+    pub fn registration(&self, service_id: &str, live: &[Json]) -> Json {
+        let live = live.iter().find(|check| text(check, "CheckID") == self.check_id);
+        let mut check = self.clone();
+        if let Some(live) = live.filter(|_| check.status.is_empty()) {
+            check.status = text(live, "Status").into();
+        }
+        let mut kept = json!({"ServiceID": service_id});
+        if let (Some(members), Some(live)) = (kept.as_object_mut(), live) {
+            members.extend(
+                ["Output", "Definition"]
+                    .into_iter()
+                    .filter_map(|key| Some((key.into(), live.get(key)?.clone()))),
+            );
+        }
+        check.written_over(kept)
+    }
+
+    pub fn repeated_header(&self) -> Option<&str> {
+        let mut seen = BTreeSet::new();
+        self.header.iter().map(|header| header.name.as_str()).find(|name| !seen.insert(*name))
+    }
+}

@@ -1,0 +1,106 @@
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, List, Resource};
+use serde_json::json;
+
+use super::registry::Registry;
+use crate::site::{self, Site};
+use crate::{Consul, Target, tenancy_name};
+
+/// A node in the catalog, usually one that runs no agent. Destroying it removes its services too.
+#[derive(Default, Model)]
+#[model(pascal_case)]
+pub struct Node {
+    /// `<name>-<address>`, as they were when it was created.
+    #[field(local, computed)]
+    id: String,
+    /// The node's name.
+    #[field(local, required, replace, identity, length = 1..=usize::MAX)]
+    name: String,
+    /// Its IP address or host name.
+    #[field(required)]
+    address: String,
+    /// Its metadata.
+    meta: BTreeMap<String, String>,
+    /// The admin partition (Consul Enterprise). Defaults to the provider's.
+    #[field(local, replace, identity, format = tenancy_name)]
+    partition: String,
+    #[field(flatten)]
+    site: Site,
+}
+
+impl Resource for Node {
+    type Client = Consul;
+    const NAME: &'static str = "consul_node";
+    const IMPORT_ID: &'static str =
+        "`<name>`, optionally followed by `?dc=<datacenter>&partition=<partition>`";
+    const LIST: Option<List<Self>> = Some(list);
+
+    fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.id = format!("{}-{}", self.name, self.address);
+        self.write(cx)
+    }
+
+    fn read(mut self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.site.resolve(cx.client)?;
+        let found = self.registry(cx.client).node(&self.name)?;
+        Ok(found.map(|it| self.updated_from(&it.node)).transpose()?)
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write(cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.registry(cx.client).deregister(&json!({"Node": self.name}))
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        let (site, scope, name) = Site::split_import_id(id);
+        Ok(Self {
+            id: name.into(),
+            name: name.into(),
+            partition: scope.partition,
+            site,
+            ..Self::default()
+        })
+    }
+
+    fn import_id(&self) -> String {
+        site::import_id(&self.name, self.target())
+    }
+
+    fn display_name(&self) -> String {
+        self.name.clone()
+    }
+}
+
+impl Node {
+    fn write(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.site.resolve(cx.client)?;
+        self.registry(cx.client).register_node(&self.name, &self.address, Some(&self.meta))?;
+        cx.checkpoint(&self);
+        self.read(cx)?.context("it was deregistered at once")
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target { partition: &self.partition, ..self.site.target() }
+    }
+
+    fn registry<'a>(&'a self, consul: &'a Consul) -> Registry<'a> {
+        Registry { consul, target: self.target() }
+    }
+}
+
+fn list(consul: &Consul) -> Result<Vec<Node>> {
+    let mut site = Site::default();
+    site.resolve(consul)?;
+    let node = |answer: &Json| {
+        let name = super::registry::text(answer, "Node").to_owned();
+        Ok(Node { id: name.clone(), name, site: site.clone(), ..Node::default() }
+            .updated_from(answer)?)
+    };
+    Registry { consul, target: site.target() }.nodes()?.iter().map(node).collect()
+}

@@ -1,0 +1,208 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context as _, Result};
+use palisade_http::{Method, Request};
+use palisade_model::equivalence::satisfies;
+use palisade_model::{Attribute, Json, Model, format};
+use palisade_plugin::{Context, List, Plan, Resource};
+
+use super::registry::text;
+use crate::site::{self, Site};
+use crate::{Consul, Routed, Target};
+
+/// What Consul shows of a stored token to all but management tokens.
+const HIDDEN: &str = "<hidden>";
+
+/// A stored service query, which clients run over DNS or HTTP.
+#[derive(Default, Model)]
+#[model(pascal_case)]
+pub struct PreparedQuery {
+    /// The query's UUID.
+    #[field(computed, identity, api = "ID")]
+    id: String,
+    /// Its name, or for a template the prefix of the names that it answers to.
+    #[field(required)]
+    name: String,
+    /// The service to look for.
+    #[field(required, api = "Service.Service")]
+    service: String,
+    /// Tags that an instance must have, or with a leading `!` must not have.
+    #[field(api = "Service.Tags")]
+    tags: BTreeSet<String>,
+    /// Metadata that an instance must have.
+    #[field(api = "Service.ServiceMeta")]
+    service_meta: BTreeMap<String, String>,
+    /// Metadata that an instance's node must have.
+    #[field(api = "Service.NodeMeta")]
+    node_meta: BTreeMap<String, String>,
+    /// Leave out instances that have a warning, and not only critical ones.
+    #[field(api = "Service.OnlyPassing")]
+    only_passing: bool,
+    /// Checks whose status does not count.
+    #[field(api = "Service.IgnoreCheckIDs")]
+    ignore_check_ids: Vec<String>,
+    /// Give only instances that are in the service mesh.
+    #[field(api = "Service.Connect")]
+    connect: bool,
+    /// Sort by distance from this node, from the `_agent`, or from the client's `_ip`.
+    #[field(api = "Service.Near")]
+    near: String,
+    /// Where to look when no local instance is healthy.
+    #[field(api = "Service.Failover")]
+    failover: Option<Failover>,
+    /// How the query is answered over DNS.
+    #[field(api = "DNS")]
+    dns: Option<Dns>,
+    /// Makes the query answer to many names.
+    template: Option<Template>,
+    /// A session with which the query is deleted.
+    session: String,
+    /// The ACL token that the query runs with. Only a management token sees when it changes.
+    #[field(sensitive, api = "Token")]
+    stored_token: String,
+    /// The datacenter. Defaults to the provider's, else the agent's.
+    #[field(local, replace, identity)]
+    datacenter: String,
+    /// An ACL token to use in place of the provider's.
+    #[field(local, sensitive, deprecated = "Use a second provider block with this token.")]
+    token: String,
+}
+
+#[derive(Model)]
+#[model(pascal_case)]
+struct Failover {
+    /// Try this many of the nearest datacenters first.
+    #[field(range = 0..=i64::MAX)]
+    nearest_n: i64,
+    /// Then try these, in order.
+    datacenters: Vec<String>,
+    /// Try these in order, in place of the two others (Consul 1.13).
+    targets: Vec<FailoverTarget>,
+}
+
+#[derive(Model)]
+#[model(pascal_case)]
+struct FailoverTarget {
+    /// A cluster peer.
+    peer: String,
+    /// A federated datacenter.
+    datacenter: String,
+}
+
+#[derive(Model)]
+struct Dns {
+    /// How long answers may be cached.
+    #[field(api = "TTL", format = format::duration)]
+    ttl: String,
+}
+
+#[derive(Model)]
+#[model(pascal_case)]
+struct Template {
+    /// Consul has only `name_prefix_match`.
+    #[field(required)]
+    r#type: String,
+    /// Its groups are what `match(N)` gives in the other arguments.
+    #[field(required)]
+    regexp: String,
+    /// Leave out tags that are empty once filled in.
+    remove_empty_tags: bool,
+}
+
+impl Resource for PreparedQuery {
+    type Client = Consul;
+    const NAME: &'static str = "consul_prepared_query";
+    const IMPORT_ID: &'static str =
+        "`<name>` or `<UUID>`, optionally followed by `?dc=<datacenter>`";
+    const LIST: Option<List<Self>> = Some(|consul| Self::default().siblings(consul));
+
+    fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        let post = self.request(cx.client, Method::POST).json(&self.to_api());
+        let create = || post.fetch::<Json>().map(|answer| text(&answer, "ID").to_owned());
+        let find = || {
+            let is_ours =
+                |live: &Self| satisfies(Self::schema(), &self.to_value(), &live.to_value());
+            anyhow::Ok(self.siblings(cx.client)?.into_iter().find(is_ours).map(|live| live.id))
+        };
+        self.id = cx.client.http.create_once(create, find)?;
+        cx.checkpoint(&self);
+        self.read(cx)?.context("it was deleted at once")
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.find(cx.client)?.map(|answer| self.refreshed(&answer)).transpose()
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let live = self.find(cx.client)?.context("it no longer exists; plan again")?;
+        self.request(cx.client, Method::PUT)
+            .segment(&self.id)
+            .json(&self.written_over(live))
+            .send()?;
+        self.read(cx)?.context("it was deleted at once")
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        match self.request(cx.client, Method::DELETE).segment(&self.id).send() {
+            Err(error) if !error.text().contains("non-existent prepared query") => {
+                Err(error.into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (Site { datacenter, .. }, _, wanted) = Site::split_import_id(id);
+        let queries = Self { datacenter, ..Self::default() }.siblings(cx.client)?;
+        let found =
+            queries.into_iter().find(|it| it.id == wanted || it.name.eq_ignore_ascii_case(wanted));
+        found.with_context(|| {
+            format!("the token sees no prepared query with the name or id {wanted:?}")
+        })
+    }
+
+    fn import_id(&self) -> String {
+        site::import_id(&self.id, self.target())
+    }
+
+    fn display_name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        prior
+            .inspect(|prior| site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan));
+        Ok(())
+    }
+}
+
+impl PreparedQuery {
+    fn target(&self) -> Target<'_> {
+        Target { datacenter: &self.datacenter, token: &self.token, ..Target::default() }
+    }
+
+    fn request<'a>(&self, consul: &'a Consul, method: Method) -> Request<'a> {
+        let request = consul.request(method, "/v1/query").to(self.target());
+        request.secret(&self.stored_token)
+    }
+
+    fn find(&self, consul: &Consul) -> Result<Option<Json>> {
+        let found: Option<Vec<Json>> =
+            self.request(consul, Method::GET).segment(&self.id).find()?;
+        Ok(found.into_iter().flatten().next())
+    }
+
+    /// Every query in this one's datacenter.
+    fn siblings(&self, consul: &Consul) -> Result<Vec<Self>> {
+        let all: Vec<Json> = self.request(consul, Method::GET).fetch()?;
+        all.iter().map(|answer| self.refreshed(answer)).collect()
+    }
+
+    fn refreshed(&self, answer: &Json) -> Result<Self> {
+        let mut fresh = self.updated_from(answer)?;
+        if fresh.stored_token == HIDDEN {
+            fresh.stored_token.clone_from(&self.stored_token);
+        }
+        Ok(fresh)
+    }
+}

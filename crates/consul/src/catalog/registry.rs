@@ -1,0 +1,132 @@
+//! Requests to the catalog, which leaves out whatever a token may not see.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use palisade_model::Json;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{Consul, Routed, Target, txn};
+
+pub struct Registry<'a> {
+    pub consul: &'a Consul,
+    pub target: Target<'a>,
+}
+
+/// A node and the services on it, as Consul gave them.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Registration {
+    pub node: Json,
+    services: Option<BTreeMap<String, Json>>,
+}
+
+impl Registration {
+    pub fn services(&self) -> impl Iterator<Item = &Json> {
+        self.services.iter().flat_map(BTreeMap::values)
+    }
+
+    pub fn address(&self) -> &str {
+        text(&self.node, "Address")
+    }
+}
+
+impl Registry<'_> {
+    /// `None` only if there is no such node.
+    pub fn node(&self, name: &str) -> Result<Option<Registration>> {
+        let read = self.consul.get("/v1/catalog/node").segments(name).to(self.target);
+        if let Some(found) = read.fetch()? {
+            return Ok(Some(found));
+        }
+        let node = txn::placed(
+            self.consul,
+            Target { namespace: "default", ..self.target },
+            json!({"Node": name}),
+        );
+        if self.is_absent(json!({"Node": {"Verb": "get", "Node": node}}))? {
+            return Ok(None);
+        }
+        // It may have been registered a moment ago.
+        let hidden = || txn::hidden(&format!("the node {name:?}"), "`read` on that node");
+        read.fetch::<Option<_>>()?.ok_or_else(hidden).map(Some)
+    }
+
+    /// `None` only if the node has no such service.
+    pub fn service<'r>(&self, on: &'r Registration, id: &str) -> Result<Option<&'r Json>> {
+        if let Some(found) =
+            on.services().find(|service| text(service, "ID").eq_ignore_ascii_case(id))
+        {
+            return Ok(Some(found));
+        }
+        let service = txn::placed(self.consul, self.target, json!({"ID": id}));
+        let read =
+            json!({"Service": {"Verb": "get", "Node": text(&on.node, "Node"), "Service": service}});
+        match self.is_absent(read)? {
+            true => Ok(None),
+            false => Err(txn::hidden(&format!("the service {id:?}"), "`read` on that service")),
+        }
+    }
+
+    pub fn nodes(&self) -> Result<Vec<Json>> {
+        Ok(self.consul.get("/v1/catalog/nodes").to(self.target).fetch()?)
+    }
+
+    pub fn checks(&self, node: &str, service_id: &str) -> Result<Vec<Json>> {
+        let all: Vec<Json> =
+            self.consul.get("/v1/health/node").segments(node).to(self.target).fetch()?;
+        Ok(all.into_iter().filter(|check| text(check, "ServiceID") == service_id).collect())
+    }
+
+    pub fn register(&self, registration: &Json) -> Result<()> {
+        self.write("/v1/catalog/register", registration)
+    }
+
+    /// Registers a node, and keeps what else is known of it if it is there.
+    pub fn register_node(
+        &self,
+        name: &str,
+        address: &str,
+        meta: Option<&BTreeMap<String, String>>,
+    ) -> Result<()> {
+        let live = self.node(name)?.map(|it| it.node).unwrap_or_default();
+        let mut node = json!({"Node": name, "Address": address, "NodeMeta": meta.map(|it| json!(it)).or(live.get("Meta").cloned())});
+        for key in ["ID", "TaggedAddresses", "Locality"] {
+            if let (Some(members), Some(value)) = (node.as_object_mut(), live.get(key)) {
+                members.insert(key.into(), value.clone());
+            }
+        }
+        self.register(&node)
+    }
+
+    /// Succeeds for what is not registered.
+    pub fn deregister(&self, what: &Json) -> Result<()> {
+        match self.write("/v1/catalog/deregister", what) {
+            Err(error) if error.downcast_ref().is_some_and(is_unknown) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// These endpoints take the datacenter from the body.
+    fn write(&self, path: &str, body: &Json) -> Result<()> {
+        let mut body = body.clone();
+        if let Some(members) = body.as_object_mut() {
+            members.insert("Datacenter".into(), self.target.datacenter.into());
+        }
+        Ok(self.consul.put(path).to(self.target).json(&body).send().map(drop)?)
+    }
+
+    fn is_absent(&self, read: Json) -> Result<bool> {
+        Ok(!txn::run(self.consul, self.target, &[read])?.absent().is_empty())
+    }
+}
+
+/// How Consul refuses to deregister a service or check that it does not have.
+pub fn is_unknown(error: &palisade_http::Error) -> bool {
+    let text = error.text().to_lowercase();
+    text.contains("unknown service") || text.contains("unknown check")
+}
+
+pub fn text<'a>(object: &'a Json, key: &str) -> &'a str {
+    object.get(key).and_then(Json::as_str).unwrap_or_default()
+}

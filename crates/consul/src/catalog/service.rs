@@ -1,0 +1,239 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context as _, Result};
+use palisade_model::{Check, Json, Model};
+use palisade_plugin::{Context, List, Plan, Resource};
+use serde_json::json;
+
+use super::check::HealthCheck;
+use super::registry::{Registry, text};
+use crate::site::{self, Site};
+use crate::{Consul, Scope};
+
+/// Consul's UI shows where a service with this metadata came from.
+const SOURCE: (&str, &str) = ("external-source", "terraform");
+const WEIGHTS: [(&str, &str); 2] = [("passing", "Passing"), ("warning", "Warning")];
+
+/// A service in the catalog, on a node that runs no agent. An agent would remove it from its node.
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct Service {
+    /// The same as `service_id`.
+    #[field(local, computed)]
+    id: String,
+    /// The service's name.
+    #[field(required, replace, api = "Service", length = 1..=usize::MAX)]
+    name: String,
+    /// The node that it is on, which must exist.
+    #[field(local, required, replace, identity, refers_to = "consul_node.name", length = 1..=usize::MAX)]
+    node: String,
+    /// Its id, unique on the node. Defaults to `name`.
+    #[field(optional, computed, replace, identity, api = "ID")]
+    service_id: String,
+    /// Its address. Defaults to the node's at the time of creation.
+    #[field(optional, computed)]
+    address: String,
+    /// Its port.
+    #[field(range = 0..=65535)]
+    port: i64,
+    /// Its tags.
+    tags: Vec<String>,
+    /// Its metadata.
+    meta: BTreeMap<String, String>,
+    /// Its weight in DNS answers while it is `passing` and while it is `warning`. Each defaults to 1.
+    #[field(local, range = 0..=65535)]
+    weights: BTreeMap<String, i64>,
+    /// Lets others change its tags.
+    enable_tag_override: bool,
+    /// A health check, for a monitor such as consul-esm to run.
+    #[field(local, set)]
+    check: Vec<HealthCheck>,
+    /// Has no effect.
+    #[field(local, ignored, deprecated = "Remove it.")]
+    external: bool,
+    /// The datacenter. Defaults to the provider's, else the agent's.
+    #[field(local, optional, computed, replace, identity)]
+    datacenter: String,
+    #[field(flatten, identity)]
+    scope: Scope,
+}
+
+impl Resource for Service {
+    type Client = Consul;
+    const NAME: &'static str = "consul_service";
+    const IMPORT_ID: &'static str = "`<node>/<service id>`, optionally followed by `?dc=<datacenter>&ns=<namespace>&partition=<partition>`";
+    const LIST: Option<List<Self>> = Some(list);
+
+    fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        if self.service_id.is_empty() {
+            self.service_id.clone_from(&self.name);
+        }
+        self.id.clone_from(&self.service_id);
+        self.write(cx)
+    }
+
+    fn read(mut self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.datacenter = cx.client.datacenter(&self.datacenter)?;
+        let registry = self.registry(cx.client);
+        let Some(node) = registry.node(&self.node)? else { return Ok(None) };
+        let Some(service) = registry.service(&node, &self.service_id)? else { return Ok(None) };
+        self.refreshed(service, &registry.checks(&self.node, text(service, "ID"))?).map(Some)
+    }
+
+    fn update(mut self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.id.clone_from(&self.service_id);
+        self.write(cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.registry(cx.client)
+            .deregister(&json!({"Node": self.node, "ServiceID": self.service_id}))
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        let (Site { datacenter, .. }, scope, id) = Site::split_import_id(id);
+        let (node, id) = id.split_once('/').context("the import id is `<node>/<service id>`")?;
+        Ok(Self {
+            id: id.into(),
+            service_id: id.into(),
+            node: node.into(),
+            datacenter,
+            scope,
+            ..Self::default()
+        })
+    }
+
+    fn import_id(&self) -> String {
+        site::import_id(&self.display_name(), self.target())
+    }
+
+    fn display_name(&self) -> String {
+        format!("{}/{}", self.node, self.service_id)
+    }
+
+    fn validate(&self, check: &mut Check) {
+        if let Some(name) =
+            self.weights.keys().find(|name| WEIGHTS.iter().all(|(known, _)| known != name))
+        {
+            check.error(
+                "weights",
+                format!("There is no weight {name:?}; use `passing` and `warning`."),
+            );
+        }
+        let mut ids = BTreeSet::new();
+        if let Some(twice) = self.check.iter().find(|it| !ids.insert(&it.check_id)) {
+            check.error("check", format!("Two checks have the id {:?}.", twice.check_id));
+        }
+        if let Some(name) = self.check.iter().find_map(HealthCheck::repeated_header) {
+            check.error(
+                "check",
+                format!("The header {name:?} has two blocks; list its values in one."),
+            );
+        }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        if plan.known("weights")
+            && prior.is_some_and(|prior| prior.api_weights() == self.api_weights())
+        {
+            plan.keep("weights");
+        }
+        Ok(())
+    }
+}
+
+impl Service {
+    fn write(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.datacenter = cx.client.datacenter(&self.datacenter)?;
+        let registry = self.registry(cx.client);
+        let node = registry.node(&self.node)?.with_context(|| {
+            format!(
+                "there is no node {:?}; register it with `consul_node`, and refer to that",
+                self.node
+            )
+        })?;
+        let live = node.services().find(|service| text(service, "ID") == self.service_id);
+        let live_checks = if live.is_some() {
+            registry.checks(&self.node, &self.service_id)?
+        } else {
+            Vec::new()
+        };
+
+        let mut sent = self.clone();
+        sent.meta.entry(SOURCE.0.into()).or_insert(SOURCE.1.into());
+        if sent.address.is_empty() {
+            sent.address = node.address().into();
+        }
+        let mut service = sent.written_over(live.cloned().unwrap_or_default());
+        if let Some(members) = service.as_object_mut() {
+            members.insert("Weights".into(), self.api_weights());
+        }
+        let checks: Vec<_> =
+            self.check.iter().map(|it| it.registration(&self.service_id, &live_checks)).collect();
+        registry.register(&json!({
+            "Node": self.node, "Address": node.address(), "SkipNodeUpdate": true, "Service": service, "Checks": checks,
+        }))?;
+        cx.checkpoint(&self);
+
+        for id in live_checks.iter().map(|check| text(check, "CheckID")) {
+            if self.check.iter().all(|wanted| wanted.check_id != id) {
+                registry.deregister(&json!({"Node": self.node, "CheckID": id}))?;
+            }
+        }
+        self.read(cx)?.context("it was deregistered at once; does an agent run on that node?")
+    }
+
+    /// The source mark and a weight of 1 show only where the user wrote them.
+    fn refreshed(&self, service: &Json, checks: &[Json]) -> Result<Self> {
+        let mut fresh = self.updated_from(service)?;
+        fresh.meta.retain(|key, value| {
+            (key.as_str(), value.as_str()) != SOURCE || self.meta.contains_key(key)
+        });
+        let weights = WEIGHTS.iter().filter_map(|(name, key)| {
+            let weight = service.get("Weights")?.get(key)?.as_i64()?;
+            (weight != 1 || self.weights.contains_key(*name)).then(|| ((*name).to_owned(), weight))
+        });
+        fresh.weights = weights.collect();
+        fresh.check = checks.iter().map(HealthCheck::read).collect::<Result<_>>()?;
+        Ok(fresh)
+    }
+
+    fn api_weights(&self) -> Json {
+        WEIGHTS
+            .iter()
+            .map(|(name, key)| (*key, self.weights.get(*name).copied().unwrap_or(1)))
+            .collect()
+    }
+
+    fn target(&self) -> crate::Target<'_> {
+        crate::Target { datacenter: &self.datacenter, ..self.scope.target() }
+    }
+
+    fn registry<'a>(&'a self, consul: &'a Consul) -> Registry<'a> {
+        Registry { consul, target: self.target() }
+    }
+}
+
+fn list(consul: &Consul) -> Result<Vec<Service>> {
+    let datacenter = consul.datacenter("")?;
+    let names: BTreeMap<String, Json> = consul.get("/v1/catalog/services").fetch()?;
+    let mut found = Vec::new();
+    // The servers register `consul` themselves.
+    for name in names.keys().filter(|name| *name != "consul") {
+        for instance in consul.get("/v1/health/service").segments(name).fetch::<Vec<Json>>()? {
+            let part = |key| instance.get(key).unwrap_or(&Json::Null);
+            let (id, node) = (text(part("Service"), "ID"), text(part("Node"), "Node"));
+            let checks = part("Checks").as_array().into_iter().flatten();
+            let checks: Vec<_> =
+                checks.filter(|check| text(check, "ServiceID") == id).cloned().collect();
+            let stub = Service {
+                id: id.into(),
+                node: node.into(),
+                datacenter: datacenter.clone(),
+                ..Service::default()
+            };
+            found.push(stub.refreshed(part("Service"), &checks)?);
+        }
+    }
+    Ok(found)
+}

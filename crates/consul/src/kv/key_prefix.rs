@@ -1,0 +1,208 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use palisade_model::{Check, Model};
+use palisade_plugin::{Context, Plan, Resource};
+
+use super::store::{self, Contents, Entry, Store};
+use super::write_only;
+use crate::site::{self, Site};
+use crate::{Consul, Scope};
+
+/// In private state from an import until the first write.
+const IMPORTED: &str = "imported";
+
+/// Owns every key under a prefix: it writes those that are given, and deletes all others.
+///
+/// Only keys that change are written, in transactions of up to 64. An import reads every value
+/// into the state, also those that are then given in `subkeys_wo`.
+#[derive(Clone, Default, Model)]
+pub struct KeyPrefix {
+    /// The prefix, or `/` for the whole store.
+    #[field(computed)]
+    id: String,
+    /// What every key begins with. It usually ends with a slash.
+    #[field(required, replace, identity)]
+    path_prefix: String,
+    /// Values by their path under the prefix.
+    subkeys: BTreeMap<String, String>,
+    /// A key under the prefix that needs flags.
+    #[field(set)]
+    subkey: Vec<Subkey>,
+    /// Like `subkeys`, for values that must stay out of plans and state. A refresh notices when
+    /// one of these keys is deleted, but not when its value changes.
+    #[field(write_only)]
+    subkeys_wo: write_only::Values,
+    /// Change it to write all of `subkeys_wo` again.
+    subkeys_wo_version: Option<i64>,
+    /// The paths in `subkeys_wo`.
+    #[field(computed)]
+    write_only_paths: BTreeSet<String>,
+    #[field(flatten)]
+    site: Site,
+    #[field(flatten, identity)]
+    scope: Scope,
+}
+
+#[derive(Clone, Model)]
+struct Subkey {
+    /// The path under the prefix.
+    #[field(required)]
+    path: String,
+    /// The value.
+    #[field(required)]
+    value: String,
+    /// A number that Consul stores with the key, for applications to use.
+    #[field(range = 0..=i64::MAX)]
+    flags: i64,
+}
+
+impl Resource for KeyPrefix {
+    type Client = Consul;
+    const NAME: &'static str = "consul_key_prefix";
+    const IMPORT_ID: &'static str = "`<prefix>`, optionally followed by `?dc=<datacenter>&ns=<namespace>&partition=<partition>`";
+
+    fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.site.resolve(cx.client)?;
+        self.id = id_of(&self.path_prefix);
+        self.write_only_paths = write_only::paths(&self.subkeys_wo);
+        let store = self.store(cx.client);
+        let present = store.list(&self.path_prefix)?.len();
+        let what = format!("The prefix {:?}, with {present} keys,", self.path_prefix);
+        ensure!(
+            present == 0,
+            palisade_plugin::already_exists(&what, Self::NAME, &self.import_id())
+        );
+        store.write(&store::changes(&Contents::new(), &self.wanted(), []), || {
+            cx.checkpoint(&self)
+        })?;
+        self.refreshed(cx.client)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let had_keys = !self.keys().is_empty();
+        Ok(Some(self.refreshed(cx.client)?).filter(|fresh| !had_keys || !fresh.keys().is_empty()))
+    }
+
+    fn update(mut self, mut prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write_only_paths = write_only::paths(&self.subkeys_wo);
+        let (mut held, owned) = (prior.plain_entries().collect::<Contents>(), prior.keys());
+        if self.subkeys_wo_version == prior.subkeys_wo_version {
+            held.extend(write_only::entries(
+                &self.path_prefix,
+                &self.subkeys_wo,
+                &prior.write_only_paths,
+            ));
+        }
+        // Should the write fail halfway, a refresh must still know which values not to store.
+        prior.write_only_paths.extend(self.write_only_paths.clone());
+        cx.checkpoint(&prior);
+        self.store(cx.client).write(&store::changes(&held, &self.wanted(), &owned), || ())?;
+        cx.private().remove(IMPORTED);
+        self.refreshed(cx.client)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.store(cx.client).delete_tree(&self.path_prefix)
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (site, scope, prefix) = Site::split_import_id(id);
+        let path_prefix = prefix.trim_start_matches('/').to_owned();
+        cx.private().insert(IMPORTED.into(), true.into());
+        Ok(Self { id: id_of(&path_prefix), path_prefix, site, scope, ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        site::import_id(&id_of(&self.path_prefix), self.site.within(&self.scope))
+    }
+
+    fn validate(&self, check: &mut Check) {
+        if ["subkeys", "subkey", "subkeys_wo"].iter().all(|field| check.known(field)) {
+            let secret = write_only::entries(
+                &self.path_prefix,
+                &self.subkeys_wo,
+                &write_only::paths(&self.subkeys_wo),
+            );
+            // No plain entry has these flags, so a path in both is always reported.
+            let secret =
+                secret.into_keys().map(|key| (key, Entry { flags: -1, ..Entry::default() }));
+            store::check_keys(self.plain_entries().chain(secret), "path_prefix", check);
+        }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        write_only::plan_paths(
+            "subkeys_wo",
+            &self.subkeys_wo,
+            prior.map(|it| &it.write_only_paths),
+            plan,
+        );
+        // An import cannot know which keys the configuration gives as blocks.
+        let is_imported =
+            plan.private().contains_key(IMPORTED) && plan.known("subkeys") && plan.known("subkey");
+        let entries = |tree: &Self| tree.plain_entries().collect::<Contents>();
+        if is_imported && prior.is_some_and(|prior| entries(prior) == entries(self)) {
+            plan.keep("subkeys");
+            plan.keep("subkey");
+        }
+        Ok(())
+    }
+}
+
+impl KeyPrefix {
+    fn store<'a>(&'a self, consul: &'a Consul) -> Store<'a> {
+        Store { consul, target: self.site.within(&self.scope) }
+    }
+
+    fn plain_entries(&self) -> impl Iterator<Item = (String, Entry)> {
+        let mapped = self.subkeys.iter().map(|(path, value)| (path, value, 0));
+        let blocks = self.subkey.iter().map(|it| (&it.path, &it.value, it.flags));
+        mapped
+            .chain(blocks)
+            .map(|(path, value, flags)| (self.key(path), Entry { value: value.clone(), flags }))
+    }
+
+    fn wanted(&self) -> Contents {
+        let secret =
+            write_only::entries(&self.path_prefix, &self.subkeys_wo, &self.write_only_paths);
+        self.plain_entries().chain(secret).collect()
+    }
+
+    fn keys(&self) -> BTreeSet<String> {
+        let paths = self.subkeys.keys().chain(self.subkey.iter().map(|it| &it.path));
+        paths.chain(&self.write_only_paths).map(|path| self.key(path)).collect()
+    }
+
+    fn key(&self, path: &str) -> String {
+        format!("{}{path}", self.path_prefix)
+    }
+
+    fn refreshed(mut self, consul: &Consul) -> Result<Self> {
+        self.site.resolve(consul)?;
+        let (store, expected) = (self.store(consul), self.keys());
+        let mut live = store.list(&self.path_prefix)?;
+        let unlisted = store
+            .read(expected.iter().filter(|key| !live.contains_key(*key)).map(String::as_str))?;
+        live.extend(unlisted);
+
+        let blocks: BTreeSet<_> = self.subkey.drain(..).map(|it| it.path).collect();
+        let secret = std::mem::take(&mut self.write_only_paths);
+        self.subkeys.clear();
+        for (key, Entry { value, flags }) in live {
+            let path = key.strip_prefix(&self.path_prefix).unwrap_or(&key).to_owned();
+            if secret.contains(&path) {
+                self.write_only_paths.insert(path);
+            } else if flags != 0 || blocks.contains(&path) {
+                self.subkey.push(Subkey { path, value, flags });
+            } else {
+                self.subkeys.insert(path, value);
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn id_of(prefix: &str) -> String {
+    if prefix.is_empty() { "/" } else { prefix }.into()
+}

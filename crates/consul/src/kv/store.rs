@@ -1,0 +1,188 @@
+//! Reads and writes keys in as few requests as Consul's limits allow.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use palisade_model::{Check, Json};
+use serde_json::json;
+
+use crate::txn::{self, MAX_BYTES, MAX_OPERATIONS};
+use crate::{Consul, Routed, Target};
+
+/// Up to this many keys are read one by one; a transaction takes two requests if any is absent.
+const FEW_KEYS: usize = 3;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Entry {
+    pub value: String,
+    pub flags: i64,
+}
+
+/// Entries by their whole key.
+pub type Contents = BTreeMap<String, Entry>;
+
+/// A key and its new entry; `None` deletes it.
+pub type Change<'a> = (&'a str, Option<&'a Entry>);
+
+pub struct Store<'a> {
+    pub consul: &'a Consul,
+    pub target: Target<'a>,
+}
+
+impl Store<'_> {
+    /// Those of `keys` that exist. It is an error if the token may not see one of them.
+    pub fn read<'k>(&self, keys: impl IntoIterator<Item = &'k str>) -> Result<Contents> {
+        let keys = Vec::from_iter(BTreeSet::from_iter(keys));
+        let mut found = Contents::new();
+        if keys.len() <= FEW_KEYS && keys.iter().all(|key| !key.is_empty() && fits_in_url(key)) {
+            for key in keys {
+                found.extend(contents(self.get(key).find()?.unwrap_or_default())?);
+            }
+            return Ok(found);
+        }
+        for batch in keys.chunks(MAX_OPERATIONS) {
+            found.extend(self.read_batch(batch.to_vec())?);
+        }
+        Ok(found)
+    }
+
+    /// The keys under `prefix` that the token may see.
+    pub fn list(&self, prefix: &str) -> Result<Contents> {
+        contents(if fits_in_url(prefix) {
+            self.get(prefix).query("recurse", "").find()?.unwrap_or_default()
+        } else {
+            self.run(&[self.operation("get-tree", prefix, None)])?.results()
+        })
+    }
+
+    /// Calls `touched` as soon as any change may have taken effect, even if it then fails.
+    pub fn write(&self, changes: &[Change], touched: impl FnOnce()) -> Result<()> {
+        let mut touched = Some(touched);
+        let mut pending = changes;
+        while !pending.is_empty() {
+            let batch = self.next_batch(pending);
+            let outcome = match pending.first() {
+                Some((key, Some(entry))) if batch.is_empty() => self.write_alone(key, entry),
+                _ => self.run(&batch).map(drop),
+            };
+            if outcome.as_ref().err().is_none_or(|error| error.may_have_landed) {
+                touched.take().into_iter().for_each(|touched| touched());
+            }
+            outcome?;
+            pending = pending.get(batch.len().max(1)..).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    pub fn delete_tree(&self, prefix: &str) -> Result<()> {
+        Ok(self.run(&[self.operation("delete-tree", prefix, None)]).map(drop)?)
+    }
+
+    fn read_batch(&self, mut keys: Vec<&str>) -> Result<Contents> {
+        while !keys.is_empty() {
+            let reads: Vec<_> = keys.iter().map(|key| self.operation("get", key, None)).collect();
+            let outcome = self.run(&reads)?;
+            let absent: Vec<_> =
+                outcome.absent().iter().filter_map(|at| keys.get(*at).copied()).collect();
+            if absent.is_empty() {
+                let found = contents(outcome.results())?;
+                return match keys.iter().find(|key| !found.contains_key(**key)) {
+                    Some(key) => {
+                        Err(txn::hidden(&format!("the key {key:?}"), "`read` on that key"))
+                    }
+                    None => Ok(found),
+                };
+            }
+            keys.retain(|key| !absent.contains(key));
+        }
+        Ok(Contents::new())
+    }
+
+    /// As many of the first changes as fit in one transaction.
+    fn next_batch(&self, changes: &[Change]) -> Vec<Json> {
+        let mut bytes = "[]".len();
+        let operations = changes.iter().take(MAX_OPERATIONS).map(|(key, entry)| {
+            self.operation(if entry.is_some() { "set" } else { "delete" }, key, *entry)
+        });
+        let fitting = operations.take_while(|operation| {
+            bytes += operation.to_string().len() + ",".len();
+            bytes <= MAX_BYTES
+        });
+        fitting.collect()
+    }
+
+    /// A value that is allowed, but too large for a transaction once it is in base64.
+    fn write_alone(&self, key: &str, entry: &Entry) -> palisade_http::Result<()> {
+        let request = self.consul.put("/v1/kv").segments(key).to(self.target);
+        request.query("flags", entry.flags).body(entry.value.clone()).send().map(drop)
+    }
+
+    fn get(&self, key: &str) -> palisade_http::Request<'_> {
+        self.consul.get("/v1/kv").segments(key).to(self.target)
+    }
+
+    fn run(&self, operations: &[Json]) -> palisade_http::Result<txn::Outcome> {
+        txn::run(self.consul, self.target, operations)
+    }
+
+    fn operation(&self, verb: &str, key: &str, entry: Option<&Entry>) -> Json {
+        let operation = match entry {
+            Some(Entry { value, flags }) => {
+                json!({"Verb": verb, "Key": key, "Value": BASE64_STANDARD.encode(value), "Flags": flags})
+            }
+            None => json!({"Verb": verb, "Key": key}),
+        };
+        json!({"KV": txn::placed(self.consul, self.target, operation)})
+    }
+}
+
+/// What turns `held` into `wanted`. Of the keys that are not wanted, only `owned` ones are deleted.
+pub fn changes<'a>(
+    held: &Contents,
+    wanted: &'a Contents,
+    owned: impl IntoIterator<Item = &'a String>,
+) -> Vec<Change<'a>> {
+    let different = wanted.iter().filter(|(key, entry)| held.get(*key) != Some(entry));
+    let unwanted = owned.into_iter().filter(|key| !wanted.contains_key(*key));
+    let sets = different.map(|(key, entry)| (key.as_str(), Some(entry)));
+    sets.chain(unwanted.map(|key| (key.as_str(), None))).collect()
+}
+
+/// Reports, at `field`, the first of the keys to be written that cannot be.
+pub fn check_keys(keys: impl IntoIterator<Item = (String, Entry)>, field: &str, check: &mut Check) {
+    let mut seen = Contents::new();
+    let fault = keys.into_iter().find_map(|(key, entry)| {
+        let fault = match () {
+            () if key.is_empty() => "is empty",
+            () if key.starts_with('/') => "must not begin with a slash",
+            () if seen.get(&key).is_some_and(|other| *other != entry) => "is given twice; keep one",
+            () => return seen.insert(key, entry).and(None),
+        };
+        Some(format!("The key {key:?} {fault}."))
+    });
+    fault.into_iter().for_each(|fault| check.error(field, fault));
+}
+
+/// Consul refuses control characters in a URL, and redirects one that it would clean up.
+fn fits_in_url(key: &str) -> bool {
+    key.chars().all(|letter| letter == ' ' || letter.is_ascii_graphic() || letter.is_alphanumeric())
+        && !key.contains("//")
+        && !key.split('/').any(|segment| matches!(segment, "." | ".."))
+}
+
+/// Terraform has no type for bytes, so what is not UTF-8 is read with replacement characters.
+fn contents(answers: Vec<Json>) -> Result<Contents> {
+    let entry = |answer: &Json| {
+        let pair = answer.get("KV").unwrap_or(answer);
+        let encoded = pair.get("Value").and_then(Json::as_str).unwrap_or_default();
+        let value = String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).ok()?).into_owned();
+        let flags = pair.get("Flags").and_then(Json::as_u64).unwrap_or_default().cast_signed();
+        Some((pair.get("Key")?.as_str()?.to_owned(), Entry { value, flags }))
+    };
+    answers
+        .iter()
+        .map(entry)
+        .collect::<Option<_>>()
+        .context("Consul's answer is not a list of keys")
+}

@@ -1,0 +1,165 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context as _, Result};
+use palisade_model::{Check, Json, Model, format};
+use palisade_plugin::{Context, List, Plan, Resource};
+use serde_json::json;
+
+use crate::Consul;
+
+const ID: &str = "consul-ca";
+const PATH: &str = "/v1/connect/ca/configuration";
+
+type Settings = serde_json::Map<String, Json>;
+
+/// The service mesh's certificate authority. Destroying the resource leaves it as it is.
+///
+/// An import reads all settings into the state, also those that are then given in `config_json_wo`.
+#[derive(Default, Model)]
+pub struct CertificateAuthority {
+    /// Always `consul-ca`.
+    #[field(computed)]
+    id: String,
+    /// The kind of authority, such as `consul`, `vault` or `aws-pca`.
+    #[field(required)]
+    connect_provider: String,
+    /// Its settings, as a JSON object.
+    #[field(sensitive, format = format::json, conflicts = &["config"])]
+    config_json: String,
+    /// Its settings, when all of them are plain values.
+    #[field(sensitive, deprecated = "Use `config_json`.")]
+    config: BTreeMap<String, String>,
+    /// More settings, such as `PrivateKey` or `Token`, as a JSON object that stays out of plans and
+    /// state. A refresh notices when one is removed, but not when its value changes.
+    #[field(write_only, format = format::json)]
+    config_json_wo: String,
+    /// Change it to write `config_json_wo` again. Any other change writes it too.
+    config_json_wo_version: Option<i64>,
+    /// The keys of `config_json_wo`.
+    #[field(computed)]
+    write_only_keys: BTreeSet<String>,
+}
+
+impl Resource for CertificateAuthority {
+    type Client = Consul;
+    const NAME: &'static str = "consul_certificate_authority";
+    const IMPORT_ID: &'static str = "`consul-ca`";
+    const LIST: Option<List<Self>> = Some(|consul| Ok(vec![Self::default().refreshed(consul)?]));
+
+    fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.write_only_keys = self.secret_keys();
+        let settings: Settings =
+            self.settings().into_iter().chain(parse(&self.config_json_wo)).collect();
+        let write = cx
+            .client
+            .put(PATH)
+            .json(&json!({"Provider": self.connect_provider, "Config": settings}));
+        settings
+            .values()
+            .filter_map(Json::as_str)
+            .filter(|it| it.len() > 16)
+            .fold(write, |write, it| write.secret(it))
+            .send()?;
+        self.refreshed(cx.client)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.refreshed(cx.client).map(Some)
+    }
+
+    fn update(self, mut prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        // Should the write land and still fail, a refresh must know which values not to store.
+        prior.write_only_keys.extend(self.secret_keys());
+        cx.checkpoint(&prior);
+        self.create(cx)
+    }
+
+    fn delete(self, _cx: &mut Context<Consul>) -> Result<()> {
+        Ok(())
+    }
+
+    fn import(_id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(Self::default())
+    }
+
+    fn import_id(&self) -> String {
+        ID.into()
+    }
+
+    fn validate(&self, check: &mut Check) {
+        for (field, text) in
+            [("config_json", &self.config_json), ("config_json_wo", &self.config_json_wo)]
+        {
+            if format::parse_json(text).is_ok_and(|json| !json.is_object()) {
+                check.error(field, format!("`{field}` must be a JSON object."));
+            }
+        }
+        let (settings, secret) = (self.settings(), self.secret_keys());
+        if let Some(key) = secret.iter().find(|key| settings.contains_key(*key)) {
+            check.error("config_json_wo", format!("The setting {key:?} is given twice; keep one."));
+        }
+        let is_unset =
+            self.config.is_empty() && self.config_json.is_empty() && self.config_json_wo.is_empty();
+        if is_unset && check.known("config") && check.known("config_json_wo") {
+            check.error("config_json", "Give the authority's settings in `config_json`.");
+        }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        if !plan.known("config_json_wo") {
+            plan.recompute("write_only_keys");
+        } else if prior.is_none_or(|prior| prior.write_only_keys != self.secret_keys()) {
+            plan.set("write_only_keys", &self.secret_keys());
+        }
+        // Upstream's states hold both forms, and an import cannot know which one is used.
+        let is_known = plan.known("config") && plan.known("config_json");
+        if is_known
+            && prior.is_some_and(|prior| as_text(&prior.settings()) == as_text(&self.settings()))
+        {
+            plan.keep("config");
+            plan.keep("config_json");
+        }
+        Ok(())
+    }
+}
+
+impl CertificateAuthority {
+    fn settings(&self) -> Settings {
+        match self.config_json.as_str() {
+            "" => self.config.iter().map(|(key, value)| (key.clone(), json!(value))).collect(),
+            text => parse(text),
+        }
+    }
+
+    fn secret_keys(&self) -> BTreeSet<String> {
+        parse(&self.config_json_wo).into_iter().map(|(key, _)| key).collect()
+    }
+
+    fn refreshed(mut self, consul: &Consul) -> Result<Self> {
+        let answer: Json = consul.get(PATH).fetch()?;
+        let provider = answer.get("Provider").and_then(Json::as_str);
+        self.connect_provider = provider.context("Consul names no certificate authority")?.into();
+        let mut live = answer.get("Config").and_then(Json::as_object).cloned().unwrap_or_default();
+        self.write_only_keys.retain(|key| live.remove(key).is_some());
+        if !self.config_json.is_empty() || (self.config.is_empty() && !live.is_empty()) {
+            self.config_json = json!(live).to_string();
+        }
+        if !self.config.is_empty() {
+            self.config = as_text(&live);
+        }
+        Ok(Self { id: ID.into(), ..self })
+    }
+}
+
+fn parse(text: &str) -> Settings {
+    match format::parse_json(text) {
+        Ok(Json::Object(settings)) => settings,
+        _ => Settings::new(),
+    }
+}
+
+/// Consul reads `"5"` and `5` alike.
+fn as_text(settings: &Settings) -> BTreeMap<String, String> {
+    let text = |value: &Json| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    settings.iter().map(|(key, value)| (key.clone(), text(value))).collect()
+}

@@ -1,0 +1,112 @@
+use anyhow::{Context as _, Error, Result};
+use palisade_http::{Method, Request};
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, Plan, Resource};
+
+use crate::Consul;
+use crate::feature::{GO_TIME, needs};
+use crate::site::{self, Site};
+
+/// The licence of a Consul Enterprise datacenter before 1.10. Destroying it resets the licence.
+///
+/// Consul never gives a licence's text back, so the first apply after an import writes it again.
+#[derive(Default, Model)]
+pub struct License {
+    /// The same as `license_id`.
+    #[field(volatile, api = "License.license_id")]
+    id: String,
+    /// The licence's text.
+    #[field(local, required, sensitive)]
+    license: String,
+    /// The datacenter. Defaults to the provider's, else the agent's.
+    #[field(local, replace, identity)]
+    datacenter: String,
+    /// Whether the licence is valid.
+    #[field(volatile, api = "Valid")]
+    valid: bool,
+    /// Its id.
+    #[field(volatile, api = "License.license_id")]
+    license_id: String,
+    /// The customer that it is for.
+    #[field(volatile, api = "License.customer_id")]
+    customer_id: String,
+    /// The installation that it is for.
+    #[field(volatile, api = "License.installation_id")]
+    installation_id: String,
+    /// When it was issued.
+    #[field(volatile, api = "License.issue_time", codec = GO_TIME)]
+    issue_time: String,
+    /// When it starts.
+    #[field(volatile, api = "License.start_time", codec = GO_TIME)]
+    start_time: String,
+    /// When it ends.
+    #[field(volatile, api = "License.expiration_time", codec = GO_TIME)]
+    expiration_time: String,
+    /// The product that it is for.
+    #[field(volatile, api = "License.product")]
+    product: String,
+    /// The features that it allows.
+    #[field(volatile, api = "License.features")]
+    features: Vec<String>,
+    /// Consul's warnings about it.
+    #[field(volatile, api = "Warnings")]
+    warnings: Vec<String>,
+}
+
+impl Resource for License {
+    type Client = Consul;
+    const NAME: &'static str = "consul_license";
+    const IMPORT_ID: &'static str = "any text, optionally followed by `?dc=<datacenter>`";
+    const DEPRECATED: Option<&'static str> =
+        Some("From Consul 1.10, agents load their licence from a file.");
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let write =
+            self.request(cx.client, Method::PUT).body(self.license.clone()).secret(&self.license);
+        write.send().map_err(Error::from).map_err(needs("Consul Enterprise before 1.10"))?;
+        Self { license_id: String::new(), ..self }.read(cx)?.context("Consul has no licence")
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let Some(answer) = self.request(cx.client, Method::GET).find::<Json>()? else {
+            return Ok(None);
+        };
+        let mut fresh = self.updated_from(&answer)?;
+        // Another id means another text, which only someone else knows.
+        if !self.license_id.is_empty() && fresh.license_id != self.license_id {
+            fresh.license.clear();
+        }
+        Ok(Some(fresh))
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.create(cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        Ok(self.request(cx.client, Method::DELETE).send().map(drop)?)
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(Self { datacenter: Site::split_import_id(id).0.datacenter, ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        site::import_id(
+            "license",
+            crate::Target { datacenter: &self.datacenter, ..Default::default() },
+        )
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        prior
+            .inspect(|prior| site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan));
+        Ok(())
+    }
+}
+
+impl License {
+    fn request<'a>(&self, consul: &'a Consul, method: Method) -> Request<'a> {
+        consul.request(method, "/v1/operator/license").query_if_set("dc", &self.datacenter)
+    }
+}

@@ -1,0 +1,152 @@
+use anyhow::{Context as _, Error, Result, bail};
+use palisade_http::{Method, Request};
+use palisade_model::{Json, Model, Schema, format};
+use palisade_plugin::{Context, DataSource, Resource};
+use serde_json::json;
+
+use crate::feature::needs;
+use crate::{Consul, Routed, Target, tenancy_name};
+
+const NAME: &str = "consul_config_entry_v2_exported_services";
+const SERVER: &str = "Consul 1.18 or 1.19 with the experiment `resource-apis`";
+
+/// Exports services through Consul's experimental v2 resource API. For other servers, use a
+/// `consul_config_entry` of the kind `exported-services`.
+#[derive(Default, Model)]
+pub struct ExportedServices {
+    /// The kind, partition, namespace and name, joined. For the data source, the object's uid.
+    #[field(local, computed)]
+    id: String,
+    /// The object's name.
+    #[field(local, required, replace, identity)]
+    name: String,
+    /// `ExportedServices`, `NamespaceExportedServices` or `PartitionExportedServices`.
+    #[field(local, required, replace, identity, format = format::any_case)]
+    kind: String,
+    /// The admin partition.
+    #[field(local, required, replace, identity)]
+    partition: String,
+    /// The namespace.
+    #[field(local, replace, identity, format = tenancy_name)]
+    namespace: String,
+    /// The services to export.
+    #[field(api = "data.services", unordered)]
+    services: Vec<String>,
+    /// The peers that may use them.
+    #[field(local, unordered)]
+    peer_consumers: Vec<String>,
+    /// The partitions that may use them.
+    #[field(local, unordered)]
+    partition_consumers: Vec<String>,
+    /// The sameness groups that may use them.
+    #[field(local, unordered)]
+    sameness_group_consumers: Vec<String>,
+}
+
+impl Resource for ExportedServices {
+    type Client = Consul;
+    const NAME: &'static str = NAME;
+    const IMPORT_ID: &'static str =
+        "`<partition>/<kind>/<name>` or `<partition>/<namespace>/<kind>/<name>`";
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let lists = [
+            ("peer", &self.peer_consumers),
+            ("partition", &self.partition_consumers),
+            ("sameness_group", &self.sameness_group_consumers),
+        ];
+        let consumers: Vec<_> = lists
+            .iter()
+            .flat_map(|(key, names)| names.iter().map(move |name| json!({*key: name})))
+            .collect();
+        let body = self.written_over(json!({"data": {"consumers": consumers}}));
+        let answer = self.request(cx.client, Method::PUT).json(&body).fetch();
+        self.refreshed(&answer.map_err(Error::from).map_err(needs(SERVER))?)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.request(cx.client, Method::GET)
+            .find()?
+            .map(|answer| self.refreshed(&answer))
+            .transpose()
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.create(cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        match self.request(cx.client, Method::DELETE).send() {
+            Err(error) if !error.is_not_found() => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        let [partition, namespace, kind, name] = match *id.split('/').collect::<Vec<_>>() {
+            [partition, kind, name] => [partition, "", kind, name],
+            [partition, namespace, kind, name] => [partition, namespace, kind, name],
+            _ => bail!("the import id is {}", Self::IMPORT_ID),
+        }
+        .map(Into::into);
+        Ok(Self { partition, namespace, kind, name, ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        format!("{}/{}/{}/{}", self.partition, self.namespace, self.kind, self.name)
+    }
+}
+
+impl DataSource for ExportedServices {
+    type Client = Consul;
+    const NAME: &'static str = NAME;
+
+    fn table() -> Schema {
+        let mut table = Self::schema().clone();
+        table.description = "Reads exported services from Consul's experimental v2 resource API.";
+        for field in
+            table.fields.iter_mut().filter(|field| field.unordered || field.name == "partition")
+        {
+            field.optional().computed();
+        }
+        table
+    }
+
+    fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer = self.request(cx.client, Method::GET).find::<Json>()?;
+        let answer =
+            answer.with_context(|| format!("there is no {} named {:?}", self.kind, self.name))?;
+        Ok(Self { id: text(&answer, "/id/uid").into(), ..self.refreshed(&answer)? })
+    }
+}
+
+impl ExportedServices {
+    fn request<'a>(&self, consul: &'a Consul, method: Method) -> Request<'a> {
+        let request = consul.request(method, "/api/multicluster/v2");
+        let target =
+            Target { namespace: &self.namespace, partition: &self.partition, ..Target::default() };
+        request.segment(&self.kind.to_lowercase()).segment(&self.name.to_lowercase()).to(target)
+    }
+
+    fn refreshed(&self, answer: &Json) -> Result<Self> {
+        let consumers = |keys: &[&str]| {
+            let all =
+                answer.pointer("/data/consumers").and_then(Json::as_array).into_iter().flatten();
+            all.filter_map(|it| keys.iter().find_map(|key| it.get(key)?.as_str()))
+                .map(Into::into)
+                .collect()
+        };
+        let parts = ["/id/type/kind", "/id/tenancy/partition", "/id/tenancy/namespace", "/id/name"];
+        Ok(Self {
+            id: parts.map(|part| text(answer, part)).concat(),
+            peer_consumers: consumers(&["peer"]),
+            partition_consumers: consumers(&["partition"]),
+            sameness_group_consumers: consumers(&["samenessGroup", "sameness_group"]),
+            ..self.updated_from(answer)?
+        })
+    }
+}
+
+fn text<'a>(answer: &'a Json, pointer: &str) -> &'a str {
+    answer.pointer(pointer).and_then(Json::as_str).unwrap_or_default()
+}

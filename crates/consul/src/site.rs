@@ -1,0 +1,70 @@
+//! The datacenter that holds an object, for the types that Consul does not replicate.
+
+use anyhow::Result;
+use palisade_model::Model;
+use palisade_plugin::Plan;
+
+use crate::{Consul, Scope, Target};
+
+/// The two arguments that most datacenter-local types share.
+#[derive(Clone, Debug, Default, PartialEq, Model)]
+pub struct Site {
+    /// The datacenter. Defaults to the provider's, else the agent's.
+    #[field(local, optional, computed, replace, identity)]
+    pub datacenter: String,
+    /// An ACL token to use in place of the provider's.
+    #[field(local, sensitive, deprecated = "Use a second provider block with this token.")]
+    pub token: String,
+}
+
+impl Site {
+    /// Names the datacenter, so that the state keeps pointing at it if the provider's changes.
+    pub fn resolve(&mut self, consul: &Consul) -> Result<()> {
+        self.datacenter = consul.datacenter(&self.datacenter)?;
+        Ok(())
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        Target { datacenter: &self.datacenter, token: &self.token, ..Target::default() }
+    }
+
+    pub fn within<'a>(&'a self, scope: &'a Scope) -> Target<'a> {
+        Target { datacenter: &self.datacenter, token: &self.token, ..scope.target() }
+    }
+
+    /// Splits `<id>?dc=<datacenter>&ns=<namespace>&partition=<partition>`, each part optional. Any
+    /// other text after a `?` belongs to the id.
+    pub fn split_import_id(text: &str) -> (Self, Scope, &str) {
+        let split = text.rsplit_once('?').and_then(|(id, place)| {
+            let (mut site, mut scope) = (Self::default(), Scope::default());
+            for part in place.split('&') {
+                match part.split_once('=')? {
+                    ("dc", name) => site.datacenter = name.into(),
+                    ("ns", name) => scope.namespace = name.into(),
+                    ("partition", name) => scope.partition = name.into(),
+                    _ => return None,
+                }
+            }
+            Some((site, scope, id))
+        });
+        split.unwrap_or((Self::default(), Scope::default(), text))
+    }
+}
+
+/// The inverse of [`Site::split_import_id`].
+pub fn import_id(id: &str, target: Target) -> String {
+    let parts =
+        [("dc", target.datacenter), ("ns", target.namespace), ("partition", target.partition)];
+    let given = parts.iter().filter(|(_, name)| !name.is_empty());
+    let place: Vec<_> = given.map(|(key, name)| format!("{key}={name}")).collect();
+    if place.is_empty() { id.into() } else { format!("{id}?{}", place.join("&")) }
+}
+
+/// For a type whose state leaves an unset `datacenter` empty: naming the default is no move.
+pub fn keep_same_datacenter(configured: &str, prior: &str, plan: &mut Plan<Consul>) {
+    let resolve = |name| plan.client?.datacenter(name).ok();
+    let is_respelled = configured != prior && plan.known("datacenter");
+    if is_respelled && resolve(configured).is_some_and(|name| Some(name) == resolve(prior)) {
+        plan.keep("datacenter");
+    }
+}

@@ -1,0 +1,70 @@
+use anyhow::Result;
+use palisade_model::Model;
+use palisade_plugin::{Context, List, Resource};
+
+use super::tenant::Tenant;
+use crate::Consul;
+
+/// An admin partition (Consul Enterprise 1.11). Destroying it deletes everything in it.
+#[derive(Default, Model)]
+#[model(pascal_case)]
+pub struct AdminPartition {
+    /// The same as `name`.
+    #[field(computed, api = "Name")]
+    id: String,
+    /// The partition's name.
+    #[field(required, replace, identity, length = 1..=usize::MAX)]
+    name: String,
+    /// Free text for people.
+    description: String,
+    /// Run no gossip pool in the partition, for one that has no client agents.
+    disable_gossip: bool,
+}
+
+impl Resource for AdminPartition {
+    type Client = Consul;
+    const NAME: &'static str = "consul_admin_partition";
+    const IMPORT_ID: &'static str = "`<name>`";
+    const LIST: Option<List<Self>> = Some(|consul| {
+        Ok(Self::default()
+            .tenant(consul)
+            .list()?
+            .iter()
+            .map(Self::from_api)
+            .collect::<Result<_, _>>()?)
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(Self::from_api(&self.tenant(cx.client).create(
+            &self.to_api(),
+            Self::NAME,
+            &self.name,
+        )?)?)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        Ok(self.tenant(cx.client).find()?.as_ref().map(Self::from_api).transpose()?)
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(Self::from_api(&self.tenant(cx.client).update(|live| self.written_over(live))?)?)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.tenant(cx.client).delete()
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(Self { name: id.into(), ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        self.name.clone()
+    }
+}
+
+impl AdminPartition {
+    fn tenant<'a>(&'a self, consul: &'a Consul) -> Tenant<'a> {
+        Tenant { consul, kind: "partition", name: &self.name, partition: "" }
+    }
+}

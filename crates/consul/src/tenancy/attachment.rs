@@ -1,0 +1,163 @@
+//! The two resources that add one default to a namespace that they do not own.
+
+use anyhow::{Context as _, Result, ensure};
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, List, Resource};
+use serde_json::json;
+
+use super::tenant::Tenant;
+use crate::Consul;
+
+/// Gives every token in a namespace one more policy (Consul Enterprise).
+#[derive(Model)]
+pub struct PolicyAttachment {
+    /// `<namespace>:<policy>`.
+    #[field(computed)]
+    id: String,
+    /// The namespace's name.
+    #[field(required, replace, identity, refers_to = "consul_namespace.name")]
+    namespace: String,
+    /// The policy's name.
+    #[field(required, replace, identity, refers_to = "consul_acl_policy.name")]
+    policy: String,
+}
+
+/// Gives every token in a namespace one more role (Consul Enterprise).
+#[derive(Model)]
+pub struct RoleAttachment {
+    /// `<namespace>:<role>`.
+    #[field(computed)]
+    id: String,
+    /// The namespace's name.
+    #[field(required, replace, identity, refers_to = "consul_namespace.name")]
+    namespace: String,
+    /// The role's name.
+    #[field(required, replace, identity, refers_to = "consul_acl_role.name")]
+    role: String,
+}
+
+macro_rules! attachment {
+    ($model:ident, $field:ident, $list:literal) => {
+        impl $model {
+            fn new(namespace: &str, name: &str) -> Self {
+                Self {
+                    id: format!("{namespace}:{name}"),
+                    namespace: namespace.into(),
+                    $field: name.into(),
+                }
+            }
+
+            fn link<'a>(&'a self, consul: &'a Consul) -> Link<'a> {
+                Link {
+                    namespace: namespace(consul, &self.namespace),
+                    list: $list,
+                    name: &self.$field,
+                }
+            }
+        }
+
+        impl Resource for $model {
+            type Client = Consul;
+            const NAME: &'static str =
+                concat!("consul_namespace_", stringify!($field), "_attachment");
+            const IMPORT_ID: &'static str =
+                concat!("`<namespace>:<", stringify!($field), " name>`");
+            const LIST: Option<List<Self>> = Some(|consul| list(consul, $list, Self::new));
+
+            fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+                self.link(cx.client).add(Self::NAME, &self.import_id()).map(|()| self)
+            }
+
+            fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+                Ok(self.link(cx.client).exists()?.then_some(self))
+            }
+
+            fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+                self.link(cx.client).remove()
+            }
+
+            fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+                let form = || format!("the import id is {}", Self::IMPORT_ID);
+                id.split_once(':')
+                    .map(|(namespace, name)| Self::new(namespace, name))
+                    .with_context(form)
+            }
+
+            fn import_id(&self) -> String {
+                format!("{}:{}", self.namespace, self.$field)
+            }
+        }
+    };
+}
+
+attachment!(PolicyAttachment, policy, "PolicyDefaults");
+attachment!(RoleAttachment, role, "RoleDefaults");
+
+/// One name in one of a namespace's two lists of defaults.
+struct Link<'a> {
+    namespace: Tenant<'a>,
+    list: &'static str,
+    name: &'a str,
+}
+
+impl Link<'_> {
+    fn exists(&self) -> Result<bool> {
+        Ok(self.namespace.find()?.is_some_and(|namespace| self.is_in(&namespace)))
+    }
+
+    fn add(&self, resource: &str, import_id: &str) -> Result<()> {
+        let written = self.namespace.edit(|namespace| {
+            ensure!(
+                !self.is_in(&namespace),
+                palisade_plugin::already_exists("This attachment", resource, import_id)
+            );
+            Ok(Some(self.with_links(namespace, |links| links.push(json!({"Name": self.name})))))
+        })?;
+        let written =
+            written.with_context(|| format!("there is no namespace {:?}", self.namespace.name))?;
+        ensure!(self.is_in(&written), "Consul did not attach {:?}; does it exist?", self.name);
+        Ok(())
+    }
+
+    fn remove(&self) -> Result<()> {
+        let without = |links: &mut Vec<Json>| links.retain(|link| name_of(link) != self.name);
+        self.namespace
+            .edit(|namespace| {
+                Ok(self.is_in(&namespace).then(|| self.with_links(namespace, without)))
+            })
+            .map(drop)
+    }
+
+    fn is_in(&self, namespace: &Json) -> bool {
+        links(namespace, self.list).any(|link| name_of(link) == self.name)
+    }
+
+    fn with_links(&self, mut namespace: Json, edit: impl FnOnce(&mut Vec<Json>)) -> Json {
+        let mut edited = links(&namespace, self.list).cloned().collect();
+        edit(&mut edited);
+        let mut acls = namespace.get("ACLs").and_then(Json::as_object).cloned().unwrap_or_default();
+        acls.insert(self.list.into(), edited.into());
+        if let Some(members) = namespace.as_object_mut() {
+            members.insert("ACLs".into(), acls.into());
+        }
+        namespace
+    }
+}
+
+fn list<A>(consul: &Consul, list: &str, new: fn(&str, &str) -> A) -> Result<Vec<A>> {
+    let namespaces = namespace(consul, "").list()?;
+    let of_namespace = |it| links(it, list).map(move |link| new(name_of(it), name_of(link)));
+    Ok(namespaces.iter().flat_map(of_namespace).collect())
+}
+
+fn namespace<'a>(consul: &'a Consul, name: &'a str) -> Tenant<'a> {
+    Tenant { consul, kind: "namespace", name, partition: "" }
+}
+
+fn links<'a>(namespace: &'a Json, list: &str) -> impl Iterator<Item = &'a Json> + use<'a> {
+    namespace.get("ACLs").and_then(|acls| acls.get(list)?.as_array()).into_iter().flatten()
+}
+
+fn name_of(object: &Json) -> &str {
+    object.get("Name").and_then(Json::as_str).unwrap_or_default()
+}

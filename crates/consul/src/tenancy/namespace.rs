@@ -1,0 +1,100 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use palisade_model::Model;
+use palisade_plugin::{Context, List, Resource};
+
+use super::tenant::Tenant;
+use crate::{Consul, tenancy_name};
+
+/// A namespace (Consul Enterprise). Destroying it deletes everything in it.
+///
+/// Where attachments add defaults to it, put `policy_defaults` and `role_defaults` in
+/// `ignore_changes`: the namespace cannot tell an attachment from drift.
+#[derive(Default, Model)]
+#[model(pascal_case)]
+pub struct Namespace {
+    /// The same as `name`.
+    #[field(computed, api = "Name")]
+    id: String,
+    /// The namespace's name.
+    #[field(required, replace, identity, length = 1..=usize::MAX)]
+    name: String,
+    /// Free text for people.
+    description: String,
+    /// The names of the policies that every token in the namespace has.
+    #[field(
+        api = "ACLs.PolicyDefaults",
+        link = "Name",
+        unordered,
+        refers_to = "consul_acl_policy.name"
+    )]
+    policy_defaults: Vec<String>,
+    /// The names of the roles that every token in the namespace has.
+    #[field(
+        api = "ACLs.RoleDefaults",
+        link = "Name",
+        unordered,
+        refers_to = "consul_acl_role.name"
+    )]
+    role_defaults: Vec<String>,
+    /// Its metadata.
+    meta: BTreeMap<String, String>,
+    /// The admin partition. Defaults to the provider's.
+    #[field(local, replace, identity, format = tenancy_name)]
+    partition: String,
+}
+
+impl Resource for Namespace {
+    type Client = Consul;
+    const NAME: &'static str = "consul_namespace";
+    const IMPORT_ID: &'static str = "`<name>` or `<partition>/<name>`";
+    const LIST: Option<List<Self>> = Some(|consul| {
+        Ok(Self::default()
+            .tenant(consul)
+            .list()?
+            .iter()
+            .map(Self::from_api)
+            .collect::<Result<_, _>>()?)
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self.updated_from(&self.tenant(cx.client).create(
+            &self.to_api(),
+            Self::NAME,
+            &self.import_id(),
+        )?)?)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        Ok(self.tenant(cx.client).find()?.map(|answer| self.updated_from(&answer)).transpose()?)
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self.updated_from(&self.tenant(cx.client).update(|live| self.written_over(live))?)?)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.tenant(cx.client).delete()
+    }
+
+    fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
+        let (partition, name) = id.split_once('/').unwrap_or(("", id));
+        Ok(Self {
+            id: name.into(),
+            name: name.into(),
+            partition: partition.into(),
+            ..Self::default()
+        })
+    }
+
+    fn import_id(&self) -> String {
+        format!("{}/{}", self.partition, self.name).trim_start_matches('/').into()
+    }
+}
+
+impl Namespace {
+    fn tenant<'a>(&'a self, consul: &'a Consul) -> Tenant<'a> {
+        Tenant { consul, kind: "namespace", name: &self.name, partition: &self.partition }
+    }
+}

@@ -1,0 +1,353 @@
+//! The key/value store.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use palisade_testkit::{Action, Cli, Consul, Fault, Lifecycle, Reply, Request, example};
+use serde_json::{Value, json};
+
+/// Every key under a prefix with its value, or with its value and flags if it has any.
+fn tree(consul: &Consul, prefix: &str) -> Option<Value> {
+    let pairs = consul.find(&format!("/v1/kv/{prefix}?recurse"))?;
+    let entry = |pair: &Value| {
+        let bytes = BASE64_STANDARD.decode(pair["Value"].as_str().unwrap_or_default()).unwrap();
+        let text = String::from_utf8(bytes).unwrap();
+        let value = if pair["Flags"] == 0 { json!(text) } else { json!([text, pair["Flags"]]) };
+        (pair["Key"].as_str().unwrap().to_owned(), value)
+    };
+    Some(pairs.as_array().unwrap().iter().map(entry).collect())
+}
+
+fn set(consul: &Consul, key: &str, value: &str) {
+    assert_eq!(consul.request("PUT", &format!("/v1/kv/{key}"), value).status, 200);
+}
+
+/// The verb and key of each write in these transactions.
+fn writes(requests: &[Request]) -> Vec<String> {
+    let operations =
+        requests.iter().filter_map(|request| request.json().as_array().cloned()).flatten();
+    let line = |operation: Value| format!("{} {}", operation["KV"]["Verb"], operation["KV"]["Key"]);
+    operations
+        .map(line)
+        .map(|line| line.replace('"', ""))
+        .filter(|line| !line.starts_with("get"))
+        .collect()
+}
+
+fn numbered_keys(count: usize, first: &str) -> String {
+    format!(
+        r#"resource "consul_key_prefix" "all" {{
+          path_prefix = "all/"
+          subkeys = {{ for n in setproduct(range({count} / 100), range(100)) : join("-", n) => "v" }}
+          subkey {{
+            path  = "first"
+            value = "{first}"
+          }}
+        }}"#
+    )
+}
+
+#[test]
+fn keys_lifecycle() {
+    let consul = Consul::start();
+    let project = consul.project();
+    set(&consul, "other/colour", "red");
+    let updated = r#"resource "consul_keys" "web" {
+      key {
+        path   = "config/web/replicas"
+        value  = "4"
+        flags  = 7
+        delete = true
+      }
+      key {
+        path   = "config/web/open"
+        value  = ""
+        delete = true
+      }
+      key {
+        name = "colour"
+        path = "other/colour"
+      }
+    }"#;
+    Lifecycle::new(&project, "consul_keys.web", |_| tree(&consul, "config/"))
+        .create(&example("resources/consul_keys"), &json!({"config/web/replicas": "3"}))
+        .import("config/web/replicas")
+        .outside_delete(|_| consul.delete("/v1/kv/config/web/replicas"))
+        .update(updated, &json!({"config/web/replicas": ["4", 7], "config/web/open": ""}))
+        .check(|state| assert_eq!(state["var"], json!({"colour": "red"})))
+        .outside_change(|_| set(&consul, "config/web/replicas", "4"))
+        .outside_change(|_| consul.delete("/v1/kv/config/web/open"))
+        .destroy();
+    assert_eq!(tree(&consul, "").unwrap(), json!({"other/colour": "red"}));
+}
+
+#[test]
+fn key_prefix_lifecycle() {
+    let consul = Consul::start();
+    let project = consul.project();
+    let moved = r#"resource "consul_key_prefix" "db" {
+      path_prefix = "config/db/"
+      subkeys     = { mode = "replica" }
+      subkey {
+        path  = "host"
+        value = "db.service.consul"
+      }
+    }"#;
+    let created = json!({"config/db/pool/max": "20", "config/db/mode": ["primary", 2]});
+    let updated = json!({"config/db/host": "db.service.consul", "config/db/mode": "replica", "config/db/pool/max": null});
+    Lifecycle::new(&project, "consul_key_prefix.db", |_| tree(&consul, "config/"))
+        .create(&example("resources/consul_key_prefix"), &created)
+        .import_by_identity()
+        .update(moved, &updated)
+        .import("config/db/")
+        .outside_change(|_| {
+            set(&consul, "config/db/stray", "x");
+            set(&consul, "config/db/mode?flags=9", "replica");
+        })
+        .outside_delete(|_| consul.delete("/v1/kv/config/?recurse"))
+        .destroy();
+}
+
+#[test]
+fn a_prefix_in_use_is_not_taken_over() {
+    let consul = Consul::start();
+    set(&consul, "config/db/theirs", "x");
+    let project = consul.project();
+    project.config(&example("resources/consul_key_prefix")).apply_fails().assert_says("import {");
+    assert_eq!(project.addresses(), [""; 0]);
+    assert_eq!(tree(&consul, "").unwrap(), json!({"config/db/theirs": "x"}));
+}
+
+#[test]
+fn many_keys_take_few_requests_and_one_change_writes_one_key() {
+    let consul = Consul::start();
+    let (project, relay) = consul.relayed_project();
+    project.write("provider.tf", r#"provider "consul" { datacenter = "dc1" }"#);
+    project.config(&numbered_keys(5000, "a")).apply();
+    assert!(relay.take_requests().len() <= 85);
+    assert_eq!(tree(&consul, "all/").unwrap().as_object().unwrap().len(), 5001);
+
+    project.config(&numbered_keys(5000, "b")).apply();
+    let requests = relay.requests();
+    assert_eq!(writes(&requests), ["set all/first"]);
+    assert!(requests.len() <= 4, "{requests:?}");
+}
+
+#[test]
+fn odd_keys_and_large_values_are_stored_as_written() {
+    let consul = Consul::start();
+    let project = consul.project();
+    let odd = [
+        "a b",
+        "a?b=c",
+        "a#b",
+        "100%",
+        "%2F",
+        "blåbær/鍵",
+        "a//b",
+        "../up",
+        "./",
+        "a+b",
+        "tab\t",
+        "a\\b",
+    ];
+    let mut values: BTreeMap<_, _> = odd.map(|key| (key.to_owned(), format!("<{key}>\r\n"))).into();
+    values.extend(
+        [("large", 524_288), ("third", 300_000), ("third too", 300_000)]
+            .map(|(key, size)| (key.into(), "x".repeat(size))),
+    );
+    project.write("values.json", &json!(values).to_string()).config(
+        r#"locals { values = jsondecode(file("values.json")) }
+        resource "consul_key_prefix" "odd" {
+          path_prefix = "p ?#%/../"
+          subkeys     = { for key, value in local.values : key => value if key != "large" }
+        }
+        resource "consul_keys" "odd" {
+          for_each = local.values
+          key {
+            path   = "k/${each.key}"
+            value  = each.value
+            delete = true
+          }
+        }"#,
+    );
+    project.apply();
+    let under = |prefix: &'static str| {
+        values.iter().map(move |(key, value)| (format!("{prefix}{key}"), json!(value)))
+    };
+    let expected: Value =
+        under("p ?#%/../").filter(|(key, _)| !key.ends_with("large")).chain(under("k/")).collect();
+    assert!(tree(&consul, "").unwrap() == expected, "{:?}", consul.get("/v1/kv/?keys"));
+    project.assert_no_changes();
+    project.destroy();
+    assert_eq!(tree(&consul, ""), None);
+}
+
+#[test]
+fn keys_that_cannot_be_written_as_given_fail_at_plan() {
+    let project = Consul::start().project();
+    let plan = project
+        .config(
+            r#"resource "consul_key_prefix" "twice" {
+              path_prefix = "a/"
+              subkeys     = { b = "1" }
+              subkey {
+                path  = "b"
+                value = "2"
+              }
+            }
+            resource "consul_keys" "rooted" {
+              key {
+                path  = "/a"
+                value = "1"
+              }
+            }"#,
+        )
+        .plan_fails();
+    plan.assert_says(r#""a/b" is given twice"#).assert_says("must not begin with a slash");
+}
+
+#[test]
+fn a_token_that_cannot_see_keys_does_not_drop_them_from_state() {
+    let consul = Consul::start();
+    let mut project = consul.project();
+    project
+        .config(&(example("resources/consul_key_prefix") + &example("resources/consul_keys")))
+        .apply();
+    project.set_env(
+        "CONSUL_HTTP_TOKEN",
+        &consul.token_with(r#"key "config/db/host" { policy = "read" }"#),
+    );
+    let plan = project.plan_fails();
+    plan.assert_says("with consul_key_prefix.db").assert_says("with consul_keys.web");
+}
+
+#[test]
+fn passing_faults_lose_no_key() {
+    let consul = Consul::start();
+    let (project, relay) = consul.relayed_project();
+    for fault in [Fault::ResetAfter, Fault::NoLeader, Fault::CutBody] {
+        relay.fail_next(1, "PUT", "/v1/txn", fault);
+    }
+    project.config(&numbered_keys(200, "a")).apply();
+    assert_eq!(tree(&consul, "all/").unwrap().as_object().unwrap().len(), 201);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_stops_a_long_write_and_the_next_apply_finishes_it() {
+    let consul = Consul::start();
+    let (project, relay) = consul.relayed_project();
+    relay.set_latency(std::time::Duration::from_millis(500));
+    let apply = project.config(&numbered_keys(2000, "a")).spawn(&["apply", "-auto-approve"]);
+    palisade_testkit::wait_until("some keys are written", || tree(&consul, "all/").is_some());
+    apply.interrupt();
+    apply.wait().expect_failure();
+    assert!(tree(&consul, "all/").unwrap().as_object().unwrap().len() < 2001);
+
+    relay.heal();
+    assert_eq!(project.addresses(), ["consul_key_prefix.all"]);
+    project.apply();
+    assert_eq!(tree(&consul, "all/").unwrap().as_object().unwrap().len(), 2001);
+}
+
+#[test]
+fn write_only_values_stay_out_of_state_and_logs() {
+    let consul = Consul::start();
+    let (project, relay) = consul.relayed_project();
+    let project = project.cli(Cli::Tofu).env("TF_LOG_PROVIDER", "TRACE");
+    let config = |secrets: &str, version: u8| {
+        format!(
+            r#"resource "consul_key_prefix" "db" {{
+              path_prefix        = "db/"
+              subkeys            = {{ host = "h" }}
+              subkeys_wo         = jsondecode(file("{secrets}"))
+              subkeys_wo_version = {version}
+            }}"#
+        )
+    };
+    project
+        .write("1.json", r#"{"a": "otter-1"}"#)
+        .write("2.json", r#"{"a": "otter-2", "b": "otter-3"}"#);
+    let apply = |expected: Value| {
+        project.apply().assert_never_says("otter");
+        assert!(!project.state().to_string().contains("otter"));
+        assert_eq!(tree(&consul, "db/").unwrap(), expected);
+    };
+    project.config(&config("1.json", 1));
+    apply(json!({"db/host": "h", "db/a": "otter-1"}));
+
+    // A write that lands and is reported as failed must not leave its secret for a refresh to find.
+    relay.script(|request, backend| {
+        request
+            .is("PUT", "/v1/txn")
+            .then(|| backend.send(request))
+            .map(|_| Reply::text(400, "refused"))
+    });
+    project.config(&config("2.json", 2)).apply_fails();
+    relay.heal();
+    set(&consul, "db/a", "stale");
+    let both = json!({"db/host": "h", "db/a": "otter-2", "db/b": "otter-3"});
+    apply(both.clone());
+    project.assert_no_changes();
+
+    consul.delete("/v1/kv/db/b");
+    apply(both);
+    project.config(&config("1.json", 2));
+    apply(json!({"db/host": "h", "db/a": "otter-2"}));
+}
+
+#[test]
+fn an_ephemeral_value_feeds_a_write_only_one() {
+    let consul = Consul::start();
+    set(&consul, "config/db/password", "otter");
+    let project = consul.project();
+    project.config(&example("ephemeral-resources/consul_keys")).apply().assert_never_says("otter");
+    assert_eq!(tree(&consul, "config/web/").unwrap(), json!({"config/web/db-password": "otter"}));
+    assert!(!project.state().to_string().contains("otter"));
+    project.assert_no_changes();
+    project.destroy().assert_changes(&[("consul_keys.web", Action::Delete)]);
+    assert_eq!(tree(&consul, "config/web/"), None);
+}
+
+#[test]
+fn a_plain_value_stays_out_of_the_log() {
+    let consul = Consul::start();
+    let project = consul.project().env("TF_LOG", "DEBUG").env("TF_VAR_password", "plum-otter");
+    project.config(
+        r#"variable "password" { sensitive = true }
+        resource "consul_keys" "db" {
+          key {
+            path  = "db/password"
+            value = var.password
+          }
+        }"#,
+    );
+    project.apply().assert_says("[DEBUG]").assert_never_says("plum-otter");
+}
+
+#[test]
+fn data_sources_read_values_and_defaults() {
+    let consul = Consul::start();
+    set(&consul, "config/db/host", "h");
+    let project = consul.project();
+    let named = r#"data "consul_key_prefix" "named" {
+      path_prefix = "/config/"
+      subkey {
+        name = "host"
+        path = "db/host"
+      }
+    }"#;
+    let keys = example("data-sources/consul_keys");
+    project.config(&[&keys, &example("data-sources/consul_key_prefix"), named].concat()).apply();
+    assert_eq!(
+        project.attributes("data.consul_keys.db")["var"],
+        json!({"host": "h", "port": "5432"})
+    );
+    assert_eq!(project.attributes("data.consul_key_prefix.db")["subkeys"], json!({"host": "h"}));
+    assert_eq!(project.attributes("data.consul_key_prefix.named")["var"], json!({"host": "h"}));
+
+    consul.delete("/v1/kv/config/db/host");
+    let strict = keys.replacen('{', "{\n  error_on_missing_keys = true", 1);
+    project.config(&strict).plan_fails().assert_says(r#""config/db/host" does not exist"#);
+}

@@ -1,0 +1,1 @@
+data "consul_catalog_nodes" "all" {}

@@ -1,0 +1,3 @@
+data "consul_catalog_service" "postgres" {
+  name = "postgres"
+}

@@ -1,0 +1,3 @@
+data "consul_key_prefix" "db" {
+  path_prefix = "config/db/"
+}

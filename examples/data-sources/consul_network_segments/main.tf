@@ -1,0 +1,1 @@
+data "consul_network_segments" "all" {}

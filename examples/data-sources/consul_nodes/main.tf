@@ -1,0 +1,5 @@
+data "consul_nodes" "external" {
+  query_options {
+    node_meta = { external-node = "true" }
+  }
+}

@@ -1,0 +1,3 @@
+data "consul_peering" "eu" {
+  peer_name = "eu"
+}

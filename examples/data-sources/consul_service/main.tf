@@ -1,0 +1,4 @@
+data "consul_service" "postgres" {
+  name = "postgres"
+  tag  = "primary"
+}

@@ -1,0 +1,4 @@
+resource "consul_admin_partition" "retail" {
+  name        = "retail"
+  description = "Shops and tills"
+}

@@ -1,0 +1,5 @@
+resource "consul_agent_service" "exporter" {
+  name = "exporter"
+  port = 9100
+  tags = ["metrics"]
+}

@@ -1,0 +1,6 @@
+resource "consul_keys" "web" {
+  key {
+    path  = "config/web/replicas"
+    value = "3"
+  }
+}

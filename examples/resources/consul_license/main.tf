@@ -1,0 +1,8 @@
+variable "license" {
+  type      = string
+  sensitive = true
+}
+
+resource "consul_license" "this" {
+  license = var.license
+}

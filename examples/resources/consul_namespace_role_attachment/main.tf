@@ -1,0 +1,4 @@
+resource "consul_namespace_role_attachment" "observer" {
+  namespace = "default"
+  role      = "observer"
+}

@@ -1,0 +1,4 @@
+resource "consul_peering_token" "us" {
+  peer_name = "us"
+  meta      = { region = "us-east" }
+}
