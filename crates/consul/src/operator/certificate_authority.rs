@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context as _, Result};
-use palisade_model::{Check, Json, Model, format};
+use anyhow::{Context as _, Result, ensure};
+use palisade_model::{Check, Json, Model, Problem, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 use serde_json::json;
 
@@ -23,7 +23,7 @@ pub struct CertificateAuthority {
     /// The kind of authority, such as `consul`, `vault` or `aws-pca`.
     #[field(required)]
     connect_provider: String,
-    /// Its settings, as a JSON object.
+    /// Its settings, as a JSON object. After an import, leaving them out keeps them as they are.
     #[field(sensitive, format = format::json, conflicts = &["config"])]
     config_json: String,
     /// Its settings, when all of them are plain values.
@@ -98,11 +98,6 @@ impl Resource for CertificateAuthority {
         if let Some(key) = secret.iter().find(|key| settings.contains_key(*key)) {
             check.error("config_json_wo", format!("The setting {key:?} is given twice; keep one."));
         }
-        let is_unset =
-            self.config.is_empty() && self.config_json.is_empty() && self.config_json_wo.is_empty();
-        if is_unset && check.known("config") && check.known("config_json_wo") {
-            check.error("config_json", "Give the authority's settings in `config_json`.");
-        }
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
@@ -111,10 +106,24 @@ impl Resource for CertificateAuthority {
         } else if prior.is_none_or(|prior| prior.write_only_keys != self.secret_keys()) {
             plan.set("write_only_keys", &self.secret_keys());
         }
+        if !plan.known("config") || !plan.known("config_json") {
+            return Ok(());
+        }
+        // Generated configuration leaves sensitive arguments out.
+        let is_unset = self.config.is_empty()
+            && self.config_json.is_empty()
+            && self.config_json_wo.is_empty()
+            && plan.known("config_json_wo");
+        let is_same_authority = prior.is_some_and(|it| {
+            it.connect_provider == self.connect_provider && it.write_only_keys.is_empty()
+        });
+        ensure!(
+            !is_unset || is_same_authority,
+            Problem::error("config_json", "Give the authority's settings in `config_json`.")
+        );
         // Upstream's states hold both forms, and an import cannot know which one is used.
-        let is_known = plan.known("config") && plan.known("config_json");
-        if is_known
-            && prior.is_some_and(|prior| as_text(&prior.settings()) == as_text(&self.settings()))
+        if is_unset
+            || prior.is_some_and(|prior| as_text(&prior.settings()) == as_text(&self.settings()))
         {
             plan.keep("config");
             plan.keep("config_json");

@@ -1,7 +1,7 @@
 //! Cluster-wide settings, and what an agent says of itself.
 
 use palisade_testkit::server::Certificates;
-use palisade_testkit::{Consul, Lifecycle, assert_includes, example, wait_until};
+use palisade_testkit::{Consul, Lifecycle, Reply, assert_includes, example, wait_until};
 use serde_json::json;
 
 const AUTOPILOT: &str = "/v1/operator/autopilot/configuration";
@@ -103,4 +103,29 @@ fn data_sources_describe_the_agent_and_the_cluster() {
     assert_includes(&project.attributes("data.consul_agent_self.this"), &own);
     let health = json!({"id": "autopilot-health-dc1", "healthy": true, "servers": [{"name": node, "leader": true}]});
     assert_includes(&project.attributes("data.consul_autopilot_health.this"), &health);
+}
+
+#[test]
+fn an_authority_without_settings_fails_at_plan() {
+    let config = r#"resource "consul_certificate_authority" "a" { connect_provider = "consul" }"#;
+    Consul::start()
+        .project()
+        .config(config)
+        .plan_fails()
+        .assert_says("Give the authority's settings");
+}
+
+#[test]
+fn an_unhealthy_cluster_is_reported_and_not_retried() {
+    let consul = Consul::start();
+    let (project, relay) = consul.relayed_project();
+    let unhealthy = json!({"Healthy": false, "Servers": [{"Name": "a"}]});
+    relay.script(move |request, _| {
+        request.is("GET", "/v1/operator").then(|| Reply::json(429, &unhealthy))
+    });
+    project.config(&example("data-sources/consul_autopilot_health")).apply();
+    assert_includes(
+        &project.attributes("data.consul_autopilot_health.this"),
+        &json!({"healthy": false, "servers": [{"name": "a"}]}),
+    );
 }
