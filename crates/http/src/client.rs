@@ -61,6 +61,7 @@ pub struct Client {
     pub(crate) base_url: Url,
     pub(crate) pool: reqwest::Client,
     pub(crate) settings: Settings,
+    pub(crate) headers: HeaderMap,
     runtime: Runtime,
     interrupt: Interrupt,
     outage: Outage,
@@ -81,10 +82,8 @@ impl Client {
             let (name, value) = header(name, value).map_err(|cause| fault(&cause))?;
             headers.append(name, value);
         }
-        settings.headers.clear();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("palisade/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
             // A redirect would carry the token to another host.
             .redirect(reqwest::redirect::Policy::none())
             .tls_backend_preconfigured(settings.tls.config(base_url.scheme() == "https")?);
@@ -105,6 +104,7 @@ impl Client {
             base_url,
             pool: builder.build().map_err(|error| fault(&error))?,
             settings,
+            headers,
             runtime: runtime.map_err(|error| fault(&error))?,
             interrupt,
             outage: Outage::default(),

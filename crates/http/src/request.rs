@@ -43,7 +43,7 @@ impl<'a> Request<'a> {
             method,
             path: format!("{}{path}", client.base_url.path().trim_end_matches('/')),
             query: Vec::new(),
-            headers: HeaderMap::new(),
+            headers: client.headers.clone(),
             body: None,
             secrets: client.settings.basic_auth.iter().map(|(_, it)| it.clone()).collect(),
             fault: None,

@@ -5,6 +5,8 @@
 mod acl;
 
 mod catalog;
+mod connection;
 mod enterprise;
 mod kv;
+mod mesh;
 mod operator;

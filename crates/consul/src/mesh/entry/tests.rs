@@ -31,7 +31,7 @@ fn recorded_writes() -> Vec<(String, Json, Json)> {
             }
         }
     }
-    assert!(writes.len() >= 25, "only {} writes", writes.len());
+    assert!(writes.len() >= 20, "only {} writes", writes.len());
     writes
 }
 

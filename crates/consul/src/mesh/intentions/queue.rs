@@ -105,12 +105,8 @@ pub fn delete(cx: &mut Context<Consul>, key: &EntryKey, ids: Vec<SourceId>) -> R
 
 /// The error for a source that someone else has.
 pub fn taken(source: &SourceId, destination: &str, type_name: &str, import_id: &str) -> String {
-    let quoted = Json::from(import_id).to_string().replace("${", "$${").replace("%{", "%%{");
-    format!(
-        "an intention from {source} to {destination} already exists, and may belong to another \
-         state. To manage it here, import it:\n\n  import {{\n    to = {type_name}.<name>\n    \
-         id = {quoted}\n  }}"
-    )
+    let what = format!("an intention from {source} to {destination}, perhaps another state's,");
+    palisade_plugin::already_exists(&what, type_name, import_id).to_string()
 }
 
 /// Gives every job of the batch its outcome.

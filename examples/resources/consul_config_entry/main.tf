@@ -1,0 +1,9 @@
+resource "consul_config_entry" "web" {
+  kind = "service-defaults"
+  name = "web"
+
+  config_json = jsonencode({
+    Protocol    = "http"
+    MeshGateway = { Mode = "local" }
+  })
+}
