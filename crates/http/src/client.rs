@@ -117,6 +117,11 @@ impl Client {
         Request::new(self, method, path)
     }
 
+    /// What fires on Ctrl-C, for a further client that should heed it too.
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
     /// The usual waits between attempts, for a caller that retries by its own rules.
     pub fn backoff(&self) -> Backoff {
         Backoff::new(Duration::from_millis(100), Duration::from_secs(4), self.settings.retry_for)
@@ -176,7 +181,8 @@ impl Client {
             if may_have_landed && !request.repeatable {
                 return Err(error);
             }
-            let gave_up = failure.unreachable && started.elapsed() > UNREACHABLE_BUDGET;
+            let gave_up = started.elapsed() > request.retry_for
+                || (failure.unreachable && started.elapsed() > UNREACHABLE_BUDGET);
             let wait = backoff.next().filter(|_| !gave_up);
             let Some(wait) = wait else {
                 if matches!(error.kind, ErrorKind::Network(_)) {

@@ -31,6 +31,7 @@ pub struct Request<'a> {
     fault: Option<String>,
     tolerated: Option<u16>,
     pub(crate) timeout: Duration,
+    pub(crate) retry_for: Duration,
     pub(crate) repeatable: bool,
     pub(crate) interruptible: bool,
 }
@@ -49,6 +50,7 @@ impl<'a> Request<'a> {
             fault: None,
             tolerated: None,
             timeout: client.settings.timeout,
+            retry_for: client.settings.retry_for,
             interruptible: true,
         }
     }
@@ -117,6 +119,11 @@ impl<'a> Request<'a> {
 
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// Gives up on passing failures sooner than the client would.
+    pub fn retry_for(self, budget: Duration) -> Self {
+        Self { retry_for: budget.min(self.retry_for), ..self }
     }
 
     /// Whether to send it again when it may already have taken effect. Only `POST` and `PATCH` are

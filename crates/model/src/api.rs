@@ -48,8 +48,9 @@ fn is_unset(field: &Field, value: &Value) -> bool {
         (Value::List(items), Some(block), _) if field.single && !field.presence => {
             items.iter().all(|item| encode(block, item).as_object().is_some_and(|it| it.is_empty()))
         }
-        (Value::String(text), _, Some(format)) if !text.is_empty() => {
-            let is_zero = |text: &str| format(text).is_ok_and(|it| it.is_empty());
+        (Value::String(text), _, Some(format)) => {
+            let is_zero =
+                |text: &str| text.is_empty() || format(text).is_ok_and(|it| it.is_empty());
             let default = field.default.as_ref().and_then(Value::as_str);
             !field.nullable && is_zero(text) && default.is_none_or(is_zero)
         }

@@ -118,7 +118,8 @@ impl Field {
         !self.nullable && self.default.as_ref().is_none_or(Value::is_zero)
     }
 
-    fn with(&mut self, change: impl FnOnce(&mut Self)) -> &mut Self {
+    /// Any other adjustment, such as one to a single field of a flattened model.
+    pub fn with(&mut self, change: impl FnOnce(&mut Self)) -> &mut Self {
         change(self);
         self
     }
