@@ -17,6 +17,7 @@ pub struct Consul {
     pub http: Client,
     /// Replaced by a login.
     pub token: String,
+    pub(crate) is_logged_in: bool,
     /// For read-modify-write of an object that has no check-and-set.
     pub locks: Locks,
     datacenter: String,
@@ -35,6 +36,7 @@ impl Consul {
         Ok(Self {
             http: Client::new(settings, interrupt)?,
             token: connection.resolve_token()?,
+            is_logged_in: false,
             locks: Locks::default(),
             datacenter: connection.datacenter.clone(),
             namespace: setting("", &["CONSUL_NAMESPACE"]).unwrap_or_default(),

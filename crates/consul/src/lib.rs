@@ -1,10 +1,12 @@
 //! The Consul client and provider.
 
+pub mod acl;
 mod catalog;
 mod client;
 mod connection;
 mod feature;
 mod kv;
+mod login;
 pub mod mesh;
 mod operator;
 mod peering;
@@ -12,6 +14,7 @@ mod provider;
 mod scope;
 mod site;
 mod tenancy;
+mod third_party;
 mod txn;
 
 pub use client::{Consul, Routed};

@@ -4,6 +4,7 @@ use anyhow::Result;
 use palisade_model::Model;
 use palisade_plugin::{Catalog, Interrupt, Provider};
 
+use crate::login::{self, Login};
 use crate::{Connection, Consul};
 
 /// Manages Consul. It takes the place of hashicorp/consul with no change to configuration or state.
@@ -11,12 +12,15 @@ use crate::{Connection, Consul};
 pub struct ConsulProvider {
     #[field(flatten)]
     connection: Connection,
+    #[field(flatten)]
+    login: Login,
 }
 
 impl Provider for ConsulProvider {
     type Client = Consul;
 
     fn register(catalog: &mut Catalog<Consul>) {
+        crate::acl::register(catalog);
         crate::catalog::register(catalog);
         crate::kv::register(catalog);
         crate::mesh::register(catalog);
@@ -26,6 +30,12 @@ impl Provider for ConsulProvider {
     }
 
     fn connect(self, interrupt: Interrupt) -> Result<Consul> {
-        Consul::connect(&self.connection, interrupt)
+        let mut consul = Consul::connect(&self.connection, interrupt)?;
+        self.login.perform(&mut consul)?;
+        Ok(consul)
+    }
+
+    fn disconnect(consul: &Consul) {
+        login::log_out(consul);
     }
 }

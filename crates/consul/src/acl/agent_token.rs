@@ -1,0 +1,112 @@
+use anyhow::{Result, ensure};
+use palisade_model::{Check, Model};
+use palisade_plugin::{Context, Origin, Resource};
+use serde_json::json;
+
+use super::{Route, names, secrets};
+use crate::Consul;
+
+const TYPES: &[&str] = &[
+    "default",
+    "agent",
+    "agent_recovery",
+    "replication",
+    "config_file_service_registration",
+    "dns",
+];
+
+/// One of the tokens of the agent that the provider talks to, as `consul acl set-agent-token` sets it.
+///
+/// Consul does not reveal these, so an outside change is not seen. The agent keeps the token over a
+/// restart only with `acl.enable_token_persistence`. Destroying the resource clears the token, except
+/// for `replication`: a secondary without one deletes its config entries.
+#[derive(Default, Model)]
+pub struct AgentToken {
+    /// The type.
+    #[field(computed)]
+    id: String,
+    /// Which of the agent's tokens to set.
+    #[field(required, replace, one_of = TYPES)]
+    r#type: String,
+    /// The accessor of the token. The provider reads its secret, which needs `acl = "write"`.
+    #[field(format = names::uuid, conflicts = &["token_wo"], refers_to = "consul_acl_token.id")]
+    accessor_id: String,
+    /// The token's secret, in place of `accessor_id`.
+    #[field(write_only)]
+    token_wo: String,
+    /// Change it to send the token again.
+    token_wo_version: Option<i64>,
+}
+
+impl AgentToken {
+    fn send(&self, route: Route, secret: &str) -> Result<()> {
+        let put = |name| {
+            route
+                .put("/v1/agent/token")
+                .segment(name)
+                .json(&json!({"Token": secret}))
+                .secret(secret)
+                .send()
+        };
+        match put(&self.r#type) {
+            // Its name before Consul 1.11.
+            Err(error) if error.is_not_found() && self.r#type == "agent_recovery" => {
+                put("agent_master")
+            }
+            outcome => outcome,
+        }?;
+        Ok(())
+    }
+}
+
+impl Resource for AgentToken {
+    type Client = Consul;
+    const NAME: &str = "consul_agent_token";
+    const ORIGIN: Origin = Origin::New;
+    const IMPORT_ID: &str = "`<type>:<accessor>`, or `<type>` for use with `token_wo`";
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let route = Route::from(cx.client);
+        let secret = if self.accessor_id.is_empty() {
+            self.token_wo.clone()
+        } else {
+            secrets::secret_of(route, &self.accessor_id)?
+        };
+        ensure!(!secret.is_empty(), "`token_wo` is empty");
+        self.send(route, &secret)?;
+        Ok(Self { id: self.r#type.clone(), ..self })
+    }
+
+    fn read(self, _: &mut Context<Consul>) -> Result<Option<Self>> {
+        Ok(Some(self))
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.create(cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        if self.r#type == "replication" { Ok(()) } else { self.send(cx.client.into(), "") }
+    }
+
+    fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
+        let (name, accessor) = id.split_once(':').unwrap_or((id, ""));
+        ensure!(TYPES.contains(&name), "the type must be one of {}", TYPES.join(", "));
+        Ok(Self {
+            id: name.into(),
+            r#type: name.into(),
+            accessor_id: accessor.into(),
+            ..Self::default()
+        })
+    }
+
+    fn import_id(&self) -> String {
+        self.id.clone()
+    }
+
+    fn validate(&self, check: &mut Check) {
+        if self.accessor_id.is_empty() && self.token_wo.is_empty() && check.known("token_wo") {
+            check.error("accessor_id", "Set `accessor_id` or `token_wo`.");
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Resources that each own one link of a token or role.
+
+use anyhow::{Context as _, Result, ensure};
+use palisade_model::{Json, Model, format};
+use palisade_plugin::{Context, List, Resource};
+use serde_json::json;
+
+use super::{Collection, ROLES, Route, TOKENS, links, set_member, text_of};
+use crate::Consul;
+
+/// One policy of a role that is managed elsewhere.
+///
+/// If the role is a `consul_acl_role`, give it `lifecycle { ignore_changes = [policies] }`.
+#[derive(Default, Model)]
+pub struct RolePolicy {
+    /// `ROLE_ID:POLICY`.
+    #[field(computed)]
+    id: String,
+    /// The role's id.
+    #[field(required, replace)]
+    role_id: String,
+    /// The policy's name.
+    #[field(required, replace, format = format::any_case)]
+    policy: String,
+}
+
+/// One policy of a token that is managed elsewhere, such as the anonymous token.
+///
+/// If the token is a `consul_acl_token`, give it `lifecycle { ignore_changes = [policies] }`.
+#[derive(Default, Model)]
+pub struct TokenPolicy {
+    /// `ACCESSOR:POLICY`.
+    #[field(computed)]
+    id: String,
+    /// The token's accessor.
+    #[field(required, replace)]
+    token_id: String,
+    /// The policy's name.
+    #[field(required, replace, format = format::any_case)]
+    policy: String,
+}
+
+/// One role of a token that is managed elsewhere.
+///
+/// If the token is a `consul_acl_token`, give it `lifecycle { ignore_changes = [roles] }`.
+#[derive(Default, Model)]
+pub struct TokenRole {
+    /// `ACCESSOR:ROLE`.
+    #[field(computed)]
+    id: String,
+    /// The token's accessor.
+    #[field(required, replace)]
+    token_id: String,
+    /// The role's name.
+    #[field(required, replace, format = format::any_case)]
+    role: String,
+}
+
+/// One list of links: which objects have it, and under which key.
+struct Links(&'static Collection, &'static str);
+
+impl Links {
+    fn attach(&self, route: Route, parent: &str, name: &str) -> Result<()> {
+        let Self(kind, key) = *self;
+        let written = links::edit(kind, route, parent, |object| {
+            ensure!(
+                !self.has(object, name),
+                "{name:?} is already attached. To manage that link, import it as \"{parent}:{name}\""
+            );
+            let all: Json =
+                links::of(object, key).iter().cloned().chain([json!({"Name": name})]).collect();
+            set_member(object, key, all);
+            Ok(())
+        })?;
+        written.map(drop).with_context(|| format!("there is no {} {parent}", kind.noun))
+    }
+
+    fn detach(&self, route: Route, parent: &str, name: &str) -> Result<()> {
+        let Self(kind, key) = *self;
+        let written = links::edit(kind, route, parent, |object| {
+            if let Some(Json::Array(all)) = object.get_mut(key) {
+                all.retain(|link| !links::points_to(link, name));
+            }
+            Ok(())
+        });
+        written.map(drop)
+    }
+
+    fn exists(&self, route: Route, parent: &str, name: &str) -> Result<bool> {
+        Ok(self.0.refresh(route, parent)?.is_some_and(|object| self.has(&object, name)))
+    }
+
+    fn has(&self, object: &Json, name: &str) -> bool {
+        links::of(object, self.1).iter().any(|link| links::points_to(link, name))
+    }
+
+    /// The parent's id and the name in `PARENT:NAME`.
+    fn resolve(&self, route: Route, id: &str) -> Result<(String, String)> {
+        let (parent, name) = id
+            .rsplit_once(':')
+            .with_context(|| format!("write the id as {}:NAME", self.0.noun.to_uppercase()))?;
+        Ok((self.0.id_of(&self.0.find(route, parent)?).into(), name.into()))
+    }
+
+    fn list(&self, route: Route) -> Result<Vec<(String, String)>> {
+        let parents = self.0.list(route)?;
+        let pairs =
+            parents.iter().filter(|it| text_of(it, "AuthMethod").is_empty()).flat_map(|parent| {
+                links::of(parent, self.1)
+                    .iter()
+                    .map(|link| (self.0.id_of(parent).into(), text_of(link, "Name").into()))
+            });
+        Ok(pairs.collect())
+    }
+}
+
+macro_rules! attachment {
+    ($type:ty, $name:literal, $parent:ident, $child:ident, $links:expr, $import:literal) => {
+        impl $type {
+            fn new(($parent, $child): (String, String)) -> Self {
+                Self { id: format!("{}:{}", $parent, $child), $parent, $child }
+            }
+        }
+
+        impl Resource for $type {
+            type Client = Consul;
+            const NAME: &str = $name;
+            const IMPORT_ID: &str = $import;
+            const LIST: Option<List<Self>> =
+                Some(|consul| Ok($links.list(consul.into())?.into_iter().map(Self::new).collect()));
+
+            fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+                $links.attach(cx.client.into(), &self.$parent, &self.$child)?;
+                Ok(Self::new((self.$parent, self.$child)))
+            }
+
+            fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+                Ok($links.exists(cx.client.into(), &self.$parent, &self.$child)?.then_some(self))
+            }
+
+            fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+                $links.detach(cx.client.into(), &self.$parent, &self.$child)
+            }
+
+            fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+                $links.resolve(cx.client.into(), id).map(Self::new)
+            }
+
+            fn import_id(&self) -> String {
+                self.id.clone()
+            }
+        }
+    };
+}
+
+attachment!(
+    RolePolicy,
+    "consul_acl_role_policy_attachment",
+    role_id,
+    policy,
+    Links(&ROLES, "Policies"),
+    "`ROLE:POLICY`, with the role's name or id"
+);
+attachment!(
+    TokenPolicy,
+    "consul_acl_token_policy_attachment",
+    token_id,
+    policy,
+    Links(&TOKENS, "Policies"),
+    "`TOKEN:POLICY`, with the token's accessor or description"
+);
+attachment!(
+    TokenRole,
+    "consul_acl_token_role_attachment",
+    token_id,
+    role,
+    Links(&TOKENS, "Roles"),
+    "`TOKEN:ROLE`, with the token's accessor or description"
+);

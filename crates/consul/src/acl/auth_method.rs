@@ -1,0 +1,235 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use palisade_model::{Check, Json, Model, format};
+use palisade_plugin::{Context, List, Plan, Resource};
+
+use super::{AUTH_METHODS, Route, names, set_member};
+use crate::{Consul, Scope};
+
+type Settings = serde_json::Map<String, Json>;
+
+/// An auth method, through which workloads and people log in for a token.
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct AuthMethod {
+    /// `auth-method-` and the name.
+    #[field(computed, local)]
+    pub id: String,
+    /// A unique name.
+    #[field(required, replace, identity, format = names::policy)]
+    pub name: String,
+    /// `kubernetes`, `jwt`, `oidc` or `aws-iam`.
+    #[field(required, replace)]
+    pub r#type: String,
+    /// Free text.
+    pub description: String,
+    /// The name that the UI shows.
+    pub display_name: String,
+    /// How long its tokens live. The default is for ever.
+    #[field(default = "0s", api = "MaxTokenTTL", format = format::duration)]
+    pub max_token_ttl: String,
+    /// Whether its tokens are `local`, the default, or `global`.
+    #[field(one_of = &["local", "global"])]
+    pub token_locality: String,
+    /// The settings of its type, if they are all text.
+    #[field(local, sensitive, conflicts = &["config_json"], deprecated = "Use `config_json`.")]
+    pub config: BTreeMap<String, String>,
+    /// The settings of its type, as a JSON object.
+    #[field(api = "Config", sensitive, format = settings_format, codec = JSON_TEXT)]
+    pub config_json: String,
+    /// More settings, such as `ServiceAccountJWT` or `OIDCClientSecret`, as a JSON object. Their
+    /// values are never stored, so an outside change to them is not seen.
+    #[field(local, write_only, format = settings_format)]
+    pub config_json_wo: Option<String>,
+    /// Change it to send `config_json_wo` again.
+    #[field(local)]
+    pub config_json_wo_version: Option<i64>,
+    /// Chooses the namespace of a token; the first match wins. Enterprise only.
+    #[field(api = "NamespaceRules")]
+    pub namespace_rule: Vec<NamespaceRule>,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+#[model(pascal_case)]
+pub struct NamespaceRule {
+    /// An expression over the login's attributes. The default matches all.
+    pub selector: String,
+    /// The namespace, which may interpolate those attributes.
+    #[field(required)]
+    pub bind_namespace: String,
+}
+
+const JSON_TEXT: palisade_model::Codec = palisade_model::Codec {
+    encode: |text| text.as_str().and_then(|text| parse_settings(text).ok()).into(),
+    decode: |settings| settings.to_string().into(),
+};
+
+/// In private state: the keys of `config_json_wo`, which a refresh leaves out.
+const WRITE_ONLY_KEYS: &str = "write_only_keys";
+
+/// Whether this key of an auth method's configuration holds a secret.
+pub fn is_secret_setting(key: &str) -> bool {
+    ["ServiceAccountJWT", "OIDCClientSecret", "OIDCClientAssertion"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(key))
+}
+
+fn parse_settings(text: &str) -> Result<Settings, String> {
+    match format::parse_json(text)? {
+        Json::Object(settings) => Ok(settings),
+        _ => Err("must be a JSON object".into()),
+    }
+}
+
+fn settings_format(text: &str) -> Result<String, String> {
+    let settings = parse_settings(text)?;
+    Ok(if settings.is_empty() { String::new() } else { Json::from(settings).to_string() })
+}
+
+/// Settings as the `config` map holds them.
+pub(super) fn flattened(settings: &Settings) -> BTreeMap<String, String> {
+    settings
+        .iter()
+        .map(|(key, value)| {
+            (key.clone(), value.as_str().map_or_else(|| value.to_string(), String::from))
+        })
+        .collect()
+}
+
+impl AuthMethod {
+    /// The settings in `config_json`, or else in `config`.
+    pub fn settings(&self) -> Settings {
+        let from_map = |_| {
+            self.config.iter().map(|(key, value)| (key.clone(), value.as_str().into())).collect()
+        };
+        parse_settings(&self.config_json).unwrap_or_else(from_map)
+    }
+
+    pub fn body_with(&self, settings: Settings) -> Json {
+        let mut body = self.to_api();
+        set_member(&mut body, "Config", settings);
+        body
+    }
+
+    fn write_only_settings(&self) -> Settings {
+        self.config_json_wo
+            .as_deref()
+            .and_then(|text| parse_settings(text).ok())
+            .unwrap_or_default()
+    }
+
+    fn body(&self, cx: &mut Context<Consul>) -> Json {
+        let hidden = self.write_only_settings();
+        cx.private().insert(WRITE_ONLY_KEYS.into(), hidden.keys().cloned().collect());
+        self.body_with(self.settings().into_iter().chain(hidden).collect())
+    }
+
+    /// Fills `config` and `config_json` as far as `self` uses them.
+    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+        let mut fresh = self.updated_from(answer)?;
+        let mut settings = fresh.settings();
+        for key in cx
+            .private()
+            .get(WRITE_ONLY_KEYS)
+            .and_then(Json::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(Json::as_str)
+        {
+            settings.remove(key);
+        }
+        if !self.config.is_empty() {
+            fresh.config = flattened(&settings);
+        }
+        let uses_json =
+            !self.config_json.is_empty() || (self.config.is_empty() && !settings.is_empty());
+        fresh.config_json =
+            if uses_json { Json::from(settings).to_string() } else { String::new() };
+        Ok(fresh.with_id())
+    }
+
+    fn with_id(self) -> Self {
+        Self { id: format!("auth-method-{}", self.name), ..self }
+    }
+}
+
+impl Resource for AuthMethod {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_auth_method";
+    const IMPORT_ID: &str = "The name";
+    const LIST: Option<List<Self>> = Some(|consul| {
+        Ok(AUTH_METHODS.list_whole(consul)?.into_iter().map(Self::with_id).collect())
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer = AUTH_METHODS.create(Route::new(cx.client, &self.scope), self.body(cx))?;
+        self.settle(&answer, cx)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let answer = AUTH_METHODS.read(Route::new(cx.client, &self.scope), &self.name)?;
+        answer.map(|answer| self.settle(&answer, cx)).transpose()
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer =
+            AUTH_METHODS.update(Route::new(cx.client, &self.scope), &self.name, &self.body(cx))?;
+        self.settle(&answer, cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        AUTH_METHODS.delete(Route::new(cx.client, &self.scope), &self.name)
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (scope, answer) = AUTH_METHODS.import(cx.client, id)?;
+        Ok(Self { scope, ..Self::from_api(&answer)? }.with_id())
+    }
+
+    fn import_id(&self) -> String {
+        self.scope.import_id(&self.name)
+    }
+
+    fn display_name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn validate(&self, check: &mut Check) {
+        let is_known =
+            ["config", "config_json", "config_json_wo"].iter().all(|field| check.known(field));
+        if is_known
+            && self.config.is_empty()
+            && self.config_json.is_empty()
+            && self.config_json_wo.is_none()
+        {
+            check.error(
+                "config_json",
+                "An auth method needs settings. Set `config_json` or `config_json_wo`.",
+            );
+        }
+        let open = self.settings();
+        for key in self.write_only_settings().keys().filter(|key| open.contains_key(*key)) {
+            check.error(
+                "config_json_wo",
+                format!("`{key}` is set twice. Keep it in `config_json_wo` only."),
+            );
+        }
+    }
+
+    /// Upstream's states hold the settings in both forms, and an import holds them as JSON.
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        let is_known = plan.known("config") && plan.known("config_json");
+        let is_same = |prior: &Self| match self.config.is_empty() {
+            true => self.settings() == prior.settings(),
+            false => self.config == flattened(&prior.settings()),
+        };
+        if is_known && prior.is_some_and(is_same) {
+            plan.keep("config");
+            plan.keep("config_json");
+        }
+        Ok(())
+    }
+}

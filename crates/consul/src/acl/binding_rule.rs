@@ -1,0 +1,80 @@
+use anyhow::Result;
+use palisade_model::{Model, format};
+use palisade_plugin::{Context, List, Resource};
+
+use super::{BINDING_RULES, Route, Variables};
+use crate::{Consul, Scope};
+
+pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "templated-policy"];
+
+/// A binding rule: what a login through an auth method is granted.
+#[derive(Clone, Debug, Default, Model)]
+#[model(pascal_case)]
+pub struct BindingRule {
+    /// The rule's UUID.
+    #[field(computed, identity, api = "ID")]
+    pub id: String,
+    /// The auth method's name.
+    #[field(required, replace, format = format::any_case, refers_to = "consul_acl_auth_method.name")]
+    pub auth_method: String,
+    /// Free text.
+    pub description: String,
+    /// An expression over the login's attributes. The default matches all.
+    pub selector: String,
+    /// What `bind_name` names.
+    #[field(required, replace, one_of = BIND_TYPES)]
+    pub bind_type: String,
+    /// The name to bind, which may interpolate the login's attributes.
+    #[field(required)]
+    pub bind_name: String,
+    /// The variables of a `templated-policy`.
+    pub bind_vars: Option<Variables>,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+}
+
+impl Resource for BindingRule {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_binding_rule";
+    const IMPORT_ID: &str =
+        "The id, or `AUTH_METHOD:BIND_NAME` or the description if only one rule has it";
+    const LIST: Option<List<Self>> = Some(|consul| {
+        BINDING_RULES.list(consul.into())?.iter().map(|it| Ok(Self::from_api(it)?)).collect()
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self.updated_from(
+            &BINDING_RULES.create(Route::new(cx.client, &self.scope), self.to_api())?,
+        )?)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let answer = BINDING_RULES.refresh(Route::new(cx.client, &self.scope), &self.id)?;
+        Ok(answer.map(|answer| self.updated_from(&answer)).transpose()?)
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self.updated_from(&BINDING_RULES.update(
+            Route::new(cx.client, &self.scope),
+            &self.id,
+            &self.to_api(),
+        )?)?)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        BINDING_RULES.delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (scope, answer) = BINDING_RULES.import(cx.client, id)?;
+        Ok(Self { scope, ..Self::from_api(&answer)? })
+    }
+
+    fn import_id(&self) -> String {
+        self.scope.import_id(&self.id)
+    }
+
+    fn display_name(&self) -> String {
+        format!("{}:{}", self.auth_method, self.bind_name)
+    }
+}

@@ -1,0 +1,127 @@
+use anyhow::{Context as _, Result, ensure};
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, Origin, Resource};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Route, TOKENS, links, names, text_of};
+use crate::Consul;
+
+/// Bootstraps a new cluster's ACL system, which gives its first management token. The provider
+/// needs no token for this.
+///
+/// Destroying the resource leaves the token in place. Consul allows one bootstrap, so if you delete
+/// the token, remove the resource too.
+#[derive(Default, Model)]
+pub struct Bootstrap {
+    /// The token's accessor.
+    #[field(computed)]
+    id: String,
+    /// The token's accessor.
+    #[field(computed)]
+    accessor_id: String,
+    /// A UUID to use as the secret, on any version of Consul. It is used only when bootstrapping.
+    #[field(write_only, format = names::uuid)]
+    secret_id_wo: String,
+    /// The secret, if `secret_id_wo` is not set. The state is then its only copy.
+    #[field(computed, sensitive)]
+    secret_id: String,
+}
+
+/// Asks for the first token, and returns it. `None` if the cluster has been bootstrapped before.
+/// Servers before 1.15 ignore `secret` and choose their own.
+pub fn bootstrap(route: Route, secret: &str) -> Result<Option<Json>> {
+    let request =
+        route.put("/v1/acl/bootstrap").json(&json!({"BootstrapSecret": secret})).secret(secret);
+    let (request, mut is_unsure) = (request.repeatable(false), false);
+    let outcome = route.consul.http.create_once(
+        || request.fetch().inspect_err(|error| is_unsure |= error.may_have_landed),
+        || route.with_token(secret).own_token(),
+    );
+    let is_spent =
+        |error: &anyhow::Error| error.to_string().contains("bootstrap no longer allowed");
+    match outcome {
+        Err(error) if is_spent(&error) && is_unsure => {
+            Err(error.context("the answer with the bootstrap token was lost; follow Consul's bootstrap reset procedure"))
+        }
+        Err(error) if is_spent(&error) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+impl Bootstrap {
+    fn of(token: &Json, stored_secret: &str) -> Self {
+        let accessor = text_of(token, "AccessorID");
+        Self {
+            id: accessor.into(),
+            accessor_id: accessor.into(),
+            secret_id: stored_secret.into(),
+            ..Self::default()
+        }
+    }
+}
+
+fn is_management(token: &Json) -> bool {
+    links::of(token, "Policies").iter().any(|link| links::points_to(link, names::GLOBAL_MANAGEMENT))
+}
+
+impl Resource for Bootstrap {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_bootstrap";
+    const ORIGIN: Origin = Origin::New;
+    const IMPORT_ID: &str = "The accessor or the description of a management token";
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let (route, chosen) = (Route::from(cx.client), self.secret_id_wo.as_str());
+        let proposed =
+            if chosen.is_empty() { Uuid::new_v4().to_string() } else { chosen.to_owned() };
+        let Some(first) = bootstrap(route, &proposed)? else {
+            let own = route.with_token(&proposed).own_token()?.filter(is_management);
+            let advice = "the cluster has been bootstrapped before. Import its management token, or remove this resource";
+            return Ok(Self::of(&own.context(advice)?, ""));
+        };
+        let given = text_of(&first, "SecretID");
+        if chosen.is_empty() || chosen == given {
+            return Ok(Self::of(&first, if chosen.is_empty() { given } else { "" }));
+        }
+        // Until its successor exists, the server's secret must not be lost.
+        cx.checkpoint(&Self::of(&first, given));
+        let successor = json!({
+            "SecretID": chosen,
+            "Description": text_of(&first, "Description"),
+            "Policies": [{"Name": names::GLOBAL_MANAGEMENT}],
+        });
+        let second = TOKENS.create(route.with_token(given), successor)?;
+        TOKENS.delete(route.with_token(chosen), TOKENS.id_of(&first))?;
+        Ok(Self::of(&second, ""))
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let route = Route::from(cx.client);
+        if !self.secret_id.is_empty() {
+            return Ok(route.with_token(&self.secret_id).own_token()?.map(|_| self));
+        }
+        // This resource's provider often has no token, and then cannot tell.
+        let can_tell = route.own_token()?.is_some_and(|token| is_management(&token));
+        Ok((!can_tell || TOKENS.read(route, &self.id)?.is_some()).then_some(self))
+    }
+
+    fn delete(self, _: &mut Context<Consul>) -> Result<()> {
+        Ok(())
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let token = TOKENS.find(cx.client.into(), id)?;
+        ensure!(is_management(&token), "that is not a management token");
+        Ok(Self::of(&token, ""))
+    }
+
+    fn import_id(&self) -> String {
+        self.id.clone()
+    }
+
+    fn destroy_warning(&self) -> Option<String> {
+        let warning = "The state holds the only copy of the bootstrap secret. Keep it elsewhere first, or create another management token.";
+        (!self.secret_id.is_empty()).then(|| warning.into())
+    }
+}

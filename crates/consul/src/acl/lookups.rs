@@ -1,0 +1,157 @@
+//! Data sources for ACL objects.
+
+use anyhow::Result;
+use palisade_model::{Field, Model, Schema};
+use palisade_plugin::{Context, DataSource};
+
+use super::auth_method::flattened;
+use super::{AUTH_METHODS, AuthMethod, Identities, POLICIES, Policy, ROLES, Route, TOKENS, role};
+use crate::{Consul, Scope};
+
+const BY_NAME: &[&str] = &["id", "name", "namespace", "partition"];
+
+/// Finds an ACL policy by its name.
+#[derive(Model)]
+pub struct PolicyLookup {
+    #[field(flatten)]
+    policy: Policy,
+}
+
+impl DataSource for PolicyLookup {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_policy";
+
+    fn table() -> Schema {
+        let mut table = Self::schema().clone().into_lookup(BY_NAME);
+        table.field_mut("datacenters").map(Field::list);
+        table
+    }
+
+    fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self.updated_from(
+            &POLICIES.find(Route::new(cx.client, &self.policy.scope), &self.policy.name)?,
+        )?)
+    }
+}
+
+#[derive(Model)]
+#[model(pascal_case)]
+struct Link {
+    /// Its UUID.
+    #[field(api = "ID")]
+    id: String,
+    /// Its name.
+    name: String,
+}
+
+/// Finds an ACL role by its name.
+#[derive(Model)]
+#[model(pascal_case)]
+pub struct RoleLookup {
+    /// The role's UUID.
+    #[field(computed, api = "ID")]
+    id: String,
+    /// The role's name.
+    #[field(required)]
+    name: String,
+    /// Free text.
+    description: String,
+    /// Its policies.
+    policies: Vec<Link>,
+    #[field(flatten, with = role::service_identities_as_sets)]
+    identities: Identities,
+    #[field(flatten)]
+    scope: Scope,
+}
+
+impl DataSource for RoleLookup {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_role";
+
+    fn table() -> Schema {
+        let mut table = Self::schema().clone().into_lookup(BY_NAME);
+        table.field_mut("service_identities").map(Field::list);
+        table
+    }
+
+    fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self.updated_from(&ROLES.find(Route::new(cx.client, &self.scope), &self.name)?)?)
+    }
+}
+
+/// Finds an ACL token by its accessor. The secret is not part of it.
+#[derive(Model)]
+#[model(pascal_case)]
+pub struct TokenLookup {
+    /// The accessor.
+    #[field(computed, api = "AccessorID")]
+    id: String,
+    /// The UUID that names the token.
+    #[field(required, local)]
+    accessor_id: String,
+    /// Free text.
+    description: String,
+    /// Its policies.
+    policies: Vec<Link>,
+    /// Its roles.
+    roles: Vec<Link>,
+    #[field(flatten)]
+    identities: Identities,
+    /// Whether it is valid in one datacenter only.
+    local: bool,
+    /// When Consul deletes it; empty for never.
+    expiration_time: String,
+    #[field(flatten)]
+    scope: Scope,
+}
+
+impl DataSource for TokenLookup {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_token";
+
+    fn table() -> Schema {
+        Self::schema().clone().into_lookup(&["id", "accessor_id", "namespace", "partition"])
+    }
+
+    fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
+        Ok(self
+            .updated_from(&TOKENS.find(Route::new(cx.client, &self.scope), &self.accessor_id)?)?)
+    }
+}
+
+/// Finds an auth method by its name. Its settings, secrets included, are stored in the state.
+#[derive(Model)]
+pub struct AuthMethodLookup {
+    #[field(flatten)]
+    method: AuthMethod,
+}
+
+impl DataSource for AuthMethodLookup {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_auth_method";
+
+    fn table() -> Schema {
+        let mut table = Self::schema()
+            .clone()
+            .without(&["config_json_wo", "config_json_wo_version"])
+            .into_lookup(BY_NAME);
+        // Upstream does not mark them, and a mark would break the outputs that use them.
+        table.fields.iter_mut().for_each(|field| field.sensitive = false);
+        table.field_mut("id").into_iter().for_each(|id| id.description = "The name.");
+        table
+    }
+
+    fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer =
+            AUTH_METHODS.find(Route::new(cx.client, &self.method.scope), &self.method.name)?;
+        let mut method = self.method.updated_from(&answer)?;
+        let settings = method.settings();
+        if settings.values().all(|value| !value.is_array() && !value.is_object()) {
+            method.config = flattened(&settings);
+        }
+        if method.max_token_ttl.is_empty() {
+            method.max_token_ttl = "0s".into();
+        }
+        Ok(Self { method: AuthMethod { id: method.name.clone(), ..method } })
+    }
+}

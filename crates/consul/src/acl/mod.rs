@@ -1,0 +1,65 @@
+//! ACL objects: their models, how they are stored, and the provider's types for them.
+
+mod agent_token;
+mod attachment;
+mod auth_method;
+mod binding_rule;
+mod bootstrap;
+mod collection;
+mod identities;
+mod links;
+mod lookups;
+pub mod names;
+mod pgp;
+mod policy;
+mod role;
+mod route;
+mod secrets;
+mod token;
+mod write;
+
+pub use auth_method::{AuthMethod, NamespaceRule, is_secret_setting};
+pub use binding_rule::{BIND_TYPES, BindingRule};
+pub use bootstrap::bootstrap;
+pub use collection::{AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, TOKENS};
+pub use identities::{Identities, NodeIdentity, ServiceIdentity, TemplatedPolicy, Variables};
+use palisade_model::Json;
+use palisade_plugin::Catalog;
+pub use policy::Policy;
+pub use role::Role;
+pub use route::Route;
+pub use token::Token;
+
+use crate::Consul;
+
+pub(crate) fn register(catalog: &mut Catalog<Consul>) {
+    catalog
+        .resource::<Policy>()
+        .resource::<Role>()
+        .resource::<Token>()
+        .resource::<AuthMethod>()
+        .resource::<BindingRule>()
+        .resource::<attachment::RolePolicy>()
+        .resource::<attachment::TokenPolicy>()
+        .resource::<attachment::TokenRole>()
+        .resource::<bootstrap::Bootstrap>()
+        .resource::<agent_token::AgentToken>()
+        .data_source::<lookups::PolicyLookup>()
+        .data_source::<lookups::RoleLookup>()
+        .data_source::<lookups::TokenLookup>()
+        .data_source::<lookups::AuthMethodLookup>()
+        .data_source::<secrets::StoredSecret>()
+        .ephemeral::<secrets::EphemeralSecret>()
+        .ephemeral::<secrets::EphemeralToken>();
+}
+
+/// The text under `key` in an answer; empty if there is none.
+pub fn text_of<'a>(object: &'a Json, key: &str) -> &'a str {
+    object.get(key).and_then(Json::as_str).unwrap_or_default()
+}
+
+pub fn set_member(object: &mut Json, key: &str, value: impl Into<Json>) {
+    if let Json::Object(members) = object {
+        members.insert(key.into(), value.into());
+    }
+}

@@ -1,0 +1,59 @@
+//! What Consul accepts as a name or an id, and those that it reserves.
+
+use ring::digest::{SHA256, digest};
+use uuid::{Builder, Uuid};
+
+pub const GLOBAL_MANAGEMENT: &str = "global-management";
+pub const ANONYMOUS_TOKEN: &str = "00000000-0000-0000-0000-000000000002";
+/// What a token's secret reads as without `acl = "write"`.
+pub const HIDDEN_SECRET: &str = "<hidden>";
+const RESERVED_IDS: &str = "00000000-0000-0000-0000-0000000000";
+
+/// Whether this name or id is that of a policy that Consul brings along.
+pub fn is_builtin_policy(link: &str) -> bool {
+    link.eq_ignore_ascii_case(GLOBAL_MANAGEMENT)
+        || link == "builtin/global-read-only"
+        || link.starts_with(RESERVED_IDS)
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    text.len() == uuid::fmt::Hyphenated::LENGTH && Uuid::try_parse(text).is_ok()
+}
+
+/// The format of a UUID.
+pub fn uuid(text: &str) -> Result<String, String> {
+    is_uuid(text).then(|| text.to_lowercase()).ok_or_else(|| "must be a UUID".into())
+}
+
+/// The format of the name of a policy or an auth method.
+pub fn policy(text: &str) -> Result<String, String> {
+    if is_builtin_policy(text) { Ok(text.into()) } else { word(text, 128) }
+}
+
+/// The format of a role's name.
+pub fn role(text: &str) -> Result<String, String> {
+    word(text, 256)
+}
+
+/// The format of the name in a service or node identity.
+pub fn identity(text: &str) -> Result<String, String> {
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    let fits =
+        text.starts_with(is_edge) && text.ends_with(is_edge) && !text.contains(char::is_uppercase);
+    let demand =
+        "must be lower-case letters, digits, `-` and `_`, with a letter or digit at each end";
+    word(text, 256).ok().filter(|_| fits).ok_or_else(|| demand.into())
+}
+
+fn word(text: &str, longest: usize) -> Result<String, String> {
+    let fits = text.len() <= longest
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    fits.then(|| text.into())
+        .ok_or_else(|| format!("must be at most {longest} letters, digits, `-` and `_`"))
+}
+
+/// An id that always follows from `text` and does not give it away.
+pub fn derived_id(text: &str) -> Uuid {
+    let hash = digest(&SHA256, format!("palisade {text}").as_bytes());
+    Builder::from_custom_bytes(hash.as_ref().first_chunk().copied().unwrap_or_default()).into_uuid()
+}

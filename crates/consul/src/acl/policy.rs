@@ -1,0 +1,125 @@
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use blake2::{Blake2b, Digest, digest::consts::U32};
+use palisade_model::{Check, Json, Model};
+use palisade_plugin::{Context, List, Resource};
+use palisade_rules::Severity;
+
+use super::{POLICIES, Route, names, text_of};
+use crate::{Consul, Scope};
+
+/// An ACL policy: a named set of rules.
+///
+/// The rules are checked at plan. What Consul would refuse is an error, and what it would silently
+/// ignore, such as `key_prefx`, is a warning. A change of layout, order or comments is no change.
+#[derive(Clone, Debug, Default, Model)]
+#[model(pascal_case)]
+pub struct Policy {
+    /// The policy's UUID.
+    #[field(computed, identity, api = "ID")]
+    pub id: String,
+    /// A unique name.
+    #[field(required, format = names::policy)]
+    pub name: String,
+    /// Free text.
+    pub description: String,
+    /// The rules, in HCL or JSON.
+    #[field(required, format = rules)]
+    pub rules: String,
+    /// Where the policy applies. The default is everywhere.
+    pub datacenters: BTreeSet<String>,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+}
+
+fn rules(text: &str) -> Result<String, String> {
+    let parsed = palisade_rules::parse(text);
+    match parsed.findings.iter().find(|finding| finding.severity == Severity::Refused) {
+        Some(refusal) => Err(format!("would be refused by Consul, at {refusal}")),
+        None => Ok(parsed.rules.to_string()),
+    }
+}
+
+impl Policy {
+    /// Whether the policy that a list gave as `stub`, without its rules, has exactly `rules`.
+    pub fn stub_has_rules(stub: &Json, rules: &str) -> bool {
+        let datacenters = stub
+            .get("Datacenters")
+            .and_then(Json::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(Json::as_str);
+        let parts = [text_of(stub, "Name"), text_of(stub, "Description"), rules]
+            .into_iter()
+            .chain(datacenters);
+        let hash = parts.fold(Blake2b::<U32>::new(), Digest::chain_update).finalize();
+        BASE64_STANDARD.encode(hash) == text_of(stub, "Hash")
+    }
+
+    /// Keeps the answer's hash, which also serves on servers that compute it in another way.
+    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+        cx.private().insert("hash".into(), text_of(answer, "Hash").into());
+        Ok(self.updated_from(answer)?)
+    }
+}
+
+impl Resource for Policy {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_policy";
+    const IMPORT_ID: &str = "The name or the id";
+    const LIST: Option<List<Self>> = Some(|consul| POLICIES.list_whole(consul));
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer = POLICIES.create(Route::new(cx.client, &self.scope), self.to_api())?;
+        self.settle(&answer, cx)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let route = Route::new(cx.client, &self.scope);
+        if let Some(stub) = POLICIES.listed(route, &self.id)?
+            && (cx.private().get("hash") == stub.get("Hash")
+                || Self::stub_has_rules(&stub, &self.rules))
+        {
+            return Ok(Some(Self { rules: self.rules.clone(), ..self.settle(&stub, cx)? }));
+        }
+        POLICIES.read(route, &self.id)?.map(|answer| self.settle(&answer, cx)).transpose()
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer =
+            POLICIES.update(Route::new(cx.client, &self.scope), &self.id, &self.to_api())?;
+        self.settle(&answer, cx)
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        POLICIES.delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (scope, answer) = POLICIES.import(cx.client, id)?;
+        Ok(Self { scope, ..Self::from_api(&answer)? })
+    }
+
+    fn import_id(&self) -> String {
+        self.scope.import_id(&self.id)
+    }
+
+    fn display_name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn validate(&self, check: &mut Check) {
+        let findings = palisade_rules::parse(&self.rules).findings;
+        for finding in findings.iter().filter(|finding| finding.severity != Severity::Refused) {
+            check.warn(
+                "rules",
+                format!(
+                    "Policy {:?} has a rule that does not do what it says. At {finding}",
+                    self.name
+                ),
+            );
+        }
+    }
+}

@@ -1,0 +1,135 @@
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use palisade_model::{Field, Json, Model, format};
+use palisade_plugin::{Context, List, Plan, Resource};
+
+use super::{Identities, ROLES, Route, links, names, text_of};
+use crate::{Consul, Scope};
+
+/// An ACL role: a named set of policies and identities that tokens link to.
+///
+/// To attach policies with `consul_acl_role_policy_attachment`, give the role
+/// `lifecycle { ignore_changes = [policies] }`: it cannot tell an attachment from drift.
+#[derive(Clone, Debug, Default, Model)]
+#[model(pascal_case)]
+pub struct Role {
+    /// The role's UUID.
+    #[field(computed, identity, api = "ID")]
+    pub id: String,
+    /// A unique name.
+    #[field(required, format = names::role)]
+    pub name: String,
+    /// Free text.
+    pub description: String,
+    /// The ids or names of its policies.
+    #[field(codec = links::BY_ID_OR_NAME, format = format::any_case, refers_to = "consul_acl_policy.id")]
+    pub policies: BTreeSet<String>,
+    #[field(flatten, with = service_identities_as_sets)]
+    pub identities: Identities,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+}
+
+/// Upstream has sets here and lists on a token.
+pub(super) fn service_identities_as_sets(field: &mut Field) {
+    if field.name == "service_identities" {
+        field
+            .set()
+            .ty
+            .object_mut()
+            .and_then(|block| block.field_mut("datacenters"))
+            .map(Field::set);
+    }
+}
+
+/// In private state: the policies' ids and names, so that a plan can equate them without a server.
+const LINKS: &str = "Policies";
+
+impl Role {
+    /// A policy keeps the name that `self` has for it, and otherwise goes by its id.
+    fn respelled(&self, answer: &Json) -> Result<Self> {
+        let spelling = |link: &Json| {
+            let known = self
+                .policies
+                .iter()
+                .filter(|it| links::points_to(link, it))
+                .cloned()
+                .collect::<Vec<_>>();
+            if known.is_empty() { vec![text_of(link, "ID").to_owned()] } else { known }
+        };
+        let fresh = self.updated_from(answer)?;
+        let policies = links::of(answer, "Policies").iter().flat_map(spelling).collect();
+        Ok(Self {
+            policies,
+            identities: fresh.identities.clone().spelled_as(&self.identities),
+            ..fresh
+        })
+    }
+
+    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+        cx.private().insert(LINKS.into(), links::of(answer, "Policies").into());
+        self.respelled(answer)
+    }
+}
+
+impl Resource for Role {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_role";
+    const IMPORT_ID: &str = "The name or the id";
+    const LIST: Option<List<Self>> = Some(|consul| {
+        ROLES.list(consul.into())?.iter().map(|it| Self::default().respelled(it)).collect()
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer = ROLES.create(Route::new(cx.client, &self.scope), self.to_api())?;
+        self.settle(&answer, cx)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let answer = ROLES.refresh(Route::new(cx.client, &self.scope), &self.id)?;
+        answer.map(|answer| self.settle(&answer, cx)).transpose()
+    }
+
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer =
+            links::update(&ROLES, Route::new(cx.client, &self.scope), &self.id, &prior, &self)?;
+        Ok(Self { policies: self.policies.clone(), ..self.settle(&answer, cx)? })
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        ROLES.delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (scope, answer) = ROLES.import(cx.client, id)?;
+        Self { scope, ..Self::default() }.respelled(&answer)
+    }
+
+    fn import_id(&self) -> String {
+        self.scope.import_id(&self.id)
+    }
+
+    fn display_name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        let Some(prior) = prior else { return Ok(()) };
+        let known = plan.private().get(LINKS).and_then(Json::as_array).cloned().unwrap_or_default();
+        let ids = |policies: &BTreeSet<String>| -> BTreeSet<String> {
+            let id = |it: &String| {
+                known
+                    .iter()
+                    .find(|link| links::points_to(link, it))
+                    .map_or(it.as_str(), |link| text_of(link, "ID"))
+                    .to_owned()
+            };
+            policies.iter().map(id).collect()
+        };
+        if plan.known("policies") && ids(&self.policies) == ids(&prior.policies) {
+            plan.keep("policies");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use palisade_model::{Json, Model, Problem, format};
+use palisade_plugin::{Context, List, Plan, Resource};
+
+use super::{Collection, Identities, Route, TOKENS, collection, links, names, text_of};
+use crate::{Consul, Scope};
+
+/// An ACL token. Its secret is never stored: choose it with `secret_id_wo`, or read it with the
+/// ephemeral `consul_acl_token_secret_id`.
+///
+/// To use the attachment resources on it, give the token
+/// `lifecycle { ignore_changes = [policies, roles] }`: it cannot tell an attachment from drift.
+#[derive(Clone, Default, Model)]
+#[model(pascal_case)]
+pub struct Token {
+    /// The accessor.
+    #[field(computed, identity, local)]
+    pub id: String,
+    /// The UUID that names the token. Leave it out if the secret may ever change.
+    #[field(computed, replace, api = "AccessorID", format = names::uuid)]
+    pub accessor_id: String,
+    /// A UUID to use as the secret.
+    #[field(write_only, api = "SecretID", format = names::uuid)]
+    pub secret_id_wo: String,
+    /// Change it together with `secret_id_wo`. That replaces the token, under a new accessor.
+    #[field(local)]
+    pub secret_id_wo_version: Option<i64>,
+    /// Free text.
+    pub description: String,
+    /// The names of its policies.
+    #[field(link = "Name", format = format::any_case, refers_to = "consul_acl_policy.name")]
+    pub policies: BTreeSet<String>,
+    /// The names of its roles.
+    #[field(link = "Name", format = format::any_case, refers_to = "consul_acl_role.name")]
+    pub roles: BTreeSet<String>,
+    #[field(flatten)]
+    pub identities: Identities,
+    /// Valid only in the datacenter of the agent that the provider talks to.
+    #[field(replace)]
+    pub local: bool,
+    /// When Consul deletes the token, in RFC 3339.
+    #[field(replace, format = format::timestamp)]
+    pub expiration_time: String,
+    #[field(flatten, identity)]
+    pub scope: Scope,
+}
+
+impl Token {
+    fn respelled(&self, answer: &Json) -> Result<Self> {
+        let fresh = self.updated_from(answer)?;
+        let identities = fresh.identities.clone().spelled_as(&self.identities);
+        Ok(Self { id: fresh.accessor_id.clone(), identities, ..fresh })
+    }
+
+    pub(super) fn collection(&self) -> &'static Collection {
+        if self.local { &collection::LOCAL_TOKENS } else { &TOKENS }
+    }
+}
+
+/// The tokens that someone made on purpose: not the anonymous one, and none from a login.
+fn declared_tokens(route: Route) -> Result<Vec<Json>> {
+    let mut tokens = TOKENS.list(route)?;
+    tokens.retain(|it| {
+        text_of(it, "AuthMethod").is_empty() && text_of(it, "AccessorID") != names::ANONYMOUS_TOKEN
+    });
+    Ok(tokens)
+}
+
+impl Resource for Token {
+    type Client = Consul;
+    const NAME: &str = "consul_acl_token";
+    const IMPORT_ID: &str = "The accessor, or a description that only one token has";
+    const LIST: Option<List<Self>> = Some(|consul| {
+        declared_tokens(consul.into())?.iter().map(|it| Self::default().respelled(it)).collect()
+    });
+
+    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        let route = Route::new(cx.client, &self.scope);
+        if !self.accessor_id.is_empty() && !self.local {
+            super::write::await_release_of_accessor(route, &self.accessor_id, &self.secret_id_wo)?;
+        }
+        self.respelled(&self.collection().create(route, self.to_api())?)
+    }
+
+    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let answer = self.collection().refresh(Route::new(cx.client, &self.scope), &self.id)?;
+        answer.map(|answer| self.respelled(&answer)).transpose()
+    }
+
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let route = Route::new(cx.client, &self.scope);
+        let without_secret = Self { secret_id_wo: String::new(), ..self.clone() };
+        let answer = links::update(self.collection(), route, &self.id, &prior, &without_secret)?;
+        if !self.secret_id_wo.is_empty() && text_of(&answer, "SecretID") != self.secret_id_wo {
+            let message = "the token has another secret, and Consul cannot change one. Raise `secret_id_wo_version` to replace the token.";
+            bail!(Problem::error("secret_id_wo", message));
+        }
+        let written = self.respelled(&answer)?;
+        Ok(Self { policies: self.policies, roles: self.roles, ..written })
+    }
+
+    fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.collection().delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let (scope, answer) = TOKENS.import(cx.client, id)?;
+        Self { scope, ..Self::default() }.respelled(&answer)
+    }
+
+    fn import_id(&self) -> String {
+        self.scope.import_id(&self.id)
+    }
+
+    fn display_name(&self) -> String {
+        if self.description.is_empty() { self.id.clone() } else { self.description.clone() }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        let has_secret = !self.secret_id_wo.is_empty() || !plan.known("secret_id_wo");
+        let Some(prior) = prior.filter(|_| has_secret && plan.changes("secret_id_wo_version"))
+        else {
+            return Ok(());
+        };
+        // After an import there is no version, though the secret may well be the right one.
+        let owner = plan.client.filter(|_| !self.secret_id_wo.is_empty()).and_then(|consul| {
+            Route::from(consul).with_token(&self.secret_id_wo).own_token().ok()?
+        });
+        if owner.is_some_and(|token| text_of(&token, "AccessorID") == prior.id) {
+            return Ok(());
+        }
+        if self.accessor_id.eq_ignore_ascii_case(&prior.id) {
+            let message = "a new secret needs a new accessor, because secondary datacenters would go on accepting the old secret. \
+                           Remove `accessor_id`, or change it too.";
+            bail!(Problem::error("accessor_id", message));
+        }
+        plan.replace("secret_id_wo_version");
+        Ok(())
+    }
+}

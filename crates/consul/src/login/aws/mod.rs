@@ -1,0 +1,152 @@
+//! The `auth_login_aws` block.
+
+mod host;
+mod proof;
+
+use std::collections::{BTreeMap, HashMap};
+use std::env;
+
+use anyhow::{Context as _, Result};
+use futures_executor::block_on;
+use palisade_http::Interrupt;
+use palisade_model::Model;
+use reqsign_aws_v4::{
+    AssumeRoleCredentialProvider, AssumeRoleWithWebIdentityCredentialProvider, Credential,
+    DefaultCredentialProvider, RequestSigner, StaticCredentialProvider,
+};
+use reqsign_core::{Context, ProvideCredential, Signer};
+
+#[derive(Clone, Default, Model)]
+pub struct AwsLogin {
+    /// An auth method of type `aws-iam`.
+    #[field(required)]
+    pub auth_method: String,
+    /// Metadata for the token's description.
+    pub meta: BTreeMap<String, String>,
+    /// The auth method's namespace. Enterprise only.
+    pub namespace: String,
+    /// The auth method's partition. Enterprise only.
+    pub partition: String,
+    /// The auth method's `ServerIDHeaderValue`.
+    pub server_id_header_value: String,
+    /// Or `AWS_ACCESS_KEY_ID`. Without keys, credentials come from a profile, a web identity, ECS or EC2.
+    pub aws_access_key_id: String,
+    /// Or `AWS_SECRET_ACCESS_KEY`.
+    #[field(sensitive)]
+    pub aws_secret_access_key: String,
+    /// Or `AWS_SESSION_TOKEN`.
+    #[field(sensitive)]
+    pub aws_session_token: String,
+    /// Or `AWS_PROFILE`.
+    pub aws_profile: String,
+    /// Or `AWS_SHARED_CREDENTIALS_FILE`.
+    pub aws_shared_credentials_file: String,
+    /// Or `AWS_WEB_IDENTITY_TOKEN_FILE`.
+    pub aws_web_identity_token_file: String,
+    /// A role to assume first, or `AWS_ROLE_ARN`. Access keys are used as they are.
+    pub aws_role_arn: String,
+    /// Or `AWS_ROLE_SESSION_NAME`.
+    pub aws_role_session_name: String,
+    /// Or `AWS_REGION`, `AWS_DEFAULT_REGION`, `us-east-1`.
+    pub aws_region: String,
+    /// The URL of STS, in place of the region's.
+    pub aws_sts_endpoint: String,
+    /// The URL of IAM, in place of the public one.
+    pub aws_iam_endpoint: String,
+}
+
+struct Endpoint {
+    service: &'static str,
+    url: String,
+    /// The region that requests are signed for.
+    region: String,
+}
+
+impl AwsLogin {
+    pub fn bearer_token(&self, interrupt: &Interrupt) -> Result<String> {
+        let variables = self.variables();
+        if let Some(ready) = variables.get("CONSUL_LOGIN_BEARER_TOKEN") {
+            return Ok(ready.clone());
+        }
+        let context = host::context(variables, interrupt);
+        let (sts, iam) = endpoints(&context);
+        let credential = credential(&context, &sts).context("cannot get AWS credentials")?;
+        proof::Prover {
+            context: &context,
+            credential,
+            sts,
+            iam,
+            server_id: &self.server_id_header_value,
+        }
+        .bearer_token()
+    }
+
+    /// The environment, with each argument in place of the variable that it stands for.
+    fn variables(&self) -> HashMap<String, String> {
+        let arguments = [
+            ("AWS_ACCESS_KEY_ID", &self.aws_access_key_id),
+            ("AWS_SECRET_ACCESS_KEY", &self.aws_secret_access_key),
+            ("AWS_SESSION_TOKEN", &self.aws_session_token),
+            ("AWS_PROFILE", &self.aws_profile),
+            ("AWS_SHARED_CREDENTIALS_FILE", &self.aws_shared_credentials_file),
+            ("AWS_WEB_IDENTITY_TOKEN_FILE", &self.aws_web_identity_token_file),
+            ("AWS_ROLE_ARN", &self.aws_role_arn),
+            ("AWS_ROLE_SESSION_NAME", &self.aws_role_session_name),
+            ("AWS_REGION", &self.aws_region),
+            ("AWS_ENDPOINT_URL_STS", &self.aws_sts_endpoint),
+            ("AWS_ENDPOINT_URL_IAM", &self.aws_iam_endpoint),
+        ];
+        let inherited = env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let arguments = arguments.into_iter().map(|(name, value)| (name.to_owned(), value.clone()));
+        inherited.chain(arguments).filter(|(_, value)| !value.is_empty()).collect()
+    }
+}
+
+fn endpoints(context: &Context) -> (Endpoint, Endpoint) {
+    let region = context.env_var("AWS_REGION").or_else(|| context.env_var("AWS_DEFAULT_REGION"));
+    let region = region.unwrap_or_else(|| "us-east-1".into());
+    let (domain, iam_host, iam_region) = match &region {
+        china if china.starts_with("cn-") => ("amazonaws.com.cn", "iam.cn-north-1", "cn-north-1"),
+        government if government.starts_with("us-gov-") => {
+            ("amazonaws.com", "iam.us-gov", "us-gov-west-1")
+        }
+        _ => ("amazonaws.com", "iam", "us-east-1"),
+    };
+    let endpoint = |service: &'static str, host: &str, region: &str| {
+        let chosen = context.env_var(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()));
+        Endpoint {
+            service,
+            url: chosen.unwrap_or_else(|| format!("https://{host}.{domain}/")),
+            region: region.into(),
+        }
+    };
+    (endpoint("sts", &format!("sts.{region}"), &region), endpoint("iam", iam_host, iam_region))
+}
+
+fn credential(context: &Context, sts: &Endpoint) -> Result<Credential> {
+    let is_set = |name| context.env_var(name).is_some();
+    let has_keys = is_set("AWS_ACCESS_KEY_ID") && is_set("AWS_SECRET_ACCESS_KEY");
+    let role = context.env_var("AWS_ROLE_ARN").filter(|_| !has_keys);
+    if role.is_some() && is_set("AWS_WEB_IDENTITY_TOKEN_FILE") {
+        let provider =
+            AssumeRoleWithWebIdentityCredentialProvider::new().with_region(sts.region.clone());
+        return provide(context, provider.with_sts_endpoint(&sts.url));
+    }
+    let own = provide(context, DefaultCredentialProvider::new())?;
+    let Some(role) = role else { return Ok(own) };
+    let keys = StaticCredentialProvider::new(&own.access_key_id, &own.secret_access_key);
+    let keys = own.session_token.iter().fold(keys, |keys, token| keys.with_session_token(token));
+    let signer = Signer::new(context.clone(), keys, RequestSigner::new(sts.service, &sts.region));
+    let session = context.env_var("AWS_ROLE_SESSION_NAME").unwrap_or_else(|| "terraform".into());
+    let provider = AssumeRoleCredentialProvider::new(role, signer).with_role_session_name(session);
+    provide(context, provider.with_region(sts.region.clone()).with_sts_endpoint(&sts.url))
+}
+
+fn provide(
+    context: &Context,
+    provider: impl ProvideCredential<Credential = Credential>,
+) -> Result<Credential> {
+    block_on(provider.provide_credential(context))?
+        .context("found none; set access keys, a profile or a web identity")
+}

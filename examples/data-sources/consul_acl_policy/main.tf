@@ -1,0 +1,3 @@
+data "consul_acl_policy" "management" {
+  name = "global-management"
+}

@@ -1,0 +1,3 @@
+data "consul_acl_token" "anonymous" {
+  accessor_id = "00000000-0000-0000-0000-000000000002"
+}
