@@ -1,1 +1,20 @@
-//! Consul ACLs kept in YAML files.
+//! Consul ACLs kept in YAML files: the `palisade acl` command and the Ansible module.
+//!
+//! `files` reads what is wanted, `live` reads what is there, `plan` compares the two without I/O,
+//! and `apply` writes the difference.
+
+pub mod ansible;
+mod apply;
+mod cluster;
+mod command;
+mod connection;
+mod desired;
+mod export;
+mod files;
+mod live;
+mod parallel;
+mod plan;
+mod private_file;
+mod problem;
+
+pub use command::{Command, with_double_dashes};

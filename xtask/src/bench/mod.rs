@@ -1,5 +1,6 @@
 //! `cargo xtask bench`.
 
+mod acl;
 mod illumio;
 
 use anyhow::Result;
@@ -7,6 +8,8 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Bench {
+    /// `palisade acl`, beside Ansible's community.general modules
+    Acl(acl::Acl),
     /// The Illumio provider, against the PCE simulator
     Illumio(illumio::Illumio),
 }
@@ -14,6 +17,7 @@ pub enum Bench {
 impl Bench {
     pub fn run(self) -> Result<()> {
         match self {
+            Self::Acl(bench) => bench.run(),
             Self::Illumio(bench) => bench.run(),
         }
     }

@@ -4,6 +4,7 @@ mod install;
 mod provision;
 mod reach;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -17,6 +18,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Keep Consul's ACLs in YAML files
+    #[command(subcommand)]
+    Acl(Box<palisade_acl::Command>),
     /// Make a Terraform or OpenTofu project use Palisade in place of the upstream providers
     Install(install::Install),
     /// Give a project its upstream providers back
@@ -29,16 +33,17 @@ enum Command {
 
 impl Cli {
     /// Under the name `provision`, the binary is that command, as upstream's program of that name.
-    pub fn from_arguments() -> Self {
-        let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    pub fn from_arguments(arguments: Vec<OsString>) -> Self {
+        let program = arguments.first().map(std::path::PathBuf::from).unwrap_or_default();
         if program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("provision")) {
             return Self { command: Command::Provision(provision::Provision::parse()) };
         }
-        Self::parse()
+        Self::parse_from(palisade_acl::with_double_dashes(arguments))
     }
 
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self.command {
+            Command::Acl(command) => command.run(),
             Command::Install(command) => command.run(),
             Command::Uninstall(command) => command.run(),
             Command::Provision(command) => command.run(),

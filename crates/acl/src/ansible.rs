@@ -1,0 +1,152 @@
+//! The program as an Ansible module: arguments come in a JSON file, and one JSON object goes out.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use palisade_model::{duration, format};
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+
+use crate::apply::{self, Event, Operator};
+use crate::connection::{self, Connection};
+use crate::desired::Desired;
+use crate::files::{self, Fields, Secrets};
+use crate::plan::{self, Plan};
+use crate::problem::Problems;
+
+/// The task's arguments, if Ansible is calling: it passes one file, which holds keys of its own.
+pub fn task_arguments(arguments: &[OsString]) -> Option<Map<String, Value>> {
+    let [_, path] = arguments else { return None };
+    let path = Some(Path::new(path)).filter(|path| path.is_file())?;
+    let task: Map<String, Value> = serde_json::from_str(&files::read_text(path).ok()?).ok()?;
+    (path.ends_with("args") || task.keys().any(|key| key.starts_with("_ansible_"))).then_some(task)
+}
+
+/// Runs the task. A failure is part of the result, since Ansible ignores the exit status.
+pub fn run(mut task: Map<String, Value>) -> Value {
+    let is_on = |key: &str| task.get(key) == Some(&Value::Bool(true));
+    let (check_mode, diff_mode) = (is_on("_ansible_check_mode"), is_on("_ansible_diff"));
+    task.retain(|key, _| !key.starts_with("_ansible_"));
+    let recorder = Recorder::default();
+    let outcome = perform(&task.into(), check_mode, &recorder);
+    let Record { changed, summary, diff, changes, warnings, bootstrap_file } =
+        recorder.0.into_inner();
+    let mut result = json!({
+        "changed": changed,
+        "failed": outcome.is_err(),
+        "msg": outcome.err().map_or(summary, |error| format!("{error:#}")),
+        "changes": changes,
+    });
+    let optional = [
+        ("warnings", (!warnings.is_empty()).then(|| json!(warnings))),
+        ("diff", (diff_mode && !diff.is_empty()).then(|| json!([{"prepared": diff}]))),
+        ("bootstrap_file", bootstrap_file.map(|path| json!(path.to_string_lossy()))),
+    ];
+    for (key, value) in optional {
+        value
+            .into_iter()
+            .for_each(|value| palisade_consul::acl::set_member(&mut result, key, value));
+    }
+    result
+}
+
+fn perform(task: &Value, check_mode: bool, recorder: &Recorder) -> Result<()> {
+    let (mut desired, mut problems) = (Desired::default(), Problems::default());
+    let settings = files::load_arguments(task, &mut desired, &mut problems, read_settings);
+    let (paths, connection, options) = settings.context("the task's arguments are not a map")?;
+    files::load(&paths, Secrets::Required, &mut desired, &mut problems)?;
+    files::check::duplicates(&desired, &mut problems);
+    recorder.0.lock().warnings = problems.finish()?;
+    ensure!(
+        desired.count() > 0 || !paths.is_empty() || !options.plan.prune,
+        "refusing to prune when the task names no object"
+    );
+    if !check_mode {
+        return apply::apply(&desired, &connection, &options, recorder);
+    }
+    let plan = apply::preview(&desired, &connection, options.plan)?;
+    recorder.tell(Event::Planned(&plan));
+    recorder.0.lock().changed = !plan.is_empty();
+    Ok(())
+}
+
+fn read_settings(fields: &mut Fields<'_, '_>) -> (Vec<PathBuf>, Connection, apply::Options) {
+    let paths: Vec<String> = fields.texts("path");
+    let address = connection::address(
+        fields.optional("scheme"),
+        fields.optional("host"),
+        fields.word("port"),
+    );
+    let connection = Connection {
+        http_addr: fields.optional("address").or(address),
+        token: fields.token_secret("token").map(|secret| secret.expose().to_owned()),
+        token_file: fields.optional("token_file").map(PathBuf::from),
+        // Ansible's Consul modules mean a file by `ca_path`.
+        ca_file: fields.optional("ca_path"),
+        ca_path: None,
+        client_cert: fields.optional("client_cert"),
+        client_key: fields.optional("client_key"),
+        tls_server_name: fields.optional("tls_server_name"),
+        tls_skip_verify: fields.flag("validate_certs") == Some(false),
+        datacenter: fields.optional("datacenter"),
+        namespace: fields.optional("namespace"),
+        partition: fields.optional("partition"),
+    };
+    let options = apply::Options {
+        plan: plan::Options {
+            prune: fields.flag("prune").unwrap_or_default(),
+            hold_replication: fields.flag("hold_replication").unwrap_or_default(),
+        },
+        bootstrap_file: fields
+            .optional("bootstrap_file")
+            .unwrap_or_else(|| apply::BOOTSTRAP_FILE.into())
+            .into(),
+        wait: duration::parse_std(&fields.checked("wait", format::duration))
+            .unwrap_or(apply::DEFAULT_WAIT),
+    };
+    (paths.into_iter().map(PathBuf::from).collect(), connection, options)
+}
+
+#[derive(Default)]
+struct Recorder(Mutex<Record>);
+
+#[derive(Default)]
+struct Record {
+    changed: bool,
+    summary: String,
+    diff: String,
+    changes: Vec<Value>,
+    warnings: Vec<String>,
+    bootstrap_file: Option<PathBuf>,
+}
+
+impl Record {
+    fn add(&mut self, plan: &Plan) {
+        self.summary = plan.summary();
+        self.warnings.extend(plan.warnings.iter().cloned());
+        if !plan.is_empty() {
+            self.diff = format!("{plan}\n");
+            self.changes = plan.steps.iter().map(plan::Step::to_json).collect();
+        }
+    }
+}
+
+impl Operator for Recorder {
+    fn tell(&self, event: Event<'_>) {
+        let mut record = self.0.lock();
+        match event {
+            Event::Planned(plan) => record.add(plan),
+            Event::Bootstrapped(path) => {
+                (record.changed, record.bootstrap_file) = (true, Some(path.to_owned()))
+            }
+            Event::Wrote { .. } | Event::HandedOver(_) => record.changed = true,
+            Event::Warning(text) => record.warnings.push(text),
+            Event::Waiting(_) | Event::Finished { .. } => {}
+        }
+    }
+
+    fn approves(&self, _question: &str) -> Result<bool> {
+        Ok(true)
+    }
+}

@@ -1,0 +1,103 @@
+//! A whole run: getting in, planning, writing to the primary, then seeing each secondary through.
+
+mod bootstrap;
+mod secondaries;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use writer::Writer;
+
+use crate::cluster::Cluster;
+use crate::connection::Connection;
+use crate::desired::Desired;
+use crate::live::Survey;
+use crate::plan::{self, Plan, Step};
+
+pub const BOOTSTRAP_FILE: &str = "consul-bootstrap.token";
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(300);
+
+pub struct Options {
+    pub plan: plan::Options,
+    pub bootstrap_file: PathBuf,
+    /// How long a secondary may take to catch up.
+    pub wait: Duration,
+}
+
+/// Whoever started the run: a person, or Ansible.
+pub trait Operator: Sync {
+    fn tell(&self, event: Event<'_>);
+    fn approves(&self, question: &str) -> Result<bool>;
+}
+
+pub enum Event<'a> {
+    Bootstrapped(&'a Path),
+    Planned(&'a Plan),
+    Wrote { step: &'a Step, done: usize, total: usize },
+    HandedOver(&'a str),
+    Waiting(&'a str),
+    Warning(String),
+    Finished { is_held: bool },
+}
+
+/// The plan, with nothing written.
+pub fn preview(desired: &Desired, connection: &Connection, options: plan::Options) -> Result<Plan> {
+    let cluster = Cluster::connect(connection, desired)?;
+    let caller = cluster.caller()?.context(
+        "Consul does not know the token in use, or there is none; set CONSUL_HTTP_TOKEN. \
+         If the cluster is new or has lost its data, `apply` bootstraps it",
+    )?;
+    plan::plan(desired, &survey(&cluster, desired, connection, &caller).read(|_| true)?, options)
+}
+
+pub fn apply(
+    desired: &Desired,
+    connection: &Connection,
+    options: &Options,
+    operator: &dyn Operator,
+) -> Result<()> {
+    let mut cluster = Cluster::connect(connection, desired)?;
+    let caller = match cluster.caller()? {
+        Some(caller) => caller,
+        None => bootstrap::get_in(&mut cluster, &options.bootstrap_file, operator)?,
+    };
+    let survey = survey(&cluster, desired, connection, &caller);
+    let live = survey.read(|_| true)?;
+    let plan = plan::plan(desired, &live, options.plan)?;
+    operator.tell(Event::Planned(&plan));
+    ensure!(plan.is_empty() || operator.approves("Apply these changes?")?, "nothing was applied");
+
+    let writer = Writer::new(&cluster, operator, plan.steps.len());
+    writer.run(plan.steps.iter().filter(|step| live.secondary_of(step).is_none()))?;
+    let is_held = options.plan.hold_replication;
+    if !is_held {
+        secondaries::Follower {
+            survey: &survey,
+            approved: &plan,
+            writer: &writer,
+            options,
+            operator,
+        }
+        .finish(&live.secondaries)?;
+    }
+    if !plan.is_empty() {
+        operator.tell(Event::Finished { is_held });
+    }
+    Ok(())
+}
+
+fn survey<'a>(
+    cluster: &'a Cluster,
+    desired: &'a Desired,
+    connection: &'a Connection,
+    caller: &'a str,
+) -> Survey<'a> {
+    Survey {
+        cluster,
+        desired,
+        caller,
+        default_datacenter: connection.datacenter.as_ref().unwrap_or(&cluster.primary),
+    }
+}

@@ -1,0 +1,135 @@
+//! Waiting for each secondary to copy the primary, then writing its local objects.
+
+use std::collections::HashSet;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use super::writer::Writer;
+use super::{Event, Operator, Options};
+use crate::cluster::ReplicationState;
+use crate::live::{Secondary, Survey, differences};
+use crate::parallel;
+use crate::plan::{self, Action, Plan, Step};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+pub struct Follower<'a> {
+    pub survey: &'a Survey<'a>,
+    pub approved: &'a Plan,
+    pub writer: &'a Writer<'a>,
+    pub options: &'a Options,
+    pub operator: &'a dyn Operator,
+}
+
+impl Follower<'_> {
+    /// One secondary's failure does not hold up the others.
+    pub fn finish(&self, secondaries: &[Secondary]) -> Result<()> {
+        let outcomes = parallel::map(secondaries, |it| {
+            Ok(self.see_through(it).map_err(|error| format!("{}: {error:#}", it.name)))
+        })?;
+        let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
+        ensure!(
+            failures.is_empty(),
+            "the primary datacenter is up to date, but not every secondary; apply again to finish\n{}",
+            failures.join("\n")
+        );
+        Ok(())
+    }
+
+    fn see_through(&self, secondary: &Secondary) -> Result<()> {
+        let name = secondary.name.as_str();
+        let is_deferred = self.approved.deferred.contains(&secondary.name);
+        // The plan has warned of one that is down, and nothing in the files needs it.
+        if !(secondary.is_reachable || is_deferred)
+            || (self.approved.is_empty() && !secondary.is_stalled)
+        {
+            return Ok(());
+        }
+        self.await_copy(name)?;
+        if !secondary.is_managed {
+            return Ok(());
+        }
+        // Only now does it show which of its tokens have lost their links.
+        let live = self.survey.read(|other| other == name)?;
+        if let Some(cause) = live
+            .secondaries
+            .iter()
+            .find(|it| it.name == name)
+            .and_then(|it| it.snapshot.as_ref().err())
+        {
+            bail!("{cause}");
+        }
+        let plan = plan::plan(self.survey.desired, &live, self.options.plan)?;
+        let approved: HashSet<_> =
+            self.approved.steps.iter().map(|step| (&step.id, step.action)).collect();
+        let is_allowed = |step: &&Step| {
+            is_deferred
+                || matches!(step.action, Action::Create | Action::Update)
+                || approved.contains(&(&step.id, step.action))
+        };
+        self.writer.run(
+            plan.steps
+                .iter()
+                .filter(|step| step.datacenter.as_deref() == Some(name))
+                .filter(is_allowed),
+        )
+    }
+
+    fn await_copy(&self, name: &str) -> Result<()> {
+        let started = Instant::now();
+        let (mut outstanding, mut is_handed_over, mut has_told) = (None, false, false);
+        loop {
+            let cause = match self.poll(name, &mut outstanding, &mut is_handed_over) {
+                Ok(true) => return Ok(()),
+                Ok(false) => "check that its leader has the replication token".into(),
+                Err(error) => format!("{error:#}"),
+            };
+            ensure!(
+                started.elapsed() < self.options.wait,
+                "it has not caught up within {:?}: {cause}",
+                self.options.wait
+            );
+            if !std::mem::replace(&mut has_told, true) {
+                self.operator.tell(Event::Waiting(name));
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// An object that was once the same in both is settled, so other writers cannot prolong the wait.
+    fn poll(
+        &self,
+        name: &str,
+        outstanding: &mut Option<HashSet<String>>,
+        is_handed_over: &mut bool,
+    ) -> Result<bool> {
+        let Survey { cluster, desired, .. } = *self.survey;
+        let state = cluster.replication(name)?.state;
+        let secret = desired.replication_secret().filter(|_| cluster.agents().contains(name));
+        if state == ReplicationState::NeverTried && secret.is_none() {
+            return Ok(true);
+        }
+        let route = cluster.admitted(name, desired)?;
+        let mut odd = differences(route, cluster.route(&cluster.primary)?)?;
+        odd.retain(|object| outstanding.as_ref().is_none_or(|earlier| earlier.contains(object)));
+        if outstanding.insert(odd).is_empty() {
+            return Ok(true);
+        }
+        if let Some(secret) =
+            secret.filter(|_| state != ReplicationState::Working && !*is_handed_over)
+        {
+            let request =
+                route.put("/v1/agent/token/replication").json(&json!({"Token": secret.expose()}));
+            request
+                .secret(secret.expose())
+                .send()
+                .context("cannot give its agent the replication token")?;
+            *is_handed_over = true;
+            self.operator.tell(Event::HandedOver(name));
+        }
+        Ok(false)
+    }
+}

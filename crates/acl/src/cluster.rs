@@ -1,0 +1,154 @@
+//! The datacenters of a cluster, and the way to each.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use palisade_consul::acl::{POLICIES, Route, TOKENS, names, text_of};
+use palisade_consul::{Consul, Scope};
+use palisade_http::Interrupt;
+use palisade_model::Json;
+
+use crate::connection::Connection;
+use crate::desired::Desired;
+
+pub struct Cluster {
+    pub primary: String,
+    pub secondaries: Vec<String>,
+    /// The datacenter of the agent that the flags name.
+    pub entry_datacenter: String,
+    entry: Consul,
+    /// Other agents, from `datacenters` in the files.
+    agents: BTreeMap<String, Consul>,
+    scope: Scope,
+}
+
+/// How a secondary's last attempt to replicate went.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Replication {
+    pub state: ReplicationState,
+    /// Without this it has no local tokens and no auth methods.
+    pub copies_tokens: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReplicationState {
+    Working,
+    Failing,
+    /// It has no replication token.
+    NeverTried,
+}
+
+impl Cluster {
+    pub fn connect(connection: &Connection, desired: &Desired) -> Result<Self> {
+        let settings = connection.settings(&desired.legacy_connection)?;
+        let entry = Consul::connect(&settings, Interrupt::new())?;
+        let known = Route::from(&entry).datacenters()?;
+        let entry_datacenter = known.first().context("Consul names no datacenter")?.clone();
+        let primary = Some(entry.primary_datacenter()?)
+            .filter(|name| !name.is_empty())
+            .unwrap_or(entry_datacenter.clone());
+        let mut agents = BTreeMap::new();
+        for (name, address) in
+            desired.datacenters.iter().filter(|(name, _)| **name != entry_datacenter)
+        {
+            let settings =
+                palisade_consul::Connection { address: address.clone(), ..settings.clone() };
+            agents.insert(
+                name.clone(),
+                Consul::connect(&settings, Interrupt::new())
+                    .with_context(|| format!("the address of {name}"))?,
+            );
+        }
+        let secondaries: BTreeSet<_> = known
+            .into_iter()
+            .chain(agents.keys().cloned())
+            .filter(|name| *name != primary)
+            .collect();
+        let scope = Scope {
+            namespace: connection.namespace.clone().unwrap_or_default(),
+            partition: connection.partition.clone().unwrap_or_default(),
+        };
+        Ok(Self {
+            primary,
+            secondaries: secondaries.into_iter().collect(),
+            entry_datacenter,
+            entry,
+            agents,
+            scope,
+        })
+    }
+
+    pub fn use_token(&mut self, secret: &str) {
+        self.agents
+            .values_mut()
+            .chain([&mut self.entry])
+            .for_each(|consul| consul.token = secret.into());
+    }
+
+    /// The datacenters in which an agent is known.
+    pub fn agents(&self) -> BTreeSet<String> {
+        self.agents.keys().chain([&self.entry_datacenter]).cloned().collect()
+    }
+
+    /// A datacenter, through its own agent if one is known.
+    pub fn route<'a>(&'a self, datacenter: &'a str) -> Result<Route<'a>> {
+        let Some(agent) = self.agents.get(datacenter) else {
+            let route = Route::new(&self.entry, &self.scope);
+            return Ok(if datacenter == self.entry_datacenter {
+                route
+            } else {
+                route.in_datacenter(datacenter)
+            });
+        };
+        let route = Route::new(agent, &self.scope);
+        let actual = route.datacenters()?.into_iter().next().unwrap_or_default();
+        ensure!(
+            actual == datacenter,
+            "the agent that `datacenters` gives for {datacenter} is in {actual}"
+        );
+        Ok(route)
+    }
+
+    /// The accessor of the token in use; `None` if the primary does not know it, or if there is none.
+    pub fn caller(&self) -> Result<Option<String>> {
+        let route = self.route(&self.primary)?;
+        let token = route.own_token()?;
+        let accessor = token.as_ref().map_or(names::ANONYMOUS_TOKEN, |token| TOKENS.id_of(token));
+        let is_nobody = accessor == names::ANONYMOUS_TOKEN
+            && POLICIES.list_request(route).send().is_err_and(|error| error.status() == Some(403));
+        Ok((!is_nobody).then(|| accessor.to_owned()))
+    }
+
+    /// A secondary that has not caught up may not know the caller, but knows the old management tokens.
+    pub fn admitted<'a>(&'a self, datacenter: &'a str, desired: &'a Desired) -> Result<Route<'a>> {
+        let route = self.route(datacenter)?;
+        for candidate in [route]
+            .into_iter()
+            .chain(desired.management_secrets().map(|it| route.with_token(it.expose())))
+        {
+            if candidate.own_token()?.is_some() {
+                return Ok(candidate);
+            }
+        }
+        anyhow::bail!("it does not know the token in use")
+    }
+
+    /// Needs no token. It gives up soon, so it also tells whether the datacenter can be reached.
+    pub fn replication(&self, datacenter: &str) -> Result<Replication> {
+        let request = self.route(datacenter)?.get("/v1/acl/replication");
+        let status: Json = request.retry_for(std::time::Duration::from_secs(3)).fetch()?;
+        let time = |key| {
+            text_of(&status, key)
+                .parse::<jiff::Timestamp>()
+                .ok()
+                .filter(|time| time.as_second() > 0)
+        };
+        // The indexes say nothing: they keep their old, higher values after a loss of data.
+        let state = match (time("LastSuccess"), time("LastError")) {
+            (None, None) => ReplicationState::NeverTried,
+            (success, error) if success > error => ReplicationState::Working,
+            _ => ReplicationState::Failing,
+        };
+        Ok(Replication { state, copies_tokens: text_of(&status, "ReplicationType") == "tokens" })
+    }
+}

@@ -1,0 +1,227 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use palisade_model::duration;
+
+use crate::apply::{self, Event, Operator};
+use crate::connection::Connection;
+use crate::desired::Desired;
+use crate::files::{self, Secrets};
+use crate::problem::{Problems, counted};
+use crate::{export, plan};
+
+/// What `palisade acl` can do.
+#[derive(Subcommand)]
+pub enum Command {
+    /// Validate the files, with no server
+    Check(Paths),
+    /// Show what `apply` would change
+    Plan(PlanArguments),
+    /// Make Consul hold what the files say
+    Apply(ApplyArguments),
+    /// Write a live cluster's ACLs as files
+    Export(export::Arguments),
+    /// Print the JSON Schema of the files, for editors
+    Schema,
+}
+
+#[derive(Args)]
+pub struct Paths {
+    /// YAML files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+struct Scope {
+    #[command(flatten)]
+    paths: Paths,
+    /// Also delete the objects that the files do not name
+    #[arg(long)]
+    prune: bool,
+    /// Stop before the replication token, so that config entries can be restored first
+    #[arg(long)]
+    hold_replication: bool,
+}
+
+#[derive(Args)]
+pub struct PlanArguments {
+    #[command(flatten)]
+    scope: Scope,
+    /// Exit with 2 if there are changes
+    #[arg(long)]
+    detailed_exitcode: bool,
+    /// Print the plan as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Args)]
+pub struct ApplyArguments {
+    #[command(flatten)]
+    scope: Scope,
+    /// Do not ask first
+    #[arg(long)]
+    auto_approve: bool,
+    /// Where to keep the management token, if the cluster has to be bootstrapped
+    #[arg(long, value_name = "FILE", default_value = apply::BOOTSTRAP_FILE)]
+    bootstrap_file: PathBuf,
+    /// How long to wait for the secondary datacenters [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    wait: Option<Duration>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    duration::parse_std(text).ok_or("write a duration such as 90s or 5m")
+}
+
+/// Lets `palisade acl` take flags as Consul spells them, such as `-http-addr=…`.
+pub fn with_double_dashes(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let commands = Command::augment_subcommands(clap::Command::new("acl"));
+    let flags: Vec<_> = commands
+        .get_subcommands()
+        .flat_map(|it| it.get_arguments())
+        .filter_map(|it| it.get_long())
+        .collect();
+    if arguments.get(1).is_some_and(|first| first == "acl") {
+        for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
+            let flag = argument.to_str().and_then(|text| text.strip_prefix('-'));
+            if let Some(flag) =
+                flag.filter(|it| flags.contains(&it.split('=').next().unwrap_or(it)))
+            {
+                *argument = format!("--{flag}").into();
+            }
+        }
+    }
+    arguments
+}
+
+impl Command {
+    /// Runs the command. An error is for the caller to print, with exit status 1.
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Check(paths) => {
+                let desired = paths.load(Secrets::IfAvailable)?;
+                say(&format!("No errors in {}.", counted(desired.count(), "object", "objects")));
+            }
+            Self::Plan(PlanArguments { scope, detailed_exitcode, json, connection }) => {
+                let plan = apply::preview(&scope.load()?, &connection, scope.options())?;
+                if json {
+                    say(&format!("{:#}", plan.to_json()));
+                } else {
+                    Terminal { auto_approve: false }.tell(Event::Planned(&plan));
+                }
+                if detailed_exitcode && !plan.is_empty() {
+                    return Ok(ExitCode::from(2));
+                }
+            }
+            Self::Apply(ApplyArguments {
+                scope,
+                auto_approve,
+                bootstrap_file,
+                wait,
+                connection,
+            }) => {
+                let options = apply::Options {
+                    plan: scope.options(),
+                    bootstrap_file,
+                    wait: wait.unwrap_or(apply::DEFAULT_WAIT),
+                };
+                apply::apply(&scope.load()?, &connection, &options, &Terminal { auto_approve })?;
+            }
+            Self::Export(arguments) => export::run(&arguments)?.iter().for_each(|note| warn(note)),
+            Self::Schema => say(include_str!("../schema.json").trim_end()),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Paths {
+    fn load(&self, secrets: Secrets) -> Result<Desired> {
+        let (mut desired, mut problems) = (Desired::default(), Problems::default());
+        files::load(&self.paths, secrets, &mut desired, &mut problems)?;
+        files::check::duplicates(&desired, &mut problems);
+        // A plan checks links later, when it knows what the server has.
+        if secrets == Secrets::IfAvailable {
+            files::check::links(&desired, None, &mut problems);
+        }
+        problems.finish()?.iter().for_each(|warning| warn(warning));
+        Ok(desired)
+    }
+}
+
+impl Scope {
+    fn load(&self) -> Result<Desired> {
+        self.paths.load(Secrets::Required)
+    }
+
+    fn options(&self) -> plan::Options {
+        plan::Options { prune: self.prune, hold_replication: self.hold_replication }
+    }
+}
+
+struct Terminal {
+    auto_approve: bool,
+}
+
+impl Operator for Terminal {
+    fn tell(&self, event: Event<'_>) {
+        match event {
+            Event::Planned(plan) => {
+                plan.warnings.iter().for_each(|warning| warn(warning));
+                say(&plan.to_string());
+            }
+            Event::Bootstrapped(path) => {
+                say(&format!("Bootstrapped. The new management token is in {}.", path.display()))
+            }
+            Event::Wrote { step, done, total } => {
+                say(&format!("[{done}/{total}] {}d {}", step.action.name(), step.title()))
+            }
+            Event::HandedOver(datacenter) => {
+                say(&format!("Gave the agent in {datacenter} the replication token."))
+            }
+            Event::Waiting(datacenter) => say(&format!("Waiting for {datacenter} to replicate...")),
+            Event::Warning(text) => warn(&text),
+            Event::Finished { is_held: true } => {
+                say(
+                    "Replication is held. Restore the config entries, then apply again without --hold-replication.",
+                );
+            }
+            Event::Finished { is_held: false } => say("Apply complete."),
+        }
+    }
+
+    fn approves(&self, question: &str) -> Result<bool> {
+        if self.auto_approve {
+            return Ok(true);
+        }
+        write!(io::stdout(), "\n{question} Only \"yes\" goes on: ")?;
+        io::stdout().flush()?;
+        let mut answer = String::new();
+        ensure!(
+            io::stdin().read_line(&mut answer)? > 0,
+            "no answer, so nothing was applied; pass --auto-approve where nobody can be asked"
+        );
+        Ok(answer.trim().eq_ignore_ascii_case("yes"))
+    }
+}
+
+/// A closed pipe must not stop an apply half-way, so failures to print are passed over.
+fn say(line: &str) {
+    drop(writeln!(io::stdout(), "{line}"));
+}
+
+fn warn(line: &str) {
+    drop(writeln!(io::stderr(), "{line}"));
+}

@@ -1,0 +1,77 @@
+//! The `consul_acl:` list. Each item becomes a token and a policy that holds all its rules.
+
+use palisade_consul::acl::{Policy, Token, names};
+
+use super::objects::declared;
+use super::reader::Fields;
+use super::rules::{self, Dialect};
+use crate::desired::{Desired, WantedToken};
+
+pub fn item(fields: &mut Fields<'_, '_>, desired: &mut Desired) {
+    let (description, secret) = (fields.text("name"), fields.token_secret("token"));
+    if fields.get("name").is_none() && fields.get("token").is_none() {
+        fields.error("name", "nothing identifies this token", "Give it a `name` or a `token`.");
+    }
+    let is_management = fields.choice("token_type", &["client", "management"]) == "management";
+    let rules = fields
+        .get("rules")
+        .map(|node| rules::read(fields.reader, node, Dialect::Legacy))
+        .unwrap_or_default();
+    let mut token = Token { description, ..Token::default() };
+    if is_management {
+        token.policies.insert(names::GLOBAL_MANAGEMENT.into());
+    } else {
+        let name = desired.legacy_names.next(&token.description);
+        token.policies.insert(name.clone());
+        desired.policies.push(declared(fields, None, Policy { name, rules, ..Policy::default() }));
+    }
+    desired.tokens.push(declared(
+        fields,
+        None,
+        WantedToken { token, secret, ..WantedToken::default() },
+    ));
+
+    let connection = &mut desired.legacy_connection;
+    for (key, slot) in [
+        ("host", &mut connection.host),
+        ("port", &mut connection.port),
+        ("scheme", &mut connection.scheme),
+    ] {
+        let value = fields.word(key);
+        agree(fields, key, slot, value);
+    }
+    let validate_certs = fields.flag("validate_certs");
+    agree(fields, "validate_certs", &mut connection.validate_certs, validate_certs);
+    connection.token = connection.token.take().or(fields.token_secret("mgmt_token"));
+}
+
+fn agree<T: PartialEq>(
+    fields: &mut Fields<'_, '_>,
+    key: &str,
+    slot: &mut Option<T>,
+    value: Option<T>,
+) {
+    if slot.is_none() {
+        *slot = value;
+    } else if value.is_some() && value != *slot {
+        let fix = "One run talks to one cluster: use one value, or split the list.";
+        fields.error(key, format!("`{key}` differs from that of an earlier item"), fix);
+    }
+}
+
+/// Makes policy names from the free text that names legacy tokens.
+#[derive(Default)]
+pub struct PolicyNames(std::collections::HashMap<String, usize>);
+
+impl PolicyNames {
+    /// The suffix keeps `Foo access` apart from `foo/access`, and from a second `Foo access`.
+    pub fn next(&mut self, token_name: &str) -> String {
+        let uses = self.0.entry(token_name.to_owned()).or_default();
+        *uses += 1;
+        let (suffix, ..) = names::derived_id(&format!("{uses} {token_name}")).as_fields();
+        let words =
+            token_name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let stem: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();
+        format!("legacy-{}{suffix:08x}", stem.to_lowercase())
+    }
+}

@@ -1,0 +1,206 @@
+//! Reading the files into a [`Desired`].
+
+mod auth;
+pub mod check;
+mod legacy;
+mod objects;
+mod reader;
+mod rules;
+mod secret;
+mod yaml;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+pub use legacy::PolicyNames;
+use palisade_rules::closest;
+pub use reader::Fields;
+use reader::Reader;
+pub use secret::{Secret, Secrets};
+pub use yaml::is_template;
+use yaml::{Node, mention};
+
+use crate::desired::Desired;
+use crate::problem::{Place, Problems, suggest};
+
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const SECTIONS: [&str; 7] =
+    ["policies", "roles", "tokens", "auth_methods", "binding_rules", "datacenters", "consul_acl"];
+
+/// Adds the objects of every file, and of every YAML file below each folder.
+pub fn load(
+    paths: &[PathBuf],
+    secrets: Secrets,
+    desired: &mut Desired,
+    problems: &mut Problems,
+) -> Result<()> {
+    let mut seen = HashSet::new();
+    for path in paths {
+        for path in discover(path)? {
+            let context = || format!("cannot read {}", path.display());
+            // A pipe has no canonical path.
+            if !seen.insert(fs::canonicalize(&path).unwrap_or_else(|_| path.clone())) {
+                continue;
+            }
+            let text = read_text(&path).with_context(context)?;
+            let file = Place { file: path.display().to_string().into(), line: 0 };
+            let folder = path.parent().unwrap_or(Path::new(""));
+            let mut reader = Reader { file, folder, secrets, problems };
+            match yaml::parse(&text) {
+                Ok(documents) => documents
+                    .iter()
+                    .for_each(|document| read_document(&mut reader, document, desired)),
+                Err(malformed) => reader.error(malformed.line, malformed.text, malformed.fix),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Adds the objects among an Ansible task's arguments, whose other fields `settings` reads.
+pub fn load_arguments<T>(
+    arguments: &serde_json::Value,
+    desired: &mut Desired,
+    problems: &mut Problems,
+    settings: impl FnOnce(&mut Fields<'_, '_>) -> T,
+) -> Option<T> {
+    let file = Place { file: "the task's arguments".into(), line: 0 };
+    let mut reader = Reader { file, folder: Path::new(""), secrets: Secrets::Required, problems };
+    reader.object(&Node::from_json(arguments), "palisade", |fields| {
+        for key in SECTIONS {
+            if let Some(node) = fields.get(key) {
+                read_section(fields.reader, key, node, desired);
+            }
+        }
+        settings(fields)
+    })
+}
+
+/// What the files call a field of one of the provider's models.
+pub fn field_name(name: &str) -> &str {
+    match name {
+        "datacenters" => "valid_datacenters",
+        "namespace_rule" => "namespace_rules",
+        same => same,
+    }
+}
+
+fn discover(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+    };
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible)
+    {
+        let entry = entry?;
+        if entry.file_type().is_file() && is_yaml(entry.path()) {
+            files.push(entry.into_path());
+        }
+    }
+    ensure!(!files.is_empty(), "{} holds no .yaml or .yml file", path.display());
+    Ok(files)
+}
+
+pub fn is_yaml(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "it is larger than {} MiB; split it",
+            MAX_FILE_BYTES >> 20
+        )));
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    match text
+        .lines()
+        .position(|line| line.contains('\0') || (is_malformed && line.contains('\u{fffd}')))
+    {
+        Some(index) => Err(io::Error::other(format!(
+            "line {} is not UTF-8 text; save the file as UTF-8",
+            index + 1
+        ))),
+        None => Ok(text.into_owned()),
+    }
+}
+
+fn read_document(reader: &mut Reader<'_>, document: &Node, desired: &mut Desired) {
+    let known = format!("Put objects under {}.", SECTIONS.join(", "));
+    let entries = match &document.content {
+        yaml::Content::Null => return,
+        yaml::Content::Map(entries) => entries,
+        yaml::Content::Unusable(cause) => {
+            let (problem, fix) = cause.explain();
+            return reader.error(document.line, format!("this is {problem}"), fix);
+        }
+        _ => return reader.error(document.line, "this document is not a map", known),
+    };
+    // The legacy list lives among other Ansible variables.
+    let holds_variables = entries.iter().any(|entry| &*entry.key == "consul_acl");
+    for entry in entries.iter().filter(|entry| !entry.key.starts_with("x-")) {
+        if SECTIONS.contains(&&*entry.key) {
+            read_section(reader, &entry.key, &entry.value, desired);
+        } else if !holds_variables
+            || closest(&entry.key, SECTIONS).is_some_and(|near| near != "consul_acl")
+        {
+            let fix = suggest(
+                &entry.key,
+                SECTIONS,
+                &format!("{known} Keys that start with `x-` can hold anchors."),
+            );
+            reader.error(
+                entry.line,
+                format!("{} is not a top-level key", mention(&entry.key)),
+                fix,
+            );
+        }
+    }
+}
+
+fn read_section(reader: &mut Reader<'_>, key: &str, node: &Node, desired: &mut Desired) {
+    for item in node.items() {
+        match key {
+            "policies" => desired.policies.extend(reader.object(item, key, objects::policy)),
+            "roles" => desired.roles.extend(reader.object(item, key, objects::role)),
+            "tokens" => desired.tokens.extend(reader.object(item, key, objects::token)),
+            "auth_methods" => desired.auth_methods.extend(reader.object(item, key, auth::method)),
+            "binding_rules" => {
+                desired.binding_rules.extend(reader.object(item, key, auth::binding_rule))
+            }
+            "datacenters" => read_datacenters(reader, item, desired),
+            _ => drop(reader.object(item, key, |fields| legacy::item(fields, desired))),
+        }
+    }
+}
+
+fn read_datacenters(reader: &mut Reader<'_>, node: &Node, desired: &mut Desired) {
+    for entry in reader.entries(node, "datacenters").unwrap_or_default() {
+        let Some(address) = reader.text(&entry.value, &entry.key) else { continue };
+        if desired
+            .datacenters
+            .insert(entry.key.to_string(), address.clone())
+            .is_some_and(|other| other != address)
+        {
+            reader.error(
+                entry.line,
+                format!("datacenter `{}` already has another address", entry.key),
+                "Keep one.",
+            );
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! What one datacenter holds. Lists are read whole, and single objects only where a list falls short.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+use palisade_consul::acl::{
+    AUTH_METHODS, AuthMethod, BINDING_RULES, BindingRule, Collection, POLICIES, Policy, ROLES,
+    Role, Route, TOKENS, Token, names, text_of,
+};
+use palisade_model::{Json, Model};
+use serde_json::value::RawValue;
+
+use crate::files::Secret;
+use crate::parallel;
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub name: String,
+    pub is_enterprise: bool,
+    pub policies: Vec<Policy>,
+    pub roles: Vec<Role>,
+    pub tokens: Vec<LiveToken>,
+    pub auth_methods: Vec<AuthMethod>,
+    pub binding_rules: Vec<BindingRule>,
+}
+
+pub struct LiveToken {
+    pub token: Token,
+    /// As far as it is known.
+    pub secret: Option<Secret>,
+    /// Set for a token from a login.
+    pub auth_method: String,
+    /// It has rules of its own.
+    pub is_legacy: bool,
+    pub legacy_rules: String,
+}
+
+/// What is wanted of a policy's rules, which the list lacks.
+pub enum RulesNeed<'a> {
+    None,
+    /// The list's hash can confirm them without a request.
+    Expected(&'a str),
+    Read,
+}
+
+/// Visits a list's objects one at a time, which takes a fraction of the memory of all at once.
+fn each(kind: &Collection, route: Route, mut visit: impl FnMut(Json) -> Result<()>) -> Result<()> {
+    let objects: Option<Vec<Box<RawValue>>> = kind.list_request(route).fetch()?;
+    objects.into_iter().flatten().try_for_each(|raw| visit(serde_json::from_str(raw.get())?))
+}
+
+fn visible_secret(token: &Json) -> Option<Secret> {
+    Some(text_of(token, "SecretID"))
+        .filter(|it| !it.is_empty() && *it != names::HIDDEN_SECRET)
+        .map(Secret::new)
+}
+
+impl Snapshot {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    pub fn read_policies_and_roles<'a>(
+        &mut self,
+        route: Route,
+        need: impl Fn(&str) -> RulesNeed<'a>,
+    ) -> Result<()> {
+        let mut unconfirmed = Vec::new();
+        each(&POLICIES, route, |stub| {
+            self.is_enterprise |= stub.get("Namespace").is_some();
+            let policy = Policy::from_api(&stub)?;
+            match need(&policy.name) {
+                RulesNeed::None => self.policies.push(policy),
+                RulesNeed::Expected(rules) if Policy::stub_has_rules(&stub, rules) => {
+                    self.policies.push(Policy { rules: rules.into(), ..policy })
+                }
+                _ => unconfirmed.push(policy.id),
+            }
+            Ok(())
+        })?;
+        self.policies.extend(read_whole(&POLICIES, route, &unconfirmed)?);
+        each(&ROLES, route, |role| {
+            self.roles.push(Role::from_api(&role)?);
+            Ok(())
+        })
+    }
+
+    /// Leaves out links whose id `is_alive` denies.
+    pub fn read_tokens(&mut self, route: Route, is_alive: impl Fn(&str) -> bool) -> Result<()> {
+        each(&TOKENS, route, |mut stub| {
+            for key in ["Policies", "Roles"] {
+                if let Some(Json::Array(links)) = stub.get_mut(key) {
+                    links.retain(|link| is_alive(text_of(link, "ID")));
+                }
+            }
+            let live = LiveToken {
+                token: Token::from_api(&stub)?,
+                secret: visible_secret(&stub),
+                auth_method: text_of(&stub, "AuthMethod").into(),
+                is_legacy: stub.get("Legacy") == Some(&Json::Bool(true)),
+                legacy_rules: String::new(),
+            };
+            // A legacy token gets its accessor a moment after its creation.
+            self.tokens.extend((!live.token.accessor_id.is_empty()).then_some(live));
+            Ok(())
+        })
+    }
+
+    pub fn read_logins(&mut self, route: Route) -> Result<()> {
+        let names: Vec<_> =
+            AUTH_METHODS.list(route)?.iter().map(|it| AUTH_METHODS.id_of(it).to_owned()).collect();
+        self.auth_methods = read_whole(&AUTH_METHODS, route, &names)?;
+        self.binding_rules = BINDING_RULES
+            .list(route)?
+            .iter()
+            .map(BindingRule::from_api)
+            .collect::<Result<_, _>>()?;
+        Ok(())
+    }
+
+    /// Finds the owners of these secrets. Lists show secrets only since 1.10, and only to writers.
+    pub fn identify<'a>(
+        &mut self,
+        route: Route,
+        secrets: impl Iterator<Item = &'a Secret>,
+    ) -> Result<()> {
+        if self.tokens.iter().all(|it| it.secret.is_some()) {
+            return Ok(());
+        }
+        let accessors: HashSet<_> =
+            self.tokens.iter().map(|it| it.token.accessor_id.as_str()).collect();
+        let (derived, unknown): (Vec<_>, Vec<_>) = secrets
+            .map(|secret| (names::derived_id(secret.expose()).to_string(), secret))
+            .partition(|(accessor, _)| accessors.contains(accessor.as_str()));
+        let asked = parallel::map(&unknown, |&(_, secret)| {
+            Ok(route
+                .with_token(secret.expose())
+                .own_token()?
+                .map(|token| (TOKENS.id_of(&token).to_owned(), secret)))
+        })?;
+        let owners: HashMap<_, _> =
+            derived.into_iter().chain(asked.into_iter().flatten()).collect();
+        for live in &mut self.tokens {
+            live.secret = owners
+                .get(&live.token.accessor_id)
+                .map(|secret| (*secret).clone())
+                .or(live.secret.take());
+        }
+        Ok(())
+    }
+
+    /// For an export: the rules of legacy tokens and, if asked, every secret.
+    pub fn complete_tokens(&mut self, route: Route, with_secrets: bool) -> Result<()> {
+        let is_partial = |it: &&mut LiveToken| {
+            it.auth_method.is_empty() && (it.is_legacy || (with_secrets && it.secret.is_none()))
+        };
+        let partial: Vec<_> = self.tokens.iter_mut().filter(is_partial).collect();
+        let answers =
+            parallel::map(&partial, |live| TOKENS.read_copy(route, &live.token.accessor_id))?;
+        for (live, answer) in
+            partial.into_iter().zip(answers).filter_map(|(live, answer)| Some((live, answer?)))
+        {
+            (live.secret, live.legacy_rules) =
+                (visible_secret(&answer), text_of(&answer, "Rules").into());
+            ensure!(
+                !with_secrets || live.secret.is_some(),
+                "Consul hides secrets from a token without `acl = \"write\"`"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn read_whole<T: Model + Send>(kind: &Collection, route: Route, ids: &[String]) -> Result<Vec<T>> {
+    let objects = parallel::map(ids, |id| {
+        Ok(kind.read_copy(route, id)?.map(|answer| T::from_api(&answer)).transpose()?)
+    })?;
+    Ok(objects.into_iter().flatten().collect())
+}
+
+/// The id and hash of each replicated object that only one of two datacenters has.
+pub fn differences(secondary: Route, primary: Route) -> Result<HashSet<String>> {
+    let mut odd = HashSet::new();
+    for route in [secondary, primary] {
+        for kind in [&POLICIES, &ROLES, &TOKENS] {
+            each(kind, route, |object| {
+                let version =
+                    format!("{} {} {}", kind.noun, kind.id_of(&object), text_of(&object, "Hash"));
+                if object.get("Local") != Some(&Json::Bool(true)) && !odd.remove(&version) {
+                    odd.insert(version);
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(odd)
+}

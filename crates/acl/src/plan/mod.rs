@@ -1,0 +1,258 @@
+//! The difference between the files and the cluster, as steps. Nothing here does I/O.
+
+mod auth;
+mod details;
+mod display;
+mod global;
+mod matching;
+mod prune;
+mod tokens;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+use details::Detail;
+use palisade_consul::acl::Collection;
+use palisade_model::Json;
+
+use crate::desired::{Declared, Desired, Link, present};
+use crate::files::check;
+use crate::live::{Live, Snapshot};
+use crate::problem::Problems;
+
+#[derive(Default)]
+pub struct Plan {
+    /// In the order in which they run: the primary datacenter's, then each secondary's.
+    pub steps: Vec<Step>,
+    /// Secondaries that are not replicating, and whose agent will be given the replication token.
+    pub handovers: Vec<String>,
+    /// Secondaries whose own objects cannot be read, and so not planned, until they catch up.
+    pub deferred: Vec<String>,
+    /// The objects on the servers that the files do not name.
+    pub unnamed: usize,
+    /// What `--prune` leaves in place, and why.
+    pub spared: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub prune: bool,
+    pub hold_replication: bool,
+}
+
+pub struct Step {
+    pub stage: Stage,
+    pub action: Action,
+    pub kind: &'static Collection,
+    pub name: String,
+    /// Set for an object that Consul does not replicate.
+    pub datacenter: Option<String>,
+    pub details: Vec<Detail>,
+    /// The id of the object that is there now, if any.
+    pub id: String,
+    /// What to write. It may hold secrets.
+    pub body: Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Create,
+    Update,
+    /// Delete, then create. In that order, an interrupted run cannot forget the old secret.
+    Replace,
+    Delete,
+}
+
+/// Steps of one stage run side by side. Nothing is deleted before its successor exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Policies,
+    Roles,
+    AuthMethods,
+    BindingRules,
+    Tokens,
+    /// It may move the caller to new policies, so it comes after those and before the old ones go.
+    OwnToken,
+    Deletions,
+    /// Deleting an auth method also deletes its binding rules.
+    AuthMethodDeletions,
+    /// Secondaries keep serving their old copy until this token works.
+    ReplicationToken,
+}
+
+impl Step {
+    fn write(
+        stage: Stage,
+        kind: &'static Collection,
+        name: &str,
+        id: Option<&str>,
+        details: Vec<Detail>,
+        body: Json,
+    ) -> Self {
+        let action = if id.is_some() { Action::Update } else { Action::Create };
+        Self {
+            stage,
+            action,
+            kind,
+            name: name.into(),
+            datacenter: None,
+            details,
+            id: id.unwrap_or_default().into(),
+            body,
+        }
+    }
+
+    fn delete(kind: &'static Collection, name: &str, id: &str) -> Self {
+        Self {
+            action: Action::Delete,
+            ..Self::write(Stage::Deletions, kind, name, Some(id), Vec::new(), Json::Null)
+        }
+    }
+
+    fn within(self, datacenter: &str) -> Self {
+        Self { datacenter: Some(datacenter.into()), ..self }
+    }
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.handovers.is_empty() && self.deferred.is_empty()
+    }
+}
+
+struct Planner<'a> {
+    desired: &'a Desired,
+    live: &'a Live,
+    options: Options,
+    /// The names of the primary's policies and roles, by id.
+    names: HashMap<&'a str, &'a str>,
+    lost: tokens::Lost<'a>,
+    /// The datacenter and id of each object that the files name.
+    named: HashSet<(&'a str, &'a str)>,
+    plan: Plan,
+    problems: Problems,
+}
+
+pub fn plan(desired: &Desired, live: &Live, options: Options) -> Result<Plan> {
+    ensure!(
+        !options.prune
+            || live.secondaries.is_empty()
+            || present(&desired.tokens).any(|it| it.object.is_replication),
+        "refusing to prune in a federation while no token has `replication: true`: Consul does not say which token \
+         the secondary datacenters replicate with, and deleting it would stop them. Mark it in the files"
+    );
+    let policies = live.primary.policies.iter().map(|it| (it.id.as_str(), it.name.as_str()));
+    let roles = live.primary.roles.iter().map(|it| (it.id.as_str(), it.name.as_str()));
+    let names = policies.chain(roles).collect();
+    let mut planner = Planner {
+        desired,
+        live,
+        options,
+        names,
+        lost: tokens::Lost::new(live),
+        named: HashSet::new(),
+        plan: Plan::default(),
+        problems: Problems::default(),
+    };
+    planner.check_references();
+    planner.policies();
+    planner.roles();
+    for snapshot in live.managed() {
+        planner.auth_methods(snapshot);
+        planner.binding_rules(snapshot);
+        planner.tokens(snapshot);
+    }
+    planner.unnamed();
+    planner.secondaries();
+    planner.finish()
+}
+
+impl<'a> Planner<'a> {
+    fn check_references(&mut self) {
+        let primary = &self.live.primary;
+        let policies =
+            primary.policies.iter().flat_map(|it| [&it.id, &it.name].map(|it| Link::Policy(it)));
+        let roles = primary.roles.iter().flat_map(|it| [&it.id, &it.name].map(|it| Link::Role(it)));
+        let methods = self
+            .live
+            .managed()
+            .flat_map(|it| &it.auth_methods)
+            .map(|it| Link::AuthMethod(&it.name));
+        let existing: HashSet<_> = policies.chain(roles).chain(methods).map(Link::key).collect();
+        check::links(
+            self.desired,
+            Some(&|link| existing.contains(&link.key())),
+            &mut self.problems,
+        );
+        for (place, datacenter) in self.desired.homes(&self.live.default_datacenter) {
+            if datacenter != primary.name
+                && !self.live.secondaries.iter().any(|it| it.name == datacenter)
+            {
+                let fix = "Check its spelling, or give an agent's address under `datacenters`.";
+                self.problems.error(
+                    place,
+                    format!("the cluster has no datacenter `{datacenter}`"),
+                    fix,
+                );
+            }
+        }
+    }
+
+    fn secondaries(&mut self) {
+        let homes: HashSet<_> =
+            self.desired.homes(&self.live.default_datacenter).map(|(_, home)| home).collect();
+        for secondary in &self.live.secondaries {
+            let name = &secondary.name;
+            if let Err(cause) = &secondary.snapshot {
+                self.plan.warnings.push(format!("warning: cannot read {name}: {cause}"));
+                self.plan.deferred.extend(homes.contains(name.as_str()).then(|| name.clone()));
+            }
+            if secondary.is_stalled
+                && self.desired.replication_secret().is_some()
+                && self.live.agents.contains(name)
+            {
+                self.plan.handovers.push(name.clone());
+            } else if secondary.is_stalled {
+                self.plan
+                    .warnings
+                    .push(format!("warning: {name} is not replicating at the moment"));
+            }
+        }
+    }
+
+    fn finish(self) -> Result<Plan> {
+        let Self { mut plan, live, options, problems, .. } = self;
+        plan.warnings.extend(problems.finish()?);
+        plan.steps
+            .sort_by_cached_key(|step| (live.secondary_of(step).map(str::to_owned), step.stage));
+        if options.hold_replication {
+            plan.steps.retain(|step| {
+                step.stage != Stage::ReplicationToken && live.secondary_of(step).is_none()
+            });
+            (plan.handovers, plan.deferred) = Default::default();
+        }
+        for datacenter in plan.steps.iter().filter_map(|step| step.datacenter.as_ref()) {
+            ensure!(
+                live.agents.contains(datacenter),
+                "Consul writes local tokens, auth methods and binding rules only through an agent of their own \
+                 datacenter. Add the address of one to the files, as `datacenters: {{{datacenter}: ADDRESS}}`"
+            );
+        }
+        Ok(plan)
+    }
+
+    /// Those of `declared` that live in this datacenter.
+    fn at<T>(&self, snapshot: &'a Snapshot, declared: &'a [Declared<T>]) -> Vec<&'a Declared<T>> {
+        declared
+            .iter()
+            .filter(|it| it.home(&self.live.default_datacenter) == snapshot.name)
+            .collect()
+    }
+
+    /// Turns links by id into links by name.
+    fn by_name<C: FromIterator<String>>(&self, links: impl IntoIterator<Item = &'a String>) -> C {
+        let name = |link: &'a String| self.names.get(link.as_str()).copied().unwrap_or(link);
+        links.into_iter().map(|link| name(link).to_owned()).collect()
+    }
+}

@@ -1,0 +1,105 @@
+//! Objects that the files do not name.
+
+use std::collections::HashSet;
+
+use palisade_consul::acl::{BINDING_RULES, POLICIES, ROLES, TOKENS, names};
+
+use super::{Planner, Step, auth, tokens};
+use crate::desired::Link;
+use crate::live::Snapshot;
+
+type Needed = HashSet<(&'static str, String)>;
+
+impl<'a> Planner<'a> {
+    pub(super) fn unnamed(&mut self) {
+        let needed = self.needed();
+        let in_use = |links: [Link<'_>; 2]| {
+            links
+                .iter()
+                .any(|link| needed.contains(&link.key()))
+                .then_some("the files or the caller's token link to it")
+        };
+        let primary = &self.live.primary;
+        for policy in primary.policies.iter().filter(|it| !names::is_builtin_policy(&it.id)) {
+            let reason = in_use([Link::Policy(&policy.name), Link::Policy(&policy.id)]);
+            self.sweep(&primary.name, Step::delete(&POLICIES, &policy.name, &policy.id), reason);
+        }
+        for role in primary.roles.iter() {
+            let reason = in_use([Link::Role(&role.name), Link::Role(&role.id)]);
+            self.sweep(&primary.name, Step::delete(&ROLES, &role.name, &role.id), reason);
+        }
+        for snapshot in self.live.managed() {
+            self.unnamed_in(snapshot, &needed);
+        }
+    }
+
+    fn unnamed_in(&mut self, snapshot: &'a Snapshot, needed: &Needed) {
+        let (home, is_primary) = (snapshot.name.as_str(), snapshot.name == self.live.primary.name);
+        for live in snapshot
+            .tokens
+            .iter()
+            .filter(|it| it.auth_method.is_empty() && (is_primary || it.token.local))
+        {
+            let token = &live.token;
+            if token.accessor_id != names::ANONYMOUS_TOKEN {
+                let step = Step::delete(&TOKENS, &tokens::title(token), &token.accessor_id);
+                let reason =
+                    (token.accessor_id == self.live.caller).then_some("it is running this command");
+                self.sweep(home, if token.local { step.within(home) } else { step }, reason);
+            }
+        }
+        for rule in &snapshot.binding_rules {
+            self.sweep(
+                home,
+                Step::delete(&BINDING_RULES, &auth::title(rule), &rule.id).within(home),
+                None,
+            );
+        }
+        let logins: HashSet<_> =
+            snapshot.tokens.iter().map(|it| it.auth_method.to_lowercase()).collect();
+        for method in &snapshot.auth_methods {
+            let reason = if logins.contains(&method.name.to_lowercase()) {
+                Some("its login tokens would go with it")
+            } else {
+                needed
+                    .contains(&Link::AuthMethod(&method.name).key())
+                    .then_some("a binding rule in the files uses it")
+            };
+            self.sweep(home, auth::method_deletion(&method.name).within(home), reason);
+        }
+    }
+
+    /// Counts the object unless the files name it, and prunes it unless there is a reason not to.
+    fn sweep(&mut self, home: &str, deletion: Step, reason_to_spare: Option<&str>) {
+        if self.named.contains(&(home, deletion.id.as_str())) {
+            return;
+        }
+        match reason_to_spare {
+            None if self.options.prune => return self.plan.steps.push(deletion),
+            Some(reason) if self.options.prune => {
+                self.plan.spared.push(format!("{}: {reason}", deletion.title()))
+            }
+            _ => {}
+        }
+        self.plan.unnamed += 1;
+    }
+
+    /// What the files link to, and what gives the caller its rights.
+    fn needed(&self) -> Needed {
+        let primary = &self.live.primary;
+        let is_named = |id: &str| self.named.contains(&(primary.name.as_str(), id));
+        let mut needed: Needed = self.desired.links().map(|(_, link)| link.key()).collect();
+        let caller =
+            primary.tokens.iter().map(|it| &it.token).find(|it| it.accessor_id == self.live.caller);
+        if let Some(caller) = caller.filter(|it| !is_named(&it.accessor_id)) {
+            needed.extend(caller.policies.iter().map(|name| Link::Policy(name).key()));
+            needed.extend(caller.roles.iter().map(|name| Link::Role(name).key()));
+        }
+        for role in primary.roles.iter().filter(|it| !is_named(&it.id)) {
+            if [&role.name, &role.id].iter().any(|it| needed.contains(&Link::Role(it).key())) {
+                needed.extend(role.policies.iter().map(|name| Link::Policy(name).key()));
+            }
+        }
+        needed
+    }
+}
