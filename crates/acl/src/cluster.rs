@@ -64,10 +64,7 @@ impl Cluster {
             .chain(agents.keys().cloned())
             .filter(|name| *name != primary)
             .collect();
-        let scope = Scope {
-            namespace: connection.namespace.clone().unwrap_or_default(),
-            partition: connection.partition.clone().unwrap_or_default(),
-        };
+        let scope = connection.scope();
         Ok(Self {
             primary,
             secondaries: secondaries.into_iter().collect(),

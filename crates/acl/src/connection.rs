@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use palisade_consul::{Consul, Scope};
+use palisade_http::Interrupt;
 
 use crate::desired::LegacyConnection;
 use crate::files::read_text;
@@ -50,8 +52,28 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// A client for the datacenter, namespace and partition that the flags name. It sends no request.
+    pub fn connect(&self) -> Result<Consul> {
+        let datacenter = self.datacenter.clone().unwrap_or_default();
+        let settings = palisade_consul::Connection {
+            datacenter,
+            ..self.settings(&LegacyConnection::default())?
+        };
+        Ok(Consul::connect(&settings, Interrupt::new())?.within(self.scope()))
+    }
+
+    pub(crate) fn scope(&self) -> Scope {
+        Scope {
+            namespace: self.namespace.clone().unwrap_or_default(),
+            partition: self.partition.clone().unwrap_or_default(),
+        }
+    }
+
     /// The provider's settings for these flags. The legacy list has the last word, after variables.
-    pub fn settings(&self, legacy: &LegacyConnection) -> Result<palisade_consul::Connection> {
+    pub(crate) fn settings(
+        &self,
+        legacy: &LegacyConnection,
+    ) -> Result<palisade_consul::Connection> {
         let unset = |variables: &[&str]| {
             variables.iter().all(|name| env::var_os(name).is_none_or(|value| value.is_empty()))
         };

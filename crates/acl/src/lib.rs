@@ -18,3 +18,4 @@ mod private_file;
 mod problem;
 
 pub use command::{Command, with_double_dashes};
+pub use connection::Connection;

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use crate::connection::setting;
-use crate::{Connection, Target};
+use crate::{Connection, Scope, Target};
 
 pub struct Consul {
     pub http: Client,
@@ -46,6 +46,18 @@ impl Consul {
             primary_datacenter: Mutex::default(),
             shared: Mutex::default(),
         })
+    }
+
+    /// Makes the parts of `scope` that are set the default for every request.
+    pub fn within(mut self, scope: Scope) -> Self {
+        for (default, chosen) in
+            [(&mut self.namespace, scope.namespace), (&mut self.partition, scope.partition)]
+        {
+            if !chosen.is_empty() {
+                *default = chosen;
+            }
+        }
+        self
     }
 
     pub fn get(&self, path: &str) -> Request<'_> {
