@@ -14,8 +14,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Measure speed, and print the figures as a table
-    #[command(subcommand)]
+    /// Measure speed, and print the figures as tables
     Bench(bench::Bench),
     /// Serve a simulated Illumio PCE on loopback, and print the variables that point at it
     Pce(pce::Serve),

@@ -1,8 +1,8 @@
 //! CPU time, wall time and memory of `palisade acl` against a real Consul on loopback.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use palisade_testkit::tools::python_environment;
 use palisade_testkit::{Consul, Project};
@@ -24,8 +24,6 @@ sys.exit(code)
 
 #[derive(Args)]
 pub struct Acl {
-    /// The binary to measure, such as target/release/palisade
-    binary: PathBuf,
     /// How many policies, and as many tokens, both tools create; 0 leaves the comparison out
     #[arg(long, default_value_t = 100)]
     compared: usize,
@@ -35,28 +33,24 @@ pub struct Acl {
 }
 
 impl Acl {
-    pub fn run(self) -> Result<()> {
-        let binary = self
-            .binary
-            .canonicalize()
-            .with_context(|| format!("there is no {}", self.binary.display()))?;
+    pub fn run(self, binary: &Path) -> Result<()> {
         println!("| Run | Wall (s) | CPU (s) | Peak memory (MB) |\n|---|--:|--:|--:|");
         for &size in &self.sizes {
             let (_consul, project) = cluster(size);
             measure(
                 &format!("Apply, {size} of each"),
                 &project,
-                &binary,
+                binary,
                 &["acl", "apply", "--auto-approve", "acl.yaml"],
             )?;
             measure(
                 &format!("No-change plan, {size} of each"),
                 &project,
-                &binary,
+                binary,
                 &["acl", "plan", "--detailed-exitcode", "acl.yaml"],
             )?;
         }
-        if self.compared > 0 { compare(self.compared, &binary) } else { Ok(()) }
+        if self.compared > 0 { compare(self.compared, binary) } else { Ok(()) }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Requests and time for a large Illumio estate, through real Terraform.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use palisade_pce_simulator::{Pce, Profile, User};
 use palisade_testkit::server::Transport;
@@ -17,8 +17,6 @@ const ESTATE: &str = include_str!("illumio.tf");
 
 #[derive(Args)]
 pub struct Illumio {
-    /// The provider binary to measure, such as target/release/palisade
-    binary: PathBuf,
     /// How many labels, workloads and rules the planned estate has together
     #[arg(long, default_value_t = 2000)]
     objects: usize,
@@ -34,9 +32,9 @@ struct Site {
 }
 
 impl Illumio {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, binary: &Path) -> Result<()> {
         println!("| Run | Requests | Refused with 429 | Seconds |\n|---|--:|--:|--:|");
-        let site = self.site()?;
+        let site = Site::new(binary)?;
         site.project.write("estate.json", &site.seed(self.objects)?.to_string()).config(ESTATE);
         let what = format!("{} labels, workloads and rules", self.objects);
         site.measure(&format!("Import of {what}"), 1, |project| drop(project.apply()));
@@ -45,7 +43,7 @@ impl Illumio {
         });
 
         for parallelism in [10, 100] {
-            let site = self.site()?;
+            let site = Site::new(binary)?;
             let count = self.workloads;
             site.project.config(&format!(
                 "resource \"illumio-core_unmanaged_workload\" \"host\" {{\n  count = {count}\n  name  = \"host-${{count.index}}\"\n}}\n"
@@ -61,21 +59,17 @@ impl Illumio {
         }
         Ok(())
     }
-
-    fn site(&self) -> Result<Site> {
-        let binary = self
-            .binary
-            .canonicalize()
-            .with_context(|| format!("there is no {}", self.binary.display()))?;
-        let pce = Pce::new(Profile::V25_2)?;
-        let server = pce.serve(&Transport::Plain, 0)?;
-        let mut project = Project::bare().with_binary(Provider::ILLUMIO, &binary);
-        pce.variables(server.url()).iter().for_each(|(name, value)| project.set_env(name, value));
-        Ok(Site { pce, project, _server: server })
-    }
 }
 
 impl Site {
+    fn new(binary: &Path) -> Result<Self> {
+        let pce = Pce::new(Profile::V25_2)?;
+        let server = pce.serve(&Transport::Plain, 0)?;
+        let mut project = Project::bare().with_binary(Provider::ILLUMIO, binary);
+        pce.variables(server.url()).iter().for_each(|(name, value)| project.set_env(name, value));
+        Ok(Self { pce, project, _server: server })
+    }
+
     fn create(&self, collection: &str, body: Value) -> Result<Value> {
         let mut reply = self.pce.call(User::Colleague, "POST", collection, body);
         ensure!(reply.status == 201, "cannot seed {collection}: {}", reply.body);

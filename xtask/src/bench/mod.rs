@@ -1,13 +1,31 @@
 //! `cargo xtask bench`.
 
 mod acl;
+mod consul;
 mod illumio;
 
-use anyhow::Result;
-use clap::Subcommand;
+use std::env::consts::EXE_SUFFIX;
+use std::path::{Path, PathBuf};
 
-#[derive(Subcommand)]
-pub enum Bench {
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser};
+
+#[derive(Args)]
+pub struct Bench {
+    /// Measure this binary, in place of a new release build
+    #[arg(long, global = true)]
+    binary: Option<PathBuf>,
+    /// With none, every part runs
+    #[command(subcommand)]
+    part: Option<Part>,
+}
+
+#[derive(Parser)]
+enum Part {
+    /// The Consul provider, beside hashicorp/consul
+    Consul(consul::Comparison),
+    /// The Consul provider's CPU time and memory at ten times the size
+    Growth(consul::Growth),
     /// `palisade acl`, beside Ansible's community.general modules
     Acl(acl::Acl),
     /// The Illumio provider, against the PCE simulator
@@ -16,9 +34,34 @@ pub enum Bench {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
+        let binary = self.binary.map_or_else(build_release, Ok)?;
+        let binary =
+            binary.canonicalize().with_context(|| format!("there is no {}", binary.display()))?;
+        if let Some(part) = self.part {
+            return part.run(&binary);
+        }
+        for part in Part::command().get_subcommands() {
+            println!("\n## {}\n", part.get_about().unwrap_or_default());
+            Part::try_parse_from(["bench", part.get_name()])?.run(&binary)?;
+        }
+        Ok(())
+    }
+}
+
+impl Part {
+    fn run(self, binary: &Path) -> Result<()> {
         match self {
-            Self::Acl(bench) => bench.run(),
-            Self::Illumio(bench) => bench.run(),
+            Self::Consul(part) => part.run(binary),
+            Self::Growth(part) => part.run(binary),
+            Self::Acl(part) => part.run(binary),
+            Self::Illumio(part) => part.run(binary),
         }
     }
+}
+
+fn build_release() -> Result<PathBuf> {
+    crate::run(&mut crate::cargo(&["build", "--release", "--locked"]))?;
+    let xtask = std::env::current_exe()?;
+    let target = xtask.ancestors().nth(2).context("xtask is not in a target folder")?;
+    Ok(target.join(format!("release/palisade{EXE_SUFFIX}")))
 }
