@@ -40,12 +40,36 @@ fn set_replication_token(secondary: &Consul, secret: &str) {
     secondary.put("/v1/agent/token/replication", &json!({"Token": secret}));
 }
 
-fn wipe(primary: &mut Consul, secondaries: &[Consul]) {
-    let port = primary.get("/v1/agent/self")["DebugConfig"]["SerfPortWAN"].clone();
+fn as_manager(consul: &Consul, method: &str, target: &str) -> Value {
+    let request = Request::new(method, target).with_header("X-Consul-Token", MANAGEMENT_TOKEN);
+    let reply = send(consul.url(), &request).unwrap();
+    assert_eq!(reply.status, 200, "{target}: {}", reply.body_text());
+    reply.body_json()
+}
+
+/// The primary stops, `meanwhile` runs, and the primary comes back empty.
+fn wipe(primary: &mut Consul, secondaries: &[Consul], meanwhile: impl FnOnce()) {
+    let port = as_manager(primary, "GET", "/v1/agent/self")["DebugConfig"]["SerfPortWAN"].clone();
+    primary.stop();
+    meanwhile();
     primary.restart();
     for secondary in secondaries {
-        secondary.put(&format!("/v1/agent/join/127.0.0.1:{port}?wan=1"), &json!(null));
+        as_manager(secondary, "PUT", &format!("/v1/agent/join/127.0.0.1:{port}?wan=1"));
     }
+}
+
+/// Consul copies policies, roles and tokens separately, so for an instant a token's links dangle.
+/// Only that refusal is asked about again; an unknown token counts at once.
+fn refuses(url: &str) -> bool {
+    let ask = || {
+        send(url, &Request::new("GET", "/v1/kv/web").with_header("X-Consul-Token", WEB)).unwrap()
+    };
+    let mut reply = ask();
+    if reply.body_text().contains("Permission denied") {
+        thread::sleep(Duration::from_secs(1));
+        reply = ask();
+    }
+    reply.status != 404
 }
 
 /// Runs `work` while asking each secondary about the global token. Returns how often one refused it.
@@ -62,8 +86,8 @@ fn refusals_during(secondaries: &[Consul], work: impl FnOnce()) -> usize {
         let poller = scope.spawn(|| {
             let mut refusals = 0;
             while !is_over.load(Ordering::Relaxed) {
-                refusals += urls.iter().filter(|url| status(url, WEB, "/v1/kv/web") != 404).count();
-                thread::sleep(Duration::from_millis(400));
+                refusals += urls.iter().filter(|url| refuses(url)).count();
+                thread::sleep(Duration::from_millis(20));
             }
             refusals
         });
@@ -95,8 +119,9 @@ fn one_apply_restores(datacenters: usize) {
     let project = primary.project();
     converge(&project, &files(&secondaries, MANAGEMENT_TOKEN));
     let refusals = refusals_during(&secondaries, || {
-        secondaries.iter().for_each(|secondary| set_replication_token(secondary, OTHER));
-        wipe(&mut primary, &secondaries);
+        wipe(&mut primary, &secondaries, || {
+            secondaries.iter().for_each(|it| set_replication_token(it, OTHER))
+        });
         acl(&project, "apply --auto-approve").expect_success();
     });
     assert_eq!(refusals, 0);
@@ -134,15 +159,19 @@ fn replication_can_be_held_after_an_export_from_the_secondary() {
         .replace("description: local", "description: moved");
     refused(&project, &unreachable).assert_says("datacenters: {dc2: ADDRESS}");
 
-    let port = primary.get("/v1/agent/self")["DebugConfig"]["SerfPortWAN"].clone();
     let accessor = token_of(&primary, WEB).unwrap()["AccessorID"].clone();
-    primary.stop();
-    let rescuer = secondaries[0].project();
-    rescuer.palisade(&["acl", "export", "--secrets", "out"]).expect_success().assert_says("dc1");
-    assert_eq!(rescuer.read(&format!("out/secrets/{}", accessor.as_str().unwrap())).trim(), WEB);
-    assert!(rescuer.read("out/tokens.yaml").contains("datacenter: dc2"));
-    primary.restart();
-    secondaries[0].put(&format!("/v1/agent/join/127.0.0.1:{port}?wan=1"), &json!(null));
+    wipe(&mut primary, &secondaries, || {
+        let rescuer = secondaries[0].project();
+        rescuer
+            .palisade(&["acl", "export", "--secrets", "out"])
+            .expect_success()
+            .assert_says("of dc1 are left out");
+        assert_eq!(
+            rescuer.read(&format!("out/secrets/{}", accessor.as_str().unwrap())).trim(),
+            WEB
+        );
+        assert!(rescuer.read("out/tokens.yaml").contains("datacenter: dc2"));
+    });
 
     let new_secret = yaml.replace(
         &format!("secret_id: {WEB}"),
@@ -156,6 +185,24 @@ fn replication_can_be_held_after_an_export_from_the_secondary() {
 
     acl(&project, "apply --auto-approve").expect_success();
     assert_restored(&project, &primary, &secondaries);
+}
+
+#[test]
+fn a_federation_without_an_initial_token_is_restored_through_a_secondary() {
+    let mut primary = Consul::options().without_bootstrap().start();
+    let project = primary.project().env("CONSUL_HTTP_TOKEN", MANAGEMENT_TOKEN);
+    converge(&project, &files(&[], MANAGEMENT_TOKEN).replace("datacenters:", ""));
+    let secondaries = [primary.secondary("dc2")];
+    let yaml = files(&secondaries, MANAGEMENT_TOKEN) + &format!("  dc1: {}\n", primary.url());
+    converge(&project, &yaml);
+
+    let project = project.env("CONSUL_HTTP_ADDR", secondaries[0].url());
+    wipe(&mut primary, &secondaries, || {});
+    let refusals = refusals_during(&secondaries, || {
+        converge(&project, &yaml).assert_says("consul-bootstrap.token.1");
+    });
+    assert_eq!(refusals, 0);
+    assert!(can_read(&primary, WEB, "web") && can_read(&secondaries[0], &local_secret(0), "web"));
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod lookups;
 mod policies_and_roles;
 mod rule_verdicts;
 mod secrets;
+mod takeover;
 mod tokens;
 
 use palisade_testkit::server::{Certificates, send};
