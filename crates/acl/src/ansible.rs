@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use palisade_model::{duration, format};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -58,10 +58,6 @@ fn perform(task: &Value, check_mode: bool, recorder: &Recorder) -> Result<()> {
     files::load(&paths, Secrets::Required, &mut desired, &mut problems)?;
     files::check::duplicates(&desired, &mut problems);
     recorder.0.lock().warnings = problems.finish()?;
-    ensure!(
-        desired.count() > 0 || !paths.is_empty() || !options.plan.prune,
-        "refusing to prune when the task names no object"
-    );
     if !check_mode {
         return apply::apply(&desired, &connection, &options, recorder);
     }

@@ -17,6 +17,8 @@ pub struct Desired {
     pub binding_rules: Vec<Declared<WantedRule>>,
     /// The address of an agent in each datacenter.
     pub datacenters: BTreeMap<String, String>,
+    /// As a failed export or download leaves one.
+    pub has_empty_file: bool,
     pub legacy_connection: LegacyConnection,
     pub legacy_names: PolicyNames,
 }

@@ -1,6 +1,7 @@
 //! Reading the files into a [`Desired`].
 
 mod auth;
+mod causes;
 pub mod check;
 mod legacy;
 mod objects;
@@ -15,12 +16,12 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+pub use causes::is_template;
 pub use legacy::PolicyNames;
 use palisade_rules::closest;
 pub use reader::Fields;
 use reader::Reader;
 pub use secret::{Secret, Secrets};
-pub use yaml::is_template;
 use yaml::{Node, mention};
 
 use crate::desired::Desired;
@@ -47,6 +48,10 @@ pub fn load(
             }
             let text = read_text(&path).with_context(context)?;
             let file = Place { file: path.display().to_string().into(), line: 0 };
+            if text.trim().is_empty() {
+                problems.warning(&file, "this file is empty", "Fill it, or delete it.");
+                desired.has_empty_file = true;
+            }
             let folder = path.parent().unwrap_or(Path::new(""));
             let mut reader = Reader { file, folder, secrets, problems };
             match yaml::parse(&text) {
@@ -145,8 +150,8 @@ fn read_document(reader: &mut Reader<'_>, document: &Node, desired: &mut Desired
         yaml::Content::Null => return,
         yaml::Content::Map(entries) => entries,
         yaml::Content::Unusable(cause) => {
-            let (problem, fix) = cause.explain();
-            return reader.error(document.line, format!("this is {problem}"), fix);
+            let malformed = cause.at(document.line);
+            return reader.error(malformed.line, malformed.text, malformed.fix);
         }
         _ => return reader.error(document.line, "this document is not a map", known),
     };

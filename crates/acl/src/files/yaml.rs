@@ -6,6 +6,8 @@ use std::rc::Rc;
 use granit_parser::{Event, Parser, ScalarKind, Tag};
 use serde_json::Value as Json;
 
+use super::causes::{Malformed, Unusable, is_template};
+
 pub const MAX_DEPTH: usize = 64;
 /// How much text aliases may stand for in one file, counting [`NODE_WEIGHT`] more for each value.
 pub const MAX_ALIAS_BYTES: usize = 64 << 20;
@@ -44,70 +46,17 @@ pub struct Entry {
     pub value: Node,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Unusable {
-    Template,
-    Vault,
-    Tag,
-}
-
-impl Unusable {
-    /// The problem and its remedy.
-    pub fn explain(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Template => (
-                "an unrendered template, such as `{{ variable }}`",
-                "Pass it through the Ansible module, which renders it, or tag it `!unsafe` if it is plain text.",
-            ),
-            Self::Vault => (
-                "encrypted with Ansible Vault (`!vault`)",
-                "Pass it through the Ansible module, which decrypts it, or use `{env: NAME}` or `{file: PATH}`.",
-            ),
-            Self::Tag => (
-                "marked with a YAML tag that has no meaning here",
-                "Remove the tag, or quote the value.",
-            ),
-        }
-    }
-}
-
-/// Why a file cannot be read at all.
-pub struct Malformed {
-    pub line: usize,
-    pub text: String,
-    pub fix: &'static str,
-}
-
 /// The documents of a file.
 pub fn parse(text: &str) -> Result<Vec<Node>, Malformed> {
-    let unusable = |line, cause: Unusable| {
-        let (problem, fix) = cause.explain();
-        Malformed { line, text: format!("this is {problem}"), fix }
-    };
     if text.starts_with("$ANSIBLE_VAULT;") {
-        return Err(unusable(1, Unusable::Vault));
+        return Err(Unusable::Vault.at(1));
     }
     let mut builder = Builder::default();
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            let line = error.marker().line();
-            if text.lines().nth(line.saturating_sub(1)).is_some_and(is_template) {
-                return unusable(line, Unusable::Template);
-            }
-            let fix =
-                "Check the indentation (spaces, not tabs) and the quotes here and just above.";
-            Malformed { line, text: format!("not valid YAML: {}", error.info()), fix }
-        })?;
+        let (event, span) = event.map_err(|error| Malformed::syntax(text, &error))?;
         builder.take(event, span.start.line())?;
     }
     Ok(builder.documents)
-}
-
-/// Whether Jinja would substitute something in `text`.
-pub fn is_template(text: &str) -> bool {
-    [("{{", "}}"), ("{%", "%}")]
-        .iter()
-        .any(|(open, close)| text.split_once(open).is_some_and(|(_, rest)| rest.contains(close)))
 }
 
 #[derive(Default)]

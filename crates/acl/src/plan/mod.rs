@@ -136,6 +136,10 @@ struct Planner<'a> {
 
 pub fn plan(desired: &Desired, live: &Live, options: Options) -> Result<Plan> {
     ensure!(
+        !options.prune || (desired.count() > 0 && !desired.has_empty_file),
+        "refusing to prune, because a file is empty or no object is named at all"
+    );
+    ensure!(
         !options.prune
             || live.secondaries.is_empty()
             || present(&desired.tokens).any(|it| it.object.is_replication),

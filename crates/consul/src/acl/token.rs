@@ -19,7 +19,7 @@ pub struct Token {
     #[field(computed, identity, local)]
     pub id: String,
     /// The UUID that names the token. Leave it out if the secret may ever change.
-    #[field(computed, replace, api = "AccessorID", format = names::uuid)]
+    #[field(computed, optional, replace, api = "AccessorID", format = names::uuid)]
     pub accessor_id: String,
     /// A UUID to use as the secret.
     #[field(write_only, api = "SecretID", format = names::uuid)]

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, bail};
 use palisade_http::{Method, Request};
 use palisade_model::Json;
+use palisade_plugin::already_exists;
 use serde_json::json;
 use uuid::Uuid;
 
@@ -13,8 +14,6 @@ use super::{
     AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, Route, TOKENS, is_secret_setting,
     names, set_member, text_of,
 };
-
-const IMPORT_ADVICE: &str = "it exists already; import it to manage it";
 
 impl Collection {
     /// Never takes over an object that was there before.
@@ -28,7 +27,9 @@ impl Collection {
             }),
             // Consul would replace one of the same name.
             AUTH_METHODS => {
-                ensure!(self.read(route, self.id_of(&body))?.is_none(), IMPORT_ADVICE);
+                if self.read(route, self.id_of(&body))?.is_some() {
+                    return Err(self.taken(&body));
+                }
                 self.put(route, self.request(route, None, &body), &body)
             }
             // Only its content tells a new rule from the others.
@@ -98,10 +99,17 @@ impl Collection {
             )
         };
         with_links_resolved(route, body, create).map_err(|error| {
-            let is_duplicate =
-                ["already exists", "already in use"].iter().any(|it| refusal(&error).contains(it));
-            if is_duplicate { error.context(IMPORT_ADVICE) } else { error }
+            let is_duplicate = ["already exists", "AccessorID is already in use"]
+                .iter()
+                .any(|it| refusal(&error).contains(it));
+            if is_duplicate { self.taken(body) } else { error }
         })
+    }
+
+    fn taken(&self, body: &Json) -> Error {
+        let key = if self.path == TOKENS.path { self.id_of(body) } else { text_of(body, "Name") };
+        let resource = format!("consul_acl_{}", self.noun.replace(' ', "_"));
+        already_exists(&format!("The {} {key:?}", self.noun), &resource, key)
     }
 
     fn put(&self, route: Route, request: Request, body: &Json) -> Result<Json> {
@@ -125,7 +133,7 @@ fn is_result_of(found: &Json, body: &Json) -> bool {
         && ["", text_of(found, "SecretID")].contains(&text_of(body, "SecretID"))
 }
 
-fn refusal(error: &anyhow::Error) -> &str {
+fn refusal(error: &Error) -> &str {
     error.downcast_ref().map_or("", palisade_http::Error::text)
 }
 

@@ -208,4 +208,8 @@ fn prune_spares_what_must_stay() {
     assert_eq!(listed(&consul, "policies", "Name")[..2], ["global-management", "linked"]);
     assert_eq!(listed(&consul, "auth-methods", "Name"), ["k8s"]);
     acl(&project, "plan --prune --detailed-exitcode").expect_success();
+
+    acl(project.write("tokens.yaml", ""), "plan --prune tokens.yaml")
+        .expect_failure()
+        .assert_says("a file is empty");
 }

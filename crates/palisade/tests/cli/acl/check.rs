@@ -60,6 +60,8 @@ fn each_mistake_is_an_error_with_its_place_and_a_fix() {
         ),
         ("$ANSIBLE_VAULT;1.1;AES256\n3132", "encrypted with Ansible Vault"),
         ("policies:\n\t- name: p", "not valid YAML"),
+        ("policies:\n- name:\u{a0}p\n  description: d", "no-break space"),
+        ("```yaml\npolicies: []\n```", "Markdown fence"),
     ] {
         let run = acl(project.write("acl.yaml", yaml), "check");
         assert_eq!(run.assert_says(expected).code, Some(1));

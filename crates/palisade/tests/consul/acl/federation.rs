@@ -77,4 +77,8 @@ fn writes_through_a_secondary() {
     replace.expect_success().assert_changes(&[("consul_acl_token.t", Action::Replace)]);
     wait_until("the secondary has the new secret", || token_of(&secondary, OTHER_SECRET).is_some());
     assert_eq!(token_of(&secondary, SECRET), None);
+    assert_eq!(
+        project.attributes("consul_acl_token.t")["id"],
+        "33333333-3333-4333-8333-333333333333"
+    );
 }
