@@ -5,6 +5,8 @@ use palisade_testkit::tools::Tool;
 use palisade_testkit::{Consul, Run, example};
 
 const TEAMS: [&str; 3] = ["billing", "search", "admin"];
+/// One that is still granted at the end, and the one that was destroyed.
+const PATHS: [(&str, &str); 2] = [("promtail-search", "loki"), ("promtail-billing", "loki")];
 
 pub fn run() -> Result<()> {
     crate::run(&mut crate::cargo(&["build", "--package", "palisade"]))?;
@@ -37,6 +39,19 @@ pub fn run() -> Result<()> {
     println!("\nOne team destroys its state:");
     report("billing", &billing.run(&["destroy", "-auto-approve"]), "Destroy complete")?;
     show_grants(&consul);
+
+    for (source, destination) in PATHS {
+        println!("\n$ palisade reach consul {source} {destination}");
+        let run = billing.palisade(&["reach", "consul", source, destination]);
+        ensure!(matches!(run.code, Some(0 | 1)), "{run}");
+        print!("{}", run.stdout);
+    }
+    let page = palisade_testkit::repository().join("target").join("map.html");
+    std::fs::create_dir_all(page.with_file_name(""))?;
+    println!("\n$ palisade map consul --out target/map.html");
+    let run = billing.palisade(&["map", "consul", "--out", &page.to_string_lossy()]);
+    ensure!(run.succeeded(), "{run}");
+    print!("{}", run.stdout);
 
     println!("\nThe configurations are in examples/shared-destination/. Nothing is left running.");
     Ok(())

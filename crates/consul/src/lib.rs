@@ -3,6 +3,7 @@
 pub mod acl;
 mod catalog;
 mod client;
+mod client_config;
 mod connection;
 mod feature;
 mod kv;

@@ -23,6 +23,7 @@ impl Provider for ConsulProvider {
         crate::acl::register(catalog);
         crate::catalog::register(catalog);
         crate::kv::register(catalog);
+        crate::client_config::register(catalog);
         crate::mesh::register(catalog);
         crate::operator::register(catalog);
         crate::peering::register(catalog);

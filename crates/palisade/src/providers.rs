@@ -8,6 +8,7 @@ type Define = fn() -> Definition;
 
 pub const PROVIDERS: &[(&str, Define)] = &[
     ("consul", Definition::of::<palisade_consul::ConsulProvider>),
+    ("hcp", Definition::of::<palisade_hcp::HcpProvider>),
     ("illumio-core", Definition::of::<palisade_illumio::Illumio>),
 ];
 

@@ -43,6 +43,14 @@ pub(crate) fn without_keys(value: &Value, keys: &[&str]) -> Value {
     }
 }
 
+/// Lays `changes` over `base`, object by object.
+pub(crate) fn merge(base: &mut Value, changes: &Value) {
+    match changes.as_object() {
+        Some(fields) => fields.iter().for_each(|(key, field)| merge(&mut base[key], field)),
+        None => *base = changes.clone(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

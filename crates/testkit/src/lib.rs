@@ -9,8 +9,10 @@
     reason = "a panic is how this crate fails a test"
 )]
 
+pub mod browser;
 pub mod consul;
 mod files;
+pub mod hcp;
 mod json;
 mod lifecycle;
 pub mod relay;

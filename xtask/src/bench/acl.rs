@@ -140,7 +140,12 @@ fn general_tasks(consul: &Consul, size: usize) -> Value {
 }
 
 /// Prints a row, and returns the CPU seconds. Consul's own work is not counted.
-fn measure(name: &str, project: &Project, program: &Path, arguments: &[&str]) -> Result<f64> {
+pub(super) fn measure(
+    name: &str,
+    project: &Project,
+    program: &Path,
+    arguments: &[&str],
+) -> Result<f64> {
     let output = project
         .program(Path::new("python3"))
         .args(["-c", METER])

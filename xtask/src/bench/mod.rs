@@ -3,6 +3,7 @@
 mod acl;
 mod consul;
 mod illumio;
+mod reach;
 
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,8 @@ enum Part {
     Acl(acl::Acl),
     /// The Illumio provider, against the PCE simulator
     Illumio(illumio::Illumio),
+    /// `reach`, `export`, `review` and `map` on a large mesh
+    Reach(reach::Reach),
 }
 
 impl Bench {
@@ -55,6 +58,7 @@ impl Part {
             Self::Growth(part) => part.run(binary),
             Self::Acl(part) => part.run(binary),
             Self::Illumio(part) => part.run(binary),
+            Self::Reach(part) => part.run(binary),
         }
     }
 }

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use palisade_model::{Check, Model};
-use palisade_plugin::{Context, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::store::{self, Contents, Entry, Store};
 use super::write_only;
@@ -61,6 +61,13 @@ impl Resource for KeyPrefix {
     type Client = Consul;
     const NAME: &'static str = "consul_key_prefix";
     const IMPORT_ID: &'static str = "`<prefix>`, optionally followed by `?dc=<datacenter>&ns=<namespace>&partition=<partition>`";
+    /// One for each top-level folder.
+    const LIST: Option<List<Self>> = Some(|consul| {
+        let names = Self::default().store(consul).top_level()?.into_iter();
+        let folder =
+            |path_prefix: String| Self { id: id_of(&path_prefix), path_prefix, ..Self::default() };
+        names.filter(|it| it.ends_with('/')).map(|it| folder(it).refreshed(consul)).collect()
+    });
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use palisade_model::{Check, Model};
-use palisade_plugin::{Context, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::lookup::{readable, value_or};
 use super::store::{self, Contents, Entry, Store};
@@ -66,6 +66,16 @@ impl Resource for Keys {
     const NAME: &'static str = "consul_keys";
     const VERSION: i64 = 1;
     const IMPORT_ID: &'static str = "`<key>,<key>,...`, optionally followed by `?dc=<datacenter>&ns=<namespace>&partition=<partition>`";
+    /// The keys that lie in no folder, and so under no `consul_key_prefix`.
+    const LIST: Option<List<Self>> = Some(|consul| {
+        let names = Self::default().store(consul).top_level()?.into_iter();
+        let single = |path| Self {
+            id: ID.into(),
+            key: vec![Key { path, ..Key::default() }],
+            ..Self::default()
+        };
+        names.filter(|it| !it.ends_with('/')).map(|path| single(path).refreshed(consul)).collect()
+    });
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;

@@ -56,6 +56,11 @@ impl Store<'_> {
         })
     }
 
+    /// The keys that lie in no folder, and the outermost folders, which end in a slash.
+    pub fn top_level(&self) -> Result<Vec<String>> {
+        Ok(self.get("").query("keys", "").query("separator", "/").find()?.unwrap_or_default())
+    }
+
     /// Calls `touched` as soon as any change may have taken effect, even if it then fails.
     pub fn write(&self, changes: &[Change], touched: impl FnOnce()) -> Result<()> {
         let mut touched = Some(touched);

@@ -2,6 +2,7 @@
 
 pub mod entry;
 pub mod intentions;
+pub mod reach;
 pub mod typed;
 mod waiting;
 
@@ -14,6 +15,7 @@ pub(crate) fn register(catalog: &mut Catalog<Consul>) {
     catalog
         .resource::<entry::ConfigEntry>()
         .data_source::<entry::ConfigEntry>()
+        .data_source::<reach::IntentionCheck>()
         .resource::<Typed<typed::ServiceDefaults>>()
         .resource::<Typed<typed::ServiceIntentions>>()
         .resource::<Typed<typed::ServiceResolver>>()

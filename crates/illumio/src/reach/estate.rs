@@ -13,7 +13,7 @@ use crate::policy::{
 };
 use crate::{Client, Object, href, kind, list};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Objects {
     pub labels: Vec<Label>,
     pub label_groups: Vec<LabelGroup>,

@@ -58,10 +58,27 @@ struct Hit<'a> {
 impl Estate {
     /// Every enabled rule and boundary that describes the flow on a corporate network, strongest first.
     pub fn matches(&self, flow: &Flow) -> Vec<Match> {
+        self.matches_among(&self.statements().collect::<Vec<_>>(), flow)
+    }
+
+    pub(super) fn matches_among<'a>(
+        &self,
+        statements: impl IntoIterator<Item = &'a Statement<'a>>,
+        flow: &Flow,
+    ) -> Vec<Match> {
         let mut matches: Vec<_> =
-            self.statements().filter_map(|statement| self.try_match(&statement, flow)).collect();
+            statements.into_iter().filter_map(|it| self.try_match(it, flow)).collect();
         matches.sort_by_key(|it| (it.effect, it.condition, it.assumptions.len()));
         matches
+    }
+
+    /// False only if the statement describes no flow with `end` as its provider, or as its consumer.
+    pub(super) fn may_select(&self, statement: &Statement, provides: bool, end: &Endpoint) -> bool {
+        let [consumers, providers] = &statement.sides;
+        self.hits(if provides { providers } else { consumers }, end).iter().any(|hit| {
+            let scoped = hit.labels.filter(|_| provides || !statement.is_extra_scope);
+            statement.scopes.iter().any(|scope| self.share_scope(scope, scoped.into_iter()))
+        })
     }
 
     fn try_match(&self, statement: &Statement, flow: &Flow) -> Option<Match> {
@@ -255,7 +272,7 @@ fn shares_subnet(workload: &Workload, addresses: &[IpAddr]) -> bool {
     subnets.any(|subnet| addresses.iter().any(|address| subnet.contains(address)))
 }
 
-fn holds(ranges: &[IpRange], address: IpAddr) -> bool {
+pub(super) fn holds(ranges: &[IpRange], address: IpAddr) -> bool {
     let spans = |range: &&IpRange| match (
         range.from_ip.parse::<IpNet>(),
         range.from_ip.parse::<IpAddr>(),

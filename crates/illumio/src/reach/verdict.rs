@@ -62,46 +62,47 @@ impl fmt::Display for Assumption {
 
 impl Estate {
     pub fn verdict(&self, flow: &Flow) -> Verdict {
-        let matches = self.matches(flow);
-        let decide_both = |counts: &dyn Fn(&Match, bool) -> bool| {
-            let among =
-                |end: fn([bool; 2]) -> bool| matches.iter().find(|it| counts(it, end(it.binds)));
-            [
-                decide(&flow.source, among(|[source, _]| source)),
-                decide(&flow.destination, among(|[_, destination]| destination)),
-            ]
-        };
-        let blocks = |decisions: &[Decision; 2]| decisions.iter().any(|decision| decision.blocks);
-        // The most and the least that conditional rules can let through.
-        let [open, shut] = [true, false].map(|allows| {
-            blocks(&decide_both(&|it, binds| {
-                binds && (it.condition.is_none() || (it.effect == Effect::Allow) == allows)
-            }))
-        });
-        let decisions = decide_both(&|_, binds| binds);
-
-        let deciding = matches
-            .iter()
-            .filter(|it| decisions.iter().any(|decision| decision.rule.as_ref() == Some(&it.href)));
-        let mut assumptions: BTreeSet<_> =
-            deciding.flat_map(|it| it.assumptions.iter().copied()).collect();
-        if blocks(&decide_both(&|_, _| true)) != blocks(&decisions) {
-            assumptions.insert(Assumption::AddressesBindNoVen);
-        }
-        let [source, destination] = decisions;
-        if source.blocks != destination.blocks
-            && source.mode.is_some()
-            && destination.mode.is_some()
-        {
-            assumptions.insert(Assumption::BothEndsMustPass);
-        }
-        let outcome = match (open, shut) {
-            (true, _) => Outcome::Blocked,
-            (_, false) => Outcome::Allowed,
-            _ => Outcome::Depends,
-        };
-        Verdict { outcome, source, destination, matches, assumptions }
+        judge(flow, self.matches(flow))
     }
+}
+
+/// `matches` are the rules that describe the flow, strongest first.
+pub(super) fn judge(flow: &Flow, matches: Vec<Match>) -> Verdict {
+    let decide_both = |counts: &dyn Fn(&Match, bool) -> bool| {
+        let among =
+            |end: fn([bool; 2]) -> bool| matches.iter().find(|it| counts(it, end(it.binds)));
+        [
+            decide(&flow.source, among(|[source, _]| source)),
+            decide(&flow.destination, among(|[_, destination]| destination)),
+        ]
+    };
+    let blocks = |decisions: &[Decision; 2]| decisions.iter().any(|decision| decision.blocks);
+    // The most and the least that conditional rules can let through.
+    let [open, shut] = [true, false].map(|allows| {
+        blocks(&decide_both(&|it, binds| {
+            binds && (it.condition.is_none() || (it.effect == Effect::Allow) == allows)
+        }))
+    });
+    let decisions = decide_both(&|_, binds| binds);
+
+    let deciding = matches
+        .iter()
+        .filter(|it| decisions.iter().any(|decision| decision.rule.as_ref() == Some(&it.href)));
+    let mut assumptions: BTreeSet<_> =
+        deciding.flat_map(|it| it.assumptions.iter().copied()).collect();
+    if blocks(&decide_both(&|_, _| true)) != blocks(&decisions) {
+        assumptions.insert(Assumption::AddressesBindNoVen);
+    }
+    let [source, destination] = decisions;
+    if source.blocks != destination.blocks && source.mode.is_some() && destination.mode.is_some() {
+        assumptions.insert(Assumption::BothEndsMustPass);
+    }
+    let outcome = match (open, shut) {
+        (true, _) => Outcome::Blocked,
+        (_, false) => Outcome::Allowed,
+        _ => Outcome::Depends,
+    };
+    Verdict { outcome, source, destination, matches, assumptions }
 }
 
 fn decide(end: &Endpoint, strongest: Option<&Match>) -> Decision {

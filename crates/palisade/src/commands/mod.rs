@@ -1,8 +1,13 @@
 //! The command line: one module per command.
 
+mod export;
 mod install;
+mod map;
+mod mesh;
 mod provision;
 mod reach;
+mod review;
+mod terminal;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -29,6 +34,14 @@ enum Command {
     /// Say whether one party can reach another, and why
     #[command(subcommand)]
     Reach(reach::Reach),
+    /// Show the paths that a Terraform plan opens and closes
+    Review(Box<review::Review>),
+    /// Write a live estate as Terraform configuration with import blocks
+    #[command(subcommand)]
+    Export(export::Export),
+    /// Draw who may reach whom
+    #[command(subcommand)]
+    Map(map::Map),
 }
 
 impl Cli {
@@ -48,6 +61,9 @@ impl Cli {
             Command::Uninstall(command) => command.run(),
             Command::Provision(command) => command.run(),
             Command::Reach(command) => Ok(command.run()),
+            Command::Review(command) => Ok(command.run()),
+            Command::Export(command) => command.run(),
+            Command::Map(command) => command.run(),
         }
     }
 }

@@ -4,7 +4,9 @@
 
 mod acl;
 
+mod access;
 mod catalog;
+mod client_config;
 mod connection;
 mod enterprise;
 mod kv;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a helper fails a test")]
 
+mod access;
 mod complaints;
 mod data_sources;
 mod every_argument;

@@ -17,7 +17,7 @@ fn link(lab: &Lab, collection: &str, body: Value) -> Value {
     json!({"href": lab.colleague("POST", collection, body)})
 }
 
-fn with(mut object: Value, members: Value) -> Value {
+pub fn with(mut object: Value, members: Value) -> Value {
     object.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
     object
 }
@@ -27,7 +27,7 @@ fn href(link: &Value) -> &str {
 }
 
 /// Builds a random estate, and returns its workloads and one outside address.
-fn random_estate(lab: &Lab, random: &mut Rng) -> Vec<String> {
+pub fn random_estate(lab: &Lab, random: &mut Rng) -> Vec<String> {
     let keys = ["app", "env", "role"];
     let labels = keys.map(|key| {
         ["a", "b", "c"].map(|value| link(lab, "labels", json!({"key": key, "value": value})))
@@ -140,7 +140,7 @@ fn the_rules_that_match_are_those_that_the_simulator_finds() {
 }
 
 /// Two paired hosts, `web` and `db`, and a rule set without scope.
-fn two_hosts(modes: [&str; 2]) -> (Lab, String) {
+pub fn two_hosts(modes: [&str; 2]) -> (Lab, String) {
     let lab = Lab::new();
     for (number, (name, mode)) in ["web", "db"].into_iter().zip(modes).enumerate() {
         let interfaces =

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 
 use super::{MANAGEMENT_TOKEN, Options};
+use crate::json::merge;
 use crate::server::{Request, send};
 use crate::tools::Tool;
 use crate::wait_until;
@@ -154,12 +155,4 @@ impl Drop for Agent {
 
 fn data_dir(dir: &Path) -> PathBuf {
     dir.join("data")
-}
-
-/// Lays `changes` over `base`, object by object.
-pub(super) fn merge(base: &mut Value, changes: &Value) {
-    match changes.as_object() {
-        Some(fields) => fields.iter().for_each(|(key, field)| merge(&mut base[key], field)),
-        None => *base = changes.clone(),
-    }
 }

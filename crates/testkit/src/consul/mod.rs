@@ -64,7 +64,7 @@ impl Options {
 
     /// Lays any other settings over the agent's configuration.
     pub fn config(mut self, settings: &Value) -> Self {
-        agent::merge(&mut self.config, settings);
+        crate::json::merge(&mut self.config, settings);
         self
     }
 

@@ -40,7 +40,7 @@ fn kubernetes_settings() -> Value {
     json!({"Host": "https://127.0.0.1:6443", "CACert": Certificates::generate().ca, "ServiceAccountJWT": JWT})
 }
 
-fn add_auth_method(consul: &Consul) {
+pub fn add_auth_method(consul: &Consul) {
     consul.put(
         "/v1/acl/auth-method",
         &json!({"Name": "k8s", "Type": "kubernetes", "Config": kubernetes_settings()}),

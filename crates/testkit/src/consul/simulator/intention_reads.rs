@@ -66,13 +66,14 @@ impl Call<'_> {
                 ));
             }
         };
-        let name = self.required("name")?;
+        let asked = self.required("name")?;
+        let name = asked.split_once('/').map_or(asked.as_str(), |(_, name)| name).to_owned();
         self.caller
             .require(&[("intention", &name, "read")])
             .map_err(|Refusal(reply)| Refusal(super::with_query_headers(reply, 0, false)))?;
         let (found, index) =
             self.read(|store| select(store, |intention| covers(intention, end, &name)));
-        let reply = indexed(Reply::json(200, &json!({name: found})), index);
+        let reply = indexed(Reply::json(200, &json!({asked: found})), index);
         Ok(reply.with_header("X-Consul-Effective-Consistency", "leader"))
     }
 

@@ -1,0 +1,140 @@
+//! The function that reads an agent's configuration.
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use palisade_model::{Json, Model, Problem, format};
+use palisade_plugin::Function;
+
+/// Reads a Consul agent's configuration. The result has a fixed type, so an expression over it is
+/// checked even while the text is unknown.
+///
+/// Other keys are ignored. A setting that is absent is null, or an empty list. A function cannot mark
+/// its result, so wrap the key in `sensitive()` unless the text is sensitive already.
+#[derive(Model)]
+pub(super) struct Decode {
+    /// The configuration as JSON, or as base64 of JSON.
+    text: String,
+}
+
+#[derive(Debug, PartialEq, Model)]
+pub(super) struct Settings {
+    /// The value of `encrypt`.
+    #[field(computed)]
+    gossip_encryption_key: Option<String>,
+    /// The agent's datacenter.
+    #[field(computed)]
+    datacenter: Option<String>,
+    /// The datacenter that holds the ACLs.
+    #[field(computed)]
+    primary_datacenter: Option<String>,
+    /// The addresses to join.
+    #[field(computed)]
+    retry_join: Vec<String>,
+    /// The path of the CA's certificate.
+    #[field(computed)]
+    ca_file: Option<String>,
+    /// The value of `acl.enabled`.
+    #[field(computed)]
+    acl_enabled: Option<bool>,
+    /// The value of `acl.default_policy`.
+    #[field(computed)]
+    acl_default_policy: Option<String>,
+    /// The value of `auto_encrypt.tls`.
+    #[field(computed)]
+    auto_encrypt: Option<bool>,
+}
+
+impl Function for Decode {
+    type Output = Settings;
+    const NAME: &str = "decode_client_config";
+
+    fn call(self) -> Result<Settings> {
+        let settings = parse(&self.text).and_then(|config| read(&config));
+        Ok(settings
+            .map_err(|fault| Problem::error("text", format!("the configuration {fault}")))?)
+    }
+}
+
+fn parse(text: &str) -> Result<Json, String> {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let config = if text.starts_with('{') {
+        format::parse_json(text)?
+    } else {
+        let unwrapped: String = text.split_whitespace().collect();
+        let bytes = BASE64_STANDARD.decode(unwrapped).ok().filter(|it| !it.is_empty());
+        let decoded = bytes.and_then(|it| String::from_utf8(it).ok());
+        format::parse_json(
+            &decoded.ok_or("is neither a JSON object nor base64 of one; HCL is not read")?,
+        )?
+    };
+    if config.is_object() { Ok(config) } else { Err("is not a JSON object".into()) }
+}
+
+fn read(config: &Json) -> Result<Settings, String> {
+    let text = |path| setting(config, path, "a string", |it| Some(it.as_str()?.to_owned()));
+    let flag = |path| setting(config, path, "true or false", Json::as_bool);
+    let addresses = |json: &Json| match json {
+        Json::String(only) => Some(vec![only.clone()]),
+        _ => serde_json::from_value(json.clone()).ok(),
+    };
+    Ok(Settings {
+        gossip_encryption_key: text("encrypt")?,
+        datacenter: text("datacenter")?,
+        primary_datacenter: text("primary_datacenter")?,
+        retry_join: setting(config, "retry_join", "a list of strings", addresses)?
+            .unwrap_or_default(),
+        ca_file: text("tls.internal_rpc.ca_file")?
+            .or(text("tls.defaults.ca_file")?)
+            .or(text("ca_file")?),
+        acl_enabled: flag("acl.enabled")?,
+        acl_default_policy: text("acl.default_policy")?,
+        auto_encrypt: flag("auto_encrypt.tls")?,
+    })
+}
+
+fn setting<T>(
+    config: &Json,
+    path: &str,
+    expected: &str,
+    convert: impl Fn(&Json) -> Option<T>,
+) -> Result<Option<T>, String> {
+    let found = path.split('.').try_fold(config, |json, key| json.get(key));
+    let wrong = || format!("has a `{path}` that is not {expected}");
+    found.filter(|it| !it.is_null()).map(|it| convert(it).ok_or_else(wrong)).transpose()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(text: &str) -> Result<Settings> {
+        Decode { text: text.into() }.call()
+    }
+
+    #[test]
+    fn saved_and_encoded_forms_read_alike() {
+        let plain = "{\n\"encrypt\": \"a2V5\", \"retry_join\": [\"a\", \"b\"], \"other\": 1}\n";
+        let expected = decode(plain).unwrap();
+        assert_eq!(expected.gossip_encryption_key.as_deref(), Some("a2V5"));
+        let saved = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
+        let encoded = BASE64_STANDARD.encode(&saved);
+        let (head, tail) = encoded.split_at(20);
+        for form in [&saved, &encoded, &format!("{head}\r\n{tail}\n")] {
+            assert_eq!(decode(form).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn errors_name_the_cause_and_never_the_text() {
+        for (text, cause) in [
+            (r#"{"encrypt": "hush""#, "not valid JSON"),
+            (r#"encrypt = "hush""#, "HCL is not read"),
+            (r#"{"encrypt": ["hush"]}"#, "`encrypt` that is not a string"),
+            (&BASE64_STANDARD.encode(r#""hush""#), "not a JSON object"),
+            ("", "neither"),
+        ] {
+            let error = decode(text).unwrap_err().to_string();
+            assert!(error.contains(cause) && !error.contains("hush"), "{error}");
+        }
+    }
+}

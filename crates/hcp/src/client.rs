@@ -1,0 +1,123 @@
+//! Requests to HCP: projects, and waiting for operations.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use palisade_http::{Backoff, Client, Method, Request};
+use palisade_model::{Json, duration};
+
+use crate::location::Location;
+use crate::login::Login;
+
+const RESOURCE_MANAGER: &str = "/resource-manager/2019-12-10";
+const OPERATIONS: Collection = Collection { service: "/operation/2020-05-05", name: "operations" };
+/// How long HCP holds a request for an operation that is not done.
+const LONG_POLL: Duration = Duration::from_secs(5);
+
+/// A kind of object within a project.
+#[derive(Clone, Copy)]
+pub struct Collection {
+    pub service: &'static str,
+    pub name: &'static str,
+}
+
+pub struct Hcp {
+    http: Client,
+    login: Login,
+    default_project: Option<String>,
+}
+
+impl Hcp {
+    pub fn new(http: Client, login: Login, default_project: Option<String>) -> Self {
+        Self { http, login, default_project }
+    }
+
+    pub fn request(&self, method: Method, kind: Collection, at: &Location) -> Result<Request<'_>> {
+        let organization = self.authorized(method, kind.service)?.segment("organizations");
+        let project = organization.segment(&at.organization_id).segment("projects");
+        Ok(project.segment(&at.project_id).segment(kind.name))
+    }
+
+    /// The object under `key` in the answer; `None` once it is deleted.
+    pub fn find(
+        &self,
+        kind: Collection,
+        at: &Location,
+        id: &str,
+        key: &str,
+    ) -> Result<Option<Json>> {
+        let answer: Option<Json> = self.request(Method::GET, kind, at)?.segment(id).find()?;
+        let object = answer.map(|mut it| it.get_mut(key).map(Json::take).unwrap_or_default());
+        Ok(object.filter(|it| it["state"] != "DELETED"))
+    }
+
+    pub fn delete(&self, kind: Collection, at: &Location, id: &str, limit: Duration) -> Result<()> {
+        match self.request(Method::DELETE, kind, at)?.segment(id).find()? {
+            Some(answer) => self.wait(at, &answer, limit),
+            None => Ok(()),
+        }
+    }
+
+    /// Waits for the operation that `answer` announces.
+    pub fn wait(&self, at: &Location, answer: &Json, limit: Duration) -> Result<()> {
+        let id = text(answer, "/operation/id")?;
+        let mut pauses = Backoff::new(Duration::from_millis(100), LONG_POLL, limit);
+        loop {
+            let request = self.request(Method::GET, OPERATIONS, at)?.segment(id).segment("wait");
+            let seconds = LONG_POLL.min(pauses.left()).as_secs().max(1);
+            let progress: Json = request.query("timeout", format!("{seconds}s")).fetch()?;
+            let operation = &progress["operation"];
+            match (operation["state"].as_str(), &operation["error"]) {
+                (Some("DONE"), Json::Null) => return Ok(()),
+                (Some("DONE"), error) => bail!("HCP's operation {id} failed: {}", error["message"]),
+                _ => {}
+            }
+            let Some(pause) = pauses.next() else {
+                let limit = duration::display(limit.as_nanos().try_into().unwrap_or(i64::MAX));
+                bail!("HCP's operation {id} is not done after {limit}; allow more in `timeouts`");
+            };
+            self.http.pause(pause)?;
+        }
+    }
+
+    /// Completes `known` from the provider's settings and from HCP.
+    pub fn locate(&self, known: &Location) -> Result<Location> {
+        if !known.organization_id.is_empty() && !known.project_id.is_empty() {
+            return Ok(known.clone());
+        }
+        let project_id = match (known.project_id.as_str(), &self.default_project) {
+            ("", Some(default)) => default.clone(),
+            ("", None) => {
+                let organization = self.only(self.manager("organizations")?, "organizations")?;
+                let projects = self.manager("projects")?.query("scope.type", "ORGANIZATION");
+                self.only(projects.query("scope.id", organization), "projects")?
+            }
+            (chosen, _) => chosen.to_owned(),
+        };
+        let project = self.manager("projects")?.segment(&project_id).fetch()?;
+        Ok(Location { organization_id: text(&project, "/project/parent/id")?.into(), project_id })
+    }
+
+    fn only(&self, list: Request, key: &str) -> Result<String> {
+        let answer: Json = list.fetch()?;
+        match answer[key].as_array().map_or(&[][..], Vec::as_slice) {
+            [only] => Ok(text(only, "/id")?.to_owned()),
+            all => bail!("the service principal sees {} {key}; set `project_id`", all.len()),
+        }
+    }
+
+    fn manager(&self, collection: &str) -> Result<Request<'_>> {
+        Ok(self.authorized(Method::GET, RESOURCE_MANAGER)?.segment(collection))
+    }
+
+    fn authorized(&self, method: Method, path: &str) -> Result<Request<'_>> {
+        let token = self.login.token()?;
+        let request = self.http.request(method, path).secret(&token);
+        Ok(request.header("authorization", &format!("Bearer {token}")))
+    }
+}
+
+pub fn text<'a>(answer: &'a Json, pointer: &str) -> Result<&'a str> {
+    let found = answer.pointer(pointer).and_then(Json::as_str);
+    found.with_context(|| format!("HCP's answer lacks {pointer}"))
+}

@@ -1,0 +1,109 @@
+//! Creating, changing and deleting a cluster.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use palisade_http::Method;
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, Resource, already_exists};
+use serde_json::json;
+
+use super::{CLUSTERS, Cluster, LINK_TYPE};
+use crate::client::{Collection, Hcp};
+use crate::hvn::Hvn;
+use crate::location::Location;
+use crate::timeouts::{Step, limit};
+use crate::{root_token, versions};
+
+const VERSIONS: Collection = Collection { name: "versions", ..CLUSTERS };
+const USUAL_WAIT: Duration = Duration::from_mins(35);
+
+impl Resource for Cluster {
+    type Client = Hcp;
+    const NAME: &str = "hcp_consul_cluster";
+    const IMPORT_ID: &str = "`<cluster_id>` or `<project_id>:<cluster_id>`";
+
+    fn create(self, cx: &mut Context<Hcp>) -> Result<Self> {
+        let (hcp, at) = (cx.client, cx.client.locate(&self.location)?);
+        let mut cluster = self.placed(at.clone());
+        if cluster.find(hcp)?.is_some() {
+            return Err(already_exists("The cluster", "hcp_consul_cluster", &cluster.import_id()));
+        }
+        if cluster.datacenter.is_empty() {
+            cluster.datacenter = cluster.cluster_id.to_lowercase();
+        }
+        let body = json!({"cluster": cluster.order(hcp)?});
+        let answer = hcp.request(Method::POST, CLUSTERS, &at)?.json(&body).fetch()?;
+        cx.checkpoint(&cluster);
+        hcp.wait(&at, &answer, limit(cluster.timeouts.as_ref(), Step::Create, USUAL_WAIT))?;
+        (cluster.consul_root_token_accessor_id, cluster.consul_root_token_secret_id) =
+            root_token::issue(hcp, &at, &cluster.cluster_id)?;
+        cx.checkpoint(&cluster);
+        cluster.get(hcp)
+    }
+
+    fn read(self, cx: &mut Context<Hcp>) -> Result<Option<Self>> {
+        self.find(cx.client)
+    }
+
+    fn update(self, prior: Self, cx: &mut Context<Hcp>) -> Result<Self> {
+        let (hcp, at) = (cx.client, &self.location);
+        let request =
+            |method| anyhow::Ok(hcp.request(method, CLUSTERS, at)?.segment(&self.cluster_id));
+        let mut changes = json!({});
+        if !versions::meets(&prior.consul_version, &self.min_consul_version) {
+            let offers = request(Method::GET)?.segment("upgrade-versions");
+            changes["consul_version"] = versions::choose(&offers, &self.min_consul_version)?.into();
+        }
+        if !self.size.eq_ignore_ascii_case(&prior.size) {
+            changes["config"]["capacity_config"]["size"] = self.size.to_uppercase().into();
+        }
+        if self.ip_allowlist != prior.ip_allowlist {
+            let ranges = self.ip_allowlist.iter().map(Model::to_api).collect();
+            changes["config"]["network_config"]["ip_allowlist"] = ranges;
+        }
+        if changes != json!({}) {
+            changes["id"] = self.cluster_id.as_str().into();
+            changes["location"] = at.to_json();
+            let answer = request(Method::PATCH)?.json(&changes).fetch()?;
+            hcp.wait(at, &answer, limit(self.timeouts.as_ref(), Step::Update, USUAL_WAIT))?;
+        }
+        self.get(hcp)
+    }
+
+    fn delete(self, cx: &mut Context<Hcp>) -> Result<()> {
+        let limit = limit(self.timeouts.as_ref(), Step::Delete, USUAL_WAIT);
+        cx.client.delete(CLUSTERS, &self.location, &self.cluster_id, limit)
+    }
+
+    fn import(id: &str, _: &mut Context<Hcp>) -> Result<Self> {
+        let (location, cluster_id) = Location::split(id);
+        Ok(Self { cluster_id, location, ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        self.location.import_id(&self.cluster_id)
+    }
+}
+
+impl Cluster {
+    /// The body that asks for this cluster.
+    fn order(&self, hcp: &Hcp) -> Result<Json> {
+        let hvn = Hvn::named(hcp, &self.location, &self.hvn_id)?;
+        let mut location = self.location.to_json();
+        location["region"] = json!({"provider": hvn.cloud_provider, "region": hvn.region});
+        let offers =
+            hcp.request(Method::GET, VERSIONS, &self.location)?.query("platform_type", "HCP");
+        let mut order = self.to_api();
+        order["consul_version"] = versions::choose(&offers, &self.min_consul_version)?.into();
+        order["config"]["network_config"]["network"] =
+            json!({"type": "hvn", "id": self.hvn_id, "location": location});
+        order["location"] = location;
+        if !self.primary_link.is_empty() {
+            let (project, id) = Location::split(&self.primary_link);
+            order["config"]["consul_config"]["primary"] =
+                json!({"type": LINK_TYPE, "id": id, "location": hcp.locate(&project)?.to_json()});
+        }
+        Ok(order)
+    }
+}

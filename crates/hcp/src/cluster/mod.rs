@@ -1,0 +1,124 @@
+//! The fields of `hcp_consul_cluster`.
+
+mod lifecycle;
+mod reading;
+
+use palisade_model::{Model, format};
+
+use crate::client::Collection;
+use crate::location::Location;
+use crate::timeouts::Timeouts;
+use crate::{formats, versions};
+
+pub const CLUSTERS: Collection = Collection { service: "/consul/2021-02-04", name: "clusters" };
+const LINK_TYPE: &str = "hashicorp.consul.cluster";
+
+/// A Consul cluster that HCP runs.
+///
+/// **HCP Consul Dedicated closed in November 2025, and this type is tested against a simulator
+/// only.** For the gossip key of any running cluster, use `consul_client_config`.
+#[derive(Clone, Default, Model)]
+pub struct Cluster {
+    /// The same as `self_link`.
+    #[field(computed, local)]
+    id: String,
+    /// The cluster's name.
+    #[field(required, replace, identity, format = formats::slug, api = "id")]
+    cluster_id: String,
+    /// The network to run in.
+    #[field(required, replace, format = formats::slug, api = "config.network_config.network.id")]
+    hvn_id: String,
+    /// The level of service.
+    #[field(required, replace, one_of = &["development", "standard", "plus", "premium"])]
+    #[field(format = format::any_case, api = "config.tier", codec = formats::CAPITALS)]
+    tier: String,
+    /// The size of each server. HCP chooses by default.
+    #[field(optional, computed, one_of = &["x_small", "small", "medium", "large"])]
+    #[field(format = format::any_case, api = "config.capacity_config.size", codec = formats::CAPITALS)]
+    size: String,
+    /// The oldest version of Consul to accept. The newest patch release of it is installed.
+    #[field(local, format = versions::format)]
+    min_consul_version: String,
+    /// The datacenter's name. Defaults to `cluster_id` in lower case.
+    #[field(optional, computed, replace, length = 3..=36, api = "config.consul_config.datacenter")]
+    datacenter: String,
+    /// Whether the cluster can be reached from the internet.
+    #[field(replace, always, api = "config.network_config.private", codec = formats::NEGATED)]
+    public_endpoint: bool,
+    /// Whether the service mesh is on.
+    #[field(replace, default = true, api = "config.consul_config.connect_enabled")]
+    connect_enabled: bool,
+    /// The `self_link` of the primary cluster to federate with.
+    #[field(replace, local)]
+    primary_link: String,
+    /// Whether HCP peers this cluster's network with the primary's.
+    #[field(optional, computed, replace, api = "config.auto_hvn_to_hvn_peering")]
+    auto_hvn_to_hvn_peering: bool,
+    /// The addresses that may reach the cluster.
+    #[field(length = 0..=3, api = "config.network_config.ip_allowlist")]
+    ip_allowlist: Vec<AllowedRange>,
+    #[field(flatten)]
+    location: Location,
+    /// The network's cloud provider.
+    #[field(computed, api = "location.region.provider")]
+    cloud_provider: String,
+    /// The network's region.
+    #[field(computed, api = "location.region.region")]
+    region: String,
+    /// Such as `RUNNING`.
+    #[field(volatile)]
+    state: String,
+    /// The version that is running.
+    #[field(volatile)]
+    consul_version: String,
+    /// The number of servers.
+    #[field(volatile, api = "config.capacity_config.scale")]
+    scale: i64,
+    /// Its address within HCP.
+    #[field(computed, local)]
+    self_link: String,
+    /// Always false: HCP does not report it.
+    #[field(computed, local)]
+    consul_automatic_upgrades: bool,
+    /// How often HCP takes a snapshot.
+    #[field(computed, local)]
+    consul_snapshot_interval: String,
+    /// How long HCP keeps a snapshot.
+    #[field(computed, local)]
+    consul_snapshot_retention: String,
+    /// The gossip key.
+    #[field(computed, local, sensitive)]
+    consul_gossip_encryption_key: String,
+    /// A client agent's configuration, as base64 of JSON. It holds the gossip key, yet is not marked
+    /// sensitive, since that would break existing outputs.
+    #[field(computed, local)]
+    consul_config_file: String,
+    /// The CA's certificate, as base64 of PEM.
+    #[field(computed, local)]
+    consul_ca_file: String,
+    /// The API's address within the network.
+    #[field(computed, local)]
+    consul_private_endpoint_url: String,
+    /// The API's address on the internet, given `public_endpoint`.
+    #[field(computed, local)]
+    consul_public_endpoint_url: String,
+    /// The id of the root token made with the cluster. Empty after an import.
+    #[field(computed, local)]
+    consul_root_token_accessor_id: String,
+    /// That token's secret. An `hcp_consul_cluster_root_token` voids it.
+    #[field(computed, local, sensitive)]
+    consul_root_token_secret_id: String,
+    /// How long to wait. Each step has 35 minutes by default.
+    #[field(local)]
+    timeouts: Option<Timeouts>,
+}
+
+#[derive(Clone, Default, PartialEq, Model)]
+struct AllowedRange {
+    /// An IPv4 range.
+    #[field(required, format = formats::cidr)]
+    address: String,
+    /// Whose addresses they are.
+    #[field(length = 0..=255)]
+    description: String,
+}

@@ -1,0 +1,134 @@
+//! `hcp_hvn`.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use palisade_http::Method;
+use palisade_model::{Codec, Model, Schema, format};
+use palisade_plugin::{Context, DataSource, Resource, already_exists};
+use serde_json::json;
+
+use crate::client::{Collection, Hcp};
+use crate::formats;
+use crate::location::Location;
+use crate::timeouts::{Step, Timeouts, limit};
+
+const NETWORKS: Collection = Collection { service: "/network/2020-09-07", name: "networks" };
+const USUAL_WAIT: Duration = Duration::from_mins(10);
+const LOWER_CASE: Codec =
+    Codec { encode: |json| json.as_str().map(str::to_lowercase).into(), decode: |json| json };
+
+/// A HashiCorp Virtual Network, in which a cluster runs. Tested against a simulator only.
+#[derive(Clone, Default, Model)]
+pub struct Hvn {
+    /// The same as `self_link`.
+    #[field(computed, local)]
+    id: String,
+    /// The network's name.
+    #[field(required, replace, identity, format = formats::slug, api = "id")]
+    hvn_id: String,
+    /// `aws` or `azure`.
+    #[field(required, replace, format = format::any_case, one_of = &["aws", "azure"])]
+    #[field(api = "location.region.provider", codec = LOWER_CASE)]
+    pub cloud_provider: String,
+    /// The cloud provider's region.
+    #[field(required, replace, format = format::any_case)]
+    #[field(api = "location.region.region", codec = LOWER_CASE)]
+    pub region: String,
+    /// The network's addresses. HCP chooses them by default.
+    #[field(optional, computed, replace, format = formats::private_cidr)]
+    cidr_block: String,
+    #[field(flatten)]
+    location: Location,
+    /// The AWS account that holds the network; empty on Azure.
+    #[field(computed, api = "provider_network_data.aws_network_data.account_id")]
+    provider_account_id: String,
+    /// When it was created.
+    #[field(computed)]
+    created_at: String,
+    /// Such as `STABLE`.
+    #[field(computed)]
+    state: String,
+    /// Its address within HCP.
+    #[field(computed, local)]
+    self_link: String,
+    /// How long to wait. Each step has 10 minutes by default.
+    #[field(local)]
+    timeouts: Option<Timeouts>,
+}
+
+impl Hvn {
+    pub fn named(hcp: &Hcp, location: &Location, name: &str) -> Result<Self> {
+        Self { hvn_id: name.into(), location: location.clone(), ..Self::default() }.get(hcp)
+    }
+
+    fn get(&self, hcp: &Hcp) -> Result<Self> {
+        self.find(hcp)?.with_context(|| format!("the project has no HVN {:?}", self.hvn_id))
+    }
+
+    fn find(&self, hcp: &Hcp) -> Result<Option<Self>> {
+        let location = hcp.locate(&self.location)?;
+        let Some(answer) = hcp.find(NETWORKS, &location, &self.hvn_id, "network")? else {
+            return Ok(None);
+        };
+        Ok(Some(self.updated_from(&answer)?.placed(location)))
+    }
+
+    fn placed(self, location: Location) -> Self {
+        let link = location.link("hashicorp.network.hvn", &self.hvn_id);
+        Self { id: link.clone(), self_link: link, location, ..self }
+    }
+}
+
+impl Resource for Hvn {
+    type Client = Hcp;
+    const NAME: &str = "hcp_hvn";
+    const IMPORT_ID: &str = "`<hvn_id>` or `<project_id>:<hvn_id>`";
+
+    fn create(self, cx: &mut Context<Hcp>) -> Result<Self> {
+        let (hcp, at) = (cx.client, cx.client.locate(&self.location)?);
+        let hvn = self.placed(at.clone());
+        if hvn.find(hcp)?.is_some() {
+            return Err(already_exists("The HVN", "hcp_hvn", &hvn.import_id()));
+        }
+        let mut network = hvn.to_api();
+        network["location"]["organization_id"] = at.organization_id.as_str().into();
+        network["location"]["project_id"] = at.project_id.as_str().into();
+        let request = hcp.request(Method::POST, NETWORKS, &at)?;
+        let answer = request.json(&json!({"network": network})).fetch()?;
+        cx.checkpoint(&hvn);
+        hcp.wait(&at, &answer, limit(hvn.timeouts.as_ref(), Step::Create, USUAL_WAIT))?;
+        hvn.get(hcp)
+    }
+
+    fn read(self, cx: &mut Context<Hcp>) -> Result<Option<Self>> {
+        self.find(cx.client)
+    }
+
+    fn delete(self, cx: &mut Context<Hcp>) -> Result<()> {
+        let limit = limit(self.timeouts.as_ref(), Step::Delete, USUAL_WAIT);
+        cx.client.delete(NETWORKS, &self.location, &self.hvn_id, limit)
+    }
+
+    fn import(id: &str, _: &mut Context<Hcp>) -> Result<Self> {
+        let (location, hvn_id) = Location::split(id);
+        Ok(Self { hvn_id, location, ..Self::default() })
+    }
+
+    fn import_id(&self) -> String {
+        self.location.import_id(&self.hvn_id)
+    }
+}
+
+impl DataSource for Hvn {
+    type Client = Hcp;
+    const NAME: &str = "hcp_hvn";
+
+    fn table() -> Schema {
+        Self::schema().clone().into_lookup(&["hvn_id", "project_id", "timeouts"])
+    }
+
+    fn look_up(self, cx: &mut Context<Hcp>) -> Result<Self> {
+        self.get(cx.client)
+    }
+}

@@ -1,0 +1,126 @@
+//! `palisade export`.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use palisade_access::counted;
+use palisade_access::export::{Estate, Filter, consul, illumio};
+use serde_json::json;
+
+use super::terminal::reading;
+
+/// The files are written, but a type could not be read.
+const INCOMPLETE: u8 = 3;
+
+#[derive(Subcommand)]
+pub enum Export {
+    /// ACLs, intentions, config entries and the external catalog
+    Consul {
+        #[command(flatten)]
+        output: Output,
+        /// Also export the KV store, values included
+        #[arg(long)]
+        kv: bool,
+        /// Write plain allows as one consul_source_intentions per caller
+        #[arg(long)]
+        by_source: bool,
+        #[command(flatten)]
+        connection: Box<palisade_acl::Connection>,
+    },
+    /// The draft policy, labels and workloads of the PCE that the ILLUMIO_* variables name
+    Illumio(Output),
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Export only this resource type; may be repeated
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    types: Vec<String>,
+    /// Export only objects whose name contains this; may be repeated
+    #[arg(long = "name", value_name = "TEXT")]
+    names: Vec<String>,
+    /// Overwrite files of the same names
+    #[arg(long)]
+    force: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Export {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Consul { output, kv, by_source, connection } => {
+                let options = consul::Options { kv, by_source };
+                output.write(&consul::read(
+                    &connection.connect()?,
+                    &output.filter(),
+                    &options,
+                    &reading,
+                )?)
+            }
+            Self::Illumio(output) => {
+                let pce = palisade_illumio::Client::from_environment()?;
+                output.write(&illumio::read(&pce, &output.filter(), &reading)?)
+            }
+        }
+    }
+}
+
+impl Output {
+    fn filter(&self) -> Filter {
+        Filter { types: self.types.clone(), names: self.names.clone() }
+    }
+
+    fn write(&self, estate: &Estate) -> Result<ExitCode> {
+        let (counts, files) = (estate.counts(), estate.files());
+        if let Some((type_name, cause)) = estate.unread.first().filter(|_| counts.is_empty()) {
+            bail!("nothing was exported; cannot read {type_name}: {cause}");
+        }
+        if let Some(taken) =
+            files.keys().map(|name| self.out.join(name)).find(|it| !self.force && it.exists())
+        {
+            bail!("{} exists already; choose another folder, or give --force", taken.display());
+        }
+        fs::create_dir_all(&self.out)
+            .with_context(|| format!("cannot create {}", self.out.display()))?;
+        for (name, text) in &files {
+            let path = self.out.join(name);
+            fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+
+        let mut out = anstream::stdout();
+        if self.json {
+            let unread: serde_json::Value = estate.unread.iter().cloned().collect();
+            let files: Vec<_> = files.keys().collect();
+            writeln!(
+                out,
+                "{:#}",
+                json!({"resources": counts, "files": files, "unread": unread, "notes": estate.notes})
+            )?;
+        } else {
+            for (type_name, count) in &counts {
+                writeln!(out, "{count:6}  {type_name}")?;
+            }
+            for note in &estate.notes {
+                writeln!(out, "{note}")?;
+            }
+            for (type_name, cause) in &estate.unread {
+                eprintln!("warning: cannot read {type_name}: {cause}");
+            }
+            let (total, folder) = (counted(counts.values().sum(), "resource"), self.out.display());
+            writeln!(
+                out,
+                "Wrote {total} to {folder}. There, run `palisade install`, `terraform init` and `terraform plan`."
+            )?;
+        }
+        Ok(if estate.unread.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(INCOMPLETE) })
+    }
+}

@@ -1,0 +1,10 @@
+//! What commands show only to a person.
+
+use std::io::IsTerminal;
+
+/// Says what is being read, on a terminal.
+pub fn reading(what: &str) {
+    if std::io::stderr().is_terminal() {
+        eprintln!("Reading {what}...");
+    }
+}
