@@ -221,11 +221,15 @@ impl Client {
         if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
             self.pause(wait).map_err(|error| Failure::new(error.kind, Verdict::Final))?;
         }
-        let exchange = async {
-            let answer = request.build().send().await?;
-            let (status, headers) = (answer.status().as_u16(), answer.headers().clone());
-            Ok(Response { status, headers, body: answer.bytes().await?, action: request.action() })
-        };
+        let (outgoing, action) = (request.build(), request.action());
+        // On the connections' own thread, an exchange wakes its caller once, and its connection is
+        // back in the pool before the next one looks for it.
+        let mut exchange = self.runtime.spawn(async move {
+            let mut answer = outgoing.send().await?;
+            let (status, headers) =
+                (answer.status().as_u16(), std::mem::take(answer.headers_mut()));
+            Ok(Response { status, headers, body: answer.bytes().await?, action })
+        });
         let abandon = async {
             self.interrupt.cancelled().await;
             if request.is_write() || !interruptible {
@@ -234,8 +238,14 @@ impl Client {
         };
         self.runtime.block_on(async {
             tokio::select! {
-                outcome = exchange => outcome.map_err(|error| Failure::network(error, request.timeout)),
-                () = abandon => Err(Failure::new(ErrorKind::Interrupted, Verdict::Unsure)),
+                outcome = &mut exchange => match outcome {
+                    Ok(outcome) => outcome.map_err(|error| Failure::network(error, request.timeout)),
+                    Err(crash) => Err(Failure::new(ErrorKind::Network(crash.to_string()), Verdict::Unsure)),
+                },
+                () = abandon => {
+                    exchange.abort();
+                    Err(Failure::new(ErrorKind::Interrupted, Verdict::Unsure))
+                }
             }
         })
     }
