@@ -53,16 +53,21 @@ async fn answer(engine: Arc<Engine>, path: String, request: Bytes) -> Result<Mes
         "/plugin.GRPCStdio/StreamStdio" => return Ok(stream::pending().boxed()),
         // Terraform hangs up next, which ends the process.
         "/plugin.GRPCController/Shutdown" => vec![Vec::new()],
-        _ => tokio::task::spawn_blocking(move || {
-            let method = path.strip_prefix("/tfplugin6.Provider/").unwrap_or_default();
-            let answer =
-                engine.answer(method, &request).ok_or_else(|| Status::unimplemented(path))?;
-            answer.map_err(|error| Status::invalid_argument(format!("{error:#}")))
-        })
-        .await
-        .map_err(|error| Status::internal(error.to_string()))??,
+        // These send no request, and take less time than a switch to another thread does.
+        "/tfplugin6.Provider/ValidateResourceConfig"
+        | "/tfplugin6.Provider/UpgradeResourceState"
+        | "/tfplugin6.Provider/UpgradeResourceIdentity" => ask(&engine, &path, &request)?,
+        _ => tokio::task::spawn_blocking(move || ask(&engine, &path, &request))
+            .await
+            .map_err(|error| Status::internal(error.to_string()))??,
     };
     Ok(stream::iter(messages).map(Ok).boxed())
+}
+
+fn ask(engine: &Engine, path: &str, request: &[u8]) -> Result<Vec<Vec<u8>>, Status> {
+    let method = path.strip_prefix("/tfplugin6.Provider/").unwrap_or_default();
+    let answer = engine.answer(method, request).ok_or_else(|| Status::unimplemented(path))?;
+    answer.map_err(|error| Status::invalid_argument(format!("{error:#}")))
 }
 
 struct Raw;
