@@ -107,18 +107,38 @@ impl Consul {
     /// them at once. Empty when requests go there anyway.
     pub fn primary_datacenter(&self) -> Result<String> {
         remember(&self.primary_datacenter, || {
-            let text = |answer: Json, at: &str| Some(answer.pointer(at)?.as_str()?.to_owned());
-            let optional = |path: &str| match self.get(path).fetch::<Json>() {
-                Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => Ok(None),
-                outcome => outcome.map(Some),
-            };
-            // This needs no token, but answers only where ACLs are on.
-            if let Some(replication) = optional("/v1/acl/replication")? {
-                return Ok(text(replication, "/SourceDatacenter").unwrap_or_default());
+            // A client with no token is likely to be where ACLs are off.
+            let mut ways = [Self::primary_by_replication, Self::primary_by_agent];
+            if self.token.is_empty() {
+                ways.reverse();
             }
-            let agent = optional("/v1/agent/self")?;
-            Ok(agent.and_then(|it| text(it, "/DebugConfig/PrimaryDatacenter")).unwrap_or_default())
+            let found = ways.iter().find_map(|ask| ask(self).transpose()).transpose()?;
+            Ok(found.unwrap_or_default())
         })
+    }
+
+    /// Needs no right, but has an answer only where ACLs are on.
+    fn primary_by_replication(&self) -> Result<Option<String>> {
+        let status = self.get_if_allowed("/v1/acl/replication")?;
+        Ok(status.map(|status| text_at(&status, "/SourceDatacenter").to_owned()))
+    }
+
+    fn primary_by_agent(&self) -> Result<Option<String>> {
+        Ok(self.get_if_allowed("/v1/agent/self")?.map(|agent| {
+            let primary = text_at(&agent, "/DebugConfig/PrimaryDatacenter");
+            let reached = match self.datacenter.as_str() {
+                "" => text_at(&agent, "/Config/Datacenter"),
+                chosen => chosen,
+            };
+            if primary == reached { "" } else { primary }.to_owned()
+        }))
+    }
+
+    fn get_if_allowed(&self, path: &str) -> Result<Option<Json>> {
+        match self.get(path).fetch() {
+            Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => Ok(None),
+            outcome => Ok(Some(outcome?)),
+        }
     }
 
     /// For a refresh: an object's copy from the list that `list` asks for, where `key_field` is
@@ -166,6 +186,10 @@ impl Routed for Request<'_> {
             token => request.header("x-consul-token", token).secret(token),
         }
     }
+}
+
+fn text_at<'a>(answer: &'a Json, pointer: &str) -> &'a str {
+    answer.pointer(pointer).and_then(Json::as_str).unwrap_or_default()
 }
 
 /// Concurrent callers wait for the first one's answer. A failure is not remembered.

@@ -5,6 +5,7 @@
 mod acl;
 
 mod access;
+mod budgets;
 mod catalog;
 mod client_config;
 mod connection;
