@@ -1,6 +1,7 @@
 //! A server in front of another one that records, delays, scripts and breaks its traffic.
 
 mod faults;
+mod link;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 
 pub use faults::Fault;
 use faults::SeededFaults;
+pub use link::Link;
 
 use crate::server::{self, Reply, Request, Server, Transport};
 

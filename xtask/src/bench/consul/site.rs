@@ -1,4 +1,4 @@
-//! One provider with a server, a relay and a project of its own.
+//! One provider with a server, a slow link and a project of its own.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use palisade_testkit::consul::MANAGEMENT_TOKEN;
+use palisade_testkit::relay::Link;
 use palisade_testkit::tools::{Tool, UPSTREAM_VERSION, platform};
-use palisade_testkit::{Consul, Project, Relay};
+use palisade_testkit::{Consul, Project};
 
 use super::meter::{self, Usage};
 use super::workloads::Phase;
@@ -17,7 +18,7 @@ pub const LATENCY: Duration = Duration::from_millis(20);
 
 pub struct Site {
     project: Project,
-    relay: Relay,
+    link: Link,
     _consul: Consul,
 }
 
@@ -31,10 +32,9 @@ impl Site {
     /// The provider is installed by `init`, so that each command checks its hash, as for a user.
     pub fn new(provider: &Path, config: &str) -> Result<Self> {
         let consul = Consul::modern();
-        let relay = Relay::start(consul.url());
-        relay.set_latency(LATENCY);
+        let link = Link::start(consul.url(), LATENCY);
         let project = Project::bare()
-            .env("CONSUL_HTTP_ADDR", relay.url())
+            .env("CONSUL_HTTP_ADDR", link.url())
             .env("CONSUL_HTTP_TOKEN", MANAGEMENT_TOKEN)
             .without_env("GOGC");
         let mirror = project.home().join("mirror");
@@ -48,18 +48,18 @@ impl Site {
             .config(config)
             .run(&["init", &format!("-plugin-dir={}", mirror.display())])
             .expect_success();
-        Ok(Self { project, relay, _consul: consul })
+        Ok(Self { project, link, _consul: consul })
     }
 
     pub fn measure(&self, phase: Phase) -> Result<Sample> {
-        let (errors, connections) = (self.project.home().join("errors"), self.relay.connections());
+        let errors = self.project.home().join("errors");
         let mut command = self.project.program(&Tool::Terraform.locate()?);
         command.args(phase.arguments()).arg("-no-color");
         let (status, usage) =
             meter::measure(command.stdout(Stdio::null()).stderr(File::create(&errors)?))?;
         ensure!(status.success(), "{phase} ended with {status}\n{}", fs::read_to_string(errors)?);
-        let requests = self.relay.take_requests().len();
-        Ok(Sample { usage, requests, connections: self.relay.connections() - connections })
+        let (requests, connections) = (self.link.take_requests(), self.link.take_connections());
+        Ok(Sample { usage, requests, connections })
     }
 }
 
