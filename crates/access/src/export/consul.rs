@@ -66,6 +66,7 @@ pub fn read(
                 ConfigEntry::NAME => {
                     objects.retain(|it| it.object.get("kind").as_str() != Some(INTENTIONS))
                 }
+                "consul_acl_token" => drop_own_token(consul, &mut objects, &mut estate.notes)?,
                 "consul_node" => drop_agents_own(consul, &mut objects, "name", &mut estate.notes)?,
                 "consul_service" => {
                     drop_agents_own(consul, &mut objects, "node", &mut estate.notes)?
@@ -94,6 +95,24 @@ pub fn read(
 fn is_absent_feature(error: &anyhow::Error) -> bool {
     let text = format!("{error:#}");
     ["this needs Consul", "ACL support disabled"].iter().any(|it| text.contains(it))
+}
+
+/// A destroy that took the token in use would lock Terraform out halfway.
+fn drop_own_token(
+    consul: &Consul,
+    tokens: &mut Vec<Listed>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    if consul.token.is_empty() {
+        return Ok(());
+    }
+    let own: Json = consul.get("/v1/acl/token/self").fetch()?;
+    let is_own =
+        |it: &mut Listed| it.object.get("accessor_id").as_str() == own["AccessorID"].as_str();
+    if tokens.extract_if(.., is_own).count() > 0 {
+        notes.push("Left out the token that this export ran with.".into());
+    }
+    Ok(())
 }
 
 /// An agent keeps its node and services in the catalog itself, and would undo Terraform's changes.
