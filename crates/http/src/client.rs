@@ -186,7 +186,7 @@ impl Client {
             let wait = backoff.next().filter(|_| !gave_up);
             let Some(wait) = wait else {
                 if matches!(error.kind, ErrorKind::Network(_)) {
-                    self.outage.begin(&error);
+                    self.outage.suspect(started, &error);
                 }
                 return Err(error);
             };

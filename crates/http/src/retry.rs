@@ -56,21 +56,29 @@ impl Iterator for Backoff {
 
 /// Keeps a dead server from costing each of a thousand resources its whole retry budget.
 #[derive(Default)]
-pub(crate) struct Outage(Mutex<Option<(Instant, crate::Error)>>);
+pub(crate) struct Outage {
+    last_answer: Mutex<Option<Instant>>,
+    cause: Mutex<Option<(Instant, crate::Error)>>,
+}
 
 impl Outage {
     const REMEMBERED_FOR: Duration = Duration::from_secs(10);
 
-    pub fn begin(&self, cause: &crate::Error) {
-        *self.0.lock() = Some((Instant::now(), cause.clone()));
+    /// A request that was first sent at `started` has given up. If others were answered meanwhile,
+    /// the fault is its own.
+    pub fn suspect(&self, started: Instant, cause: &crate::Error) {
+        if self.last_answer.lock().is_none_or(|answered| answered < started) {
+            *self.cause.lock() = Some((Instant::now(), cause.clone()));
+        }
     }
 
     pub fn end(&self) {
-        *self.0.lock() = None;
+        *self.last_answer.lock() = Some(Instant::now());
+        *self.cause.lock() = None;
     }
 
     pub fn cause(&self) -> Option<crate::ErrorKind> {
-        let outage = self.0.lock();
+        let outage = self.cause.lock();
         let (_, cause) = outage.as_ref().filter(|(at, _)| at.elapsed() < Self::REMEMBERED_FOR)?;
         Some(cause.kind.clone())
     }

@@ -4,6 +4,7 @@ pub mod entry;
 pub mod intentions;
 pub mod reach;
 pub mod typed;
+mod unconfirmed;
 mod waiting;
 
 use palisade_plugin::Catalog;

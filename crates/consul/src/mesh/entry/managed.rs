@@ -1,7 +1,7 @@
 //! The life of a whole entry under Terraform, for the JSON resource and the typed ones alike.
 
 use anyhow::{Context as _, Result};
-use palisade_model::Json;
+use palisade_model::{Attribute, Json};
 use palisade_plugin::Context;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,7 @@ use super::canonical::{Tenancy, canonical, holds};
 use super::{EntryKey, INTENTIONS};
 use crate::Consul;
 use crate::mesh::intentions::whole::{self, Unmanaged};
+use crate::mesh::unconfirmed;
 use crate::mesh::waiting::until_consistent;
 
 /// An entry as a configuration or a state has it.
@@ -36,21 +37,20 @@ struct Baseline {
 }
 
 impl Managed {
-    /// `created` records the object once the server has it.
+    /// `resource` goes in the state as soon as the server may have it.
     pub fn write(
         &self,
+        resource: &impl Attribute,
         prior: Option<&Json>,
         cx: &mut Context<Consul>,
-        created: impl FnOnce(&mut Context<Consul>),
     ) -> Result<Live> {
         let (consul, key) = (cx.client, &self.key);
-        let body = key.body(consul, &self.entry)?;
-        if key.kind == INTENTIONS {
-            whole::write(self, body, prior, cx)?;
-        } else if prior.is_some() || !self.put_new(&body, cx)? {
-            until_consistent(consul, || Ok(key.put(consul, &body)?.send()?))?;
+        let written = self.put(prior, cx);
+        match prior {
+            Some(_) => written?,
+            None => unconfirmed::record(written, resource, cx)?,
         }
-        created(cx);
+        cx.checkpoint(resource);
         Baseline::default().store(cx);
         let mut echo = key.get(consul)?.context("it was deleted right after it was written")?;
         let mut index = echo.get("ModifyIndex").and_then(Json::as_u64);
@@ -64,6 +64,17 @@ impl Managed {
         }
         Baseline { index, exchange: (sent != held).then(|| (self.entry.clone(), echo)) }.store(cx);
         Ok(Live::Same)
+    }
+
+    fn put(&self, prior: Option<&Json>, cx: &mut Context<Consul>) -> Result<()> {
+        let (consul, key) = (cx.client, &self.key);
+        let body = key.body(consul, &self.entry)?;
+        if key.kind == INTENTIONS {
+            whole::write(self, body, prior, cx)?;
+        } else if prior.is_some() || !self.put_new(&body, cx)? {
+            until_consistent(consul, || Ok(key.put(consul, &body)?.send()?))?;
+        }
+        Ok(())
     }
 
     /// False when another entry has the name, which is then overwritten as upstream does.

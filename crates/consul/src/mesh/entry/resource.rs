@@ -59,7 +59,7 @@ impl ConfigEntry {
 
     fn write(self, prior: Option<&Json>, cx: &mut Context<Consul>) -> Result<Self> {
         let written = self.with(Live::Same);
-        let live = written.managed()?.write(prior, cx, |cx| cx.checkpoint(&written))?;
+        let live = written.managed()?.write(&written, prior, cx)?;
         Ok(written.with(live))
     }
 }

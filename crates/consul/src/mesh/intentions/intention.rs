@@ -11,7 +11,11 @@ use super::destination::{self, Destination, all_entries, refresh_source};
 use super::legacy::{self, PATH, Record};
 use super::{Grant, ServiceIntention, SourceId, queue};
 use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
+use crate::mesh::unconfirmed;
 use crate::{Consul, Routed, Scope, Target};
+
+/// In private state: the create was cut short, so the id in state is not Consul's.
+const UNCONFIRMED: &str = "unconfirmed";
 
 /// An intention that Consul names by id.
 ///
@@ -142,6 +146,8 @@ impl Resource for Intention {
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         let (consul, record) = (cx.client, self.record());
         self.datacenter = consul.datacenter(&self.datacenter)?;
+        // Stands in until Consul names one, which it may never do.
+        self.id = uuid::Uuid::new_v4().to_string();
         destination::forget(consul, &self.key());
         let post = in_primary(consul, Method::POST)?.json(&record);
         let landed = || -> Result<Option<Record>> {
@@ -156,11 +162,16 @@ impl Resource for Intention {
         };
         match error.downcast_ref::<palisade_http::Error>() {
             Some(refusal) if legacy::is_duplicate(refusal) => bail!(self.taken()),
-            Some(refusal) if legacy::is_closed(refusal) => self.create_by_name(cx)?,
-            _ => return Err(error),
+            Some(refusal) if legacy::is_closed(refusal) => {
+                unconfirmed::record(self.create_by_name(cx), &self, cx)?;
+            }
+            _ => {
+                cx.private().insert(UNCONFIRMED.into(), true.into());
+                return unconfirmed::record(Err(error), &self, cx);
+            }
         }
         self.warn_of_meta(cx);
-        Ok(Self { id: uuid::Uuid::new_v4().to_string(), ..self })
+        Ok(self)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -170,7 +181,8 @@ impl Resource for Intention {
             "" => None,
             _ => refresh_source(consul, &self.key(), &self.source())?.map(|it| self.record_of(&it)),
         };
-        let record = match named.filter(|record| record.id.is_empty() || record.id == self.id) {
+        let any_id = cx.private().remove(UNCONFIRMED).is_some();
+        let record = match named.filter(|it| any_id || it.id.is_empty() || it.id == self.id) {
             None => in_primary(consul, Method::GET)?.segment(&self.id).find()?,
             named => named,
         };

@@ -18,6 +18,7 @@ use super::destination::{self, Destination};
 use super::{SourceId, legacy};
 use crate::Consul;
 use crate::mesh::entry::EntryKey;
+use crate::mesh::unconfirmed::may_have_landed;
 use crate::mesh::waiting::until_consistent;
 
 /// Under heavy contention one source has been measured to wait 46 s.
@@ -30,6 +31,16 @@ type Edit = dyn Fn(&mut Destination, bool) -> Result<Vec<String>> + Send + Sync;
 struct Job {
     edit: Arc<Edit>,
     outcome: Mutex<Option<Result<Vec<String>>>>,
+}
+
+impl Job {
+    fn is_open(&self) -> bool {
+        self.outcome.lock().is_none()
+    }
+
+    fn finish(&self, outcome: Result<Vec<String>>) {
+        *self.outcome.lock() = Some(outcome);
+    }
 }
 
 #[derive(Default)]
@@ -54,7 +65,7 @@ pub fn edit(
         let job = Arc::new(Job { edit: edit.clone(), outcome: Mutex::default() });
         queue.waiting.lock().push(job.clone());
         let _turn = queue.writer.lock();
-        if job.outcome.lock().is_none() {
+        if job.is_open() {
             let batch = std::mem::take(&mut *queue.waiting.lock());
             run(consul, key, &batch, false);
         }
@@ -111,74 +122,59 @@ pub fn taken(source: &SourceId, destination: &str, type_name: &str, import_id: &
 
 /// Gives every job of the batch its outcome.
 fn run(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], mut unsure: bool) {
-    let error = match write(consul, key, batch, &mut unsure) {
-        Ok(outcomes) => {
-            return batch.iter().zip(outcomes).for_each(|(job, it)| *job.outcome.lock() = Some(it));
-        }
-        Err(error) => error,
-    };
+    let Err(error) = write(consul, key, batch, &mut unsure) else { return };
     let http = error.downcast_ref::<palisade_http::Error>();
-    for job in batch {
+    for job in batch.iter().filter(|job| job.is_open()) {
         match http {
             // One job's fault must not fail the others.
             _ if batch.len() > 1 && http.is_none_or(|it| it.status().is_some()) => {
                 run(consul, key, std::slice::from_ref(job), unsure);
             }
-            Some(http) => *job.outcome.lock() = Some(Err(http.clone().into())),
-            None => *job.outcome.lock() = Some(Err(anyhow!("{error:#}"))),
+            Some(http) => {
+                job.finish(Err(
+                    palisade_http::Error { may_have_landed: unsure, ..http.clone() }.into()
+                ))
+            }
+            None => job.finish(Err(anyhow!("{error:#}"))),
         }
     }
 }
 
-fn write(
-    consul: &Consul,
-    key: &EntryKey,
-    batch: &[Arc<Job>],
-    unsure: &mut bool,
-) -> Result<Vec<Result<Vec<String>>>> {
+fn write(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], unsure: &mut bool) -> Result<()> {
     let mut contention =
         Backoff::new(Duration::from_millis(250), Duration::from_secs(8), CONTENTION_BUDGET);
-    let (mut failures, mut lost) = (None, Vec::new());
-    // A source that was there before our first write is not ours, whatever became of that write.
-    let mut refused: Vec<Option<anyhow::Error>> = batch.iter().map(|_| None).collect();
+    let (mut failures, mut shed) = (None, Vec::new());
     loop {
         let before = Destination::fetch(consul, key)?;
-        let mut after = before.clone();
-        let mut warnings = vec![Vec::new(); batch.len()];
-        for ((job, refusal), warnings) in batch.iter().zip(&mut refused).zip(&mut warnings) {
-            if refusal.is_none() {
-                (job.edit)(&mut after, *unsure)
-                    .map_or_else(|it| *refusal = Some(it), |it| *warnings = it);
+        let (mut after, mut accepted) = (before.clone(), Vec::new());
+        for job in batch.iter().filter(|job| job.is_open()) {
+            match (job.edit)(&mut after, *unsure) {
+                Ok(warnings) => accepted.push((job, warnings)),
+                // Final, since a source that was there before our first write is not ours.
+                Err(refusal) => job.finish(Err(refusal)),
             }
         }
-        let unchanged = after.sources == before.sources && after.rest == before.rest;
-        let committed = match () {
-            () if unchanged => Ok(true),
-            () if before.is_legacy => {
-                // Several requests, of which the first may land and the second fail.
-                *unsure |= batch.len() > 1;
-                legacy::commit(consul, key, &before, &after)
-            }
-            () => {
-                lost = shed_legacy_fields(&mut after, &key.name);
-                commit(consul, key, &before, after)
-            }
+        let committed = if after.sources == before.sources && after.rest == before.rest {
+            Ok(true)
+        } else if before.is_legacy {
+            // Several requests, of which the first may land and the second fail.
+            *unsure |= accepted.len() > 1;
+            legacy::commit(consul, key, &before, &after)
+        } else {
+            shed = shed_legacy_fields(&mut after, &key.name);
+            commit(consul, key, &before, after)
         };
         let wait = match committed {
             Ok(true) => {
-                let outcome = |(refusal, own): (Option<_>, Vec<String>)| {
-                    refusal.map_or_else(|| Ok([own, std::mem::take(&mut lost)].concat()), Err)
-                };
-                return Ok(refused.into_iter().zip(warnings).map(outcome).collect());
+                for (job, warnings) in accepted {
+                    job.finish(Ok([warnings, std::mem::take(&mut shed)].concat()));
+                }
+                return Ok(());
             }
             Ok(false) => {
                 contention.next().ok_or_else(|| anyhow!("other writers kept changing {}", key.name))
             }
-            Err(error)
-                if error
-                    .downcast_ref::<palisade_http::Error>()
-                    .is_some_and(|it| it.may_have_landed) =>
-            {
+            Err(error) if may_have_landed(&error) => {
                 *unsure = true;
                 failures.get_or_insert_with(|| consul.http.backoff()).next().ok_or(error)
             }

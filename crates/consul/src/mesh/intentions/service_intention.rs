@@ -8,6 +8,7 @@ use super::checks::{grant_fault, name_fault};
 use super::destination::{Destination, all_entries, refresh_source};
 use super::{Caller, DestinationScope, Grant, Intention, SourceId, queue};
 use crate::mesh::entry::EntryKey;
+use crate::mesh::unconfirmed;
 use crate::{Consul, Scope};
 
 /// What one source may do at one destination.
@@ -65,7 +66,8 @@ impl Resource for ServiceIntention {
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         let source = self.caller.id();
         let taken = queue::taken(&source, &self.destination_name, Self::NAME, &self.import_id());
-        queue::create(cx, &self.key(), source, self.grant.to_api(), taken)?;
+        let created = queue::create(cx, &self.key(), source, self.grant.to_api(), taken);
+        unconfirmed::record(created, &self, cx)?;
         Ok(self)
     }
 

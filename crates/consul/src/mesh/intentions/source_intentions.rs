@@ -10,6 +10,7 @@ use super::checks::{grant_fault, name_fault};
 use super::destination::{all_entries, refresh_source};
 use super::service_intention::keep_same_caller;
 use super::{Caller, DestinationScope, Grant, ServiceIntention, SourceId, queue};
+use crate::mesh::unconfirmed;
 use crate::{Consul, Scope};
 
 /// In private state: destinations where our allow was made into something else, which an update
@@ -63,12 +64,14 @@ impl SourceIntentions {
         }
         for name in &self.destinations {
             let key = self.place.key(name);
+            done.destinations.insert(name.clone());
             if is_new(&name) {
-                queue::create(cx, &key, source.clone(), self.grant(), self.taken(name))?;
+                let created =
+                    queue::create(cx, &key, source.clone(), self.grant(), self.taken(name));
+                unconfirmed::record(created, &done, cx)?;
             } else if altered.contains(name) || self.description != done.description {
                 queue::update(cx, &key, source.clone(), self.grant())?;
             }
-            done.destinations.insert(name.clone());
             cx.checkpoint(&done);
         }
         // Names ignore case, so a respelt destination is not a removed one.

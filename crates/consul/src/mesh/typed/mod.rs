@@ -94,7 +94,7 @@ impl<T: TypedEntry> Typed<T> {
     }
 
     fn write(self, prior: Option<&Json>, cx: &mut Context<Consul>) -> Result<Self> {
-        let live = self.managed().write(prior, cx, |cx| cx.checkpoint(&self))?;
+        let live = self.managed().write(&self, prior, cx)?;
         self.with(live)
     }
 

@@ -246,3 +246,49 @@ fn mistakes_fail_at_plan() {
     }
     plan.assert_says(r#"4: action = "alow""#);
 }
+
+#[test]
+fn a_caller_can_only_ask_and_the_destination_approves() {
+    let consul = Consul::modern();
+    let with_rules = |rules| consul.project().env("CONSUL_HTTP_TOKEN", &consul.token_with(rules));
+    let caller = with_rules(r#"key "access-requests/ledger/till" { policy = "write" }"#);
+    let mut owner = with_rules(
+        r#"key_prefix "access-requests/ledger/" { policy = "read" }
+           service "ledger" { policy = "read" intentions = "write" }"#,
+    );
+    let request = example("ask-and-approve/caller");
+    caller
+        .config(&(request + &allow("till", "ledger")))
+        .apply_fails()
+        .assert_says("Permission denied");
+    owner.config(&example("ask-and-approve/destination")).apply();
+    assert_eq!((owner.output("waiting"), grants(&consul, "ledger")), (json!(["till"]), vec![]));
+
+    owner.set_env("TF_VAR_approved", r#"["till", "never-asked"]"#);
+    owner.apply();
+    assert_eq!(grants(&consul, "ledger"), ["till:allow"]);
+    caller.destroy();
+    owner.apply();
+    assert_eq!(grants(&consul, "ledger"), [""; 0]);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_before_the_answer_leaves_no_grant_without_an_owner() {
+    let consul = Consul::modern();
+    let (project, relay) = consul.relayed_project();
+    relay.script(|request, backend| {
+        (request.method != "GET").then(|| (backend.send(request), Reply::hang()).1)
+    });
+    let hcl = allow("web", "loki")
+        + &example("resources/consul_intention")
+        + &example("resources/consul_source_intentions");
+    let apply = project.config(&hcl).spawn(&["apply", "-auto-approve"]);
+    let count = || consul.get("/v1/connect/intentions").as_array().unwrap().len();
+    palisade_testkit::wait_until("three writes", || count() == 3);
+    apply.interrupt();
+    apply.wait().expect_failure();
+    relay.heal();
+    project.destroy();
+    assert_eq!(count(), 0);
+}
