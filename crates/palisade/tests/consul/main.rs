@@ -2,14 +2,17 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]
 
-mod acl;
-
 mod access;
+mod acl;
 mod budgets;
+#[cfg(unix)]
+mod cases;
 mod catalog;
 mod client_config;
 mod connection;
+mod drop_in;
 mod enterprise;
 mod kv;
 mod mesh;
+mod mixed;
 mod operator;
