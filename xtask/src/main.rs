@@ -2,10 +2,12 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod pce;
 mod test;
 
 use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +22,10 @@ enum Task {
     Pce(pce::Serve),
     /// Show three teams sharing one destination, with real Terraform and a throw-away Consul
     Demo,
+    /// Build the release archive, and the provider zips in the Terraform Registry's layout
+    Dist(dist::Dist),
+    /// Rewrite the reference pages in docs/providers
+    Docs,
     /// Run every test, first installing the programs that they drive
     Test(test::Test),
 }
@@ -29,6 +35,8 @@ fn main() -> Result<()> {
         Task::Bench(task) => task.run(),
         Task::Pce(task) => task.run(),
         Task::Demo => demo::run(),
+        Task::Dist(task) => task.run(),
+        Task::Docs => run(cargo(&["test", "--test", "docs"]).env("PALISADE_WRITE_DOCS", "1")),
         Task::Test(task) => task.run(),
     }
 }
@@ -53,4 +61,11 @@ fn run(command: &mut Command) -> Result<()> {
         command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
     ensure!(status.success(), "{:?} ended with {status}", command.get_program());
     Ok(())
+}
+
+/// Builds the release binary, and returns where it is.
+fn release_binary() -> Result<PathBuf> {
+    run(&mut cargo(&["build", "--release", "--locked"]))?;
+    let target = env::current_exe()?.ancestors().nth(2).context("no target folder")?.to_owned();
+    Ok(target.join(format!("release/palisade{}", env::consts::EXE_SUFFIX)))
 }

@@ -15,23 +15,34 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<()> {
-        let mut command = crate::cargo(&["test", "--workspace", "--no-fail-fast"]);
+        let mut programs = Vec::new();
         for tool in Tool::ALL {
             let path = tool.locate()?;
             eprintln!("{}={}", tool.variable(), path.display());
-            command.env(tool.variable(), path);
+            programs.push((tool.variable(), path));
         }
-        crate::run(command.args(&self.arguments))?;
-        if self.arguments.is_empty() && env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_some() {
-            crate::run(&mut crate::cargo(&[
-                "test",
-                "--workspace",
-                "--test",
-                "simulator",
-                "--",
-                "--ignored",
-            ]))?;
+        let mut command = crate::cargo(&["test", "--workspace", "--no-fail-fast"]);
+        command.envs(programs).args(&self.arguments);
+        if self.arguments.is_empty() {
+            command.args(["--", "--include-ignored"]);
+            for (test, reason) in unavailable() {
+                eprintln!("skipped: {test} ({reason})");
+                command.args(["--skip", test]);
+            }
         }
-        Ok(())
+        crate::run(&mut command)
     }
+}
+
+/// Those of the `#[ignore]` tests that cannot run here, and why.
+fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let old_consul = palisade_testkit::consul::real_version() < (1, 8);
+    let no_schemas = std::env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_none();
+    let tests = [
+        (old_consul, "cases::diff_auth_method_json", "needs Consul 1.8"),
+        (old_consul, "cases::import_auth_method", "needs Consul 1.8"),
+        (no_schemas, "illumios_schemas", "needs PALISADE_TEST_PCE_SCHEMAS"),
+        (true, "six_", "starts six servers; run it by name with `-- --ignored`"),
+    ];
+    tests.into_iter().filter(|(skipped, ..)| *skipped).map(|(_, test, reason)| (test, reason))
 }

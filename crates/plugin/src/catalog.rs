@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result};
-use palisade_model::{Attribute, Check, Json, Model, Schema, Type, Value};
+use palisade_model::{Attribute, Check, Field, Json, Model, Schema, Type, Value};
 
 use crate::context::{Call, Draft};
 use crate::{
@@ -57,6 +57,13 @@ pub struct ResourceType {
     pub(crate) destroy_warning: fn(Value) -> Option<String>,
     pub(crate) upgrade: fn(i64, &mut Json),
     pub(crate) moved_from: fn(&str, &Json) -> Result<Option<Value>>,
+}
+
+impl ResourceType {
+    /// The fields of its resource identity.
+    pub fn identity(&self) -> impl Iterator<Item = &'static Field> {
+        crate::engine::identity::fields((self.schema)())
+    }
 }
 
 pub struct Listed {

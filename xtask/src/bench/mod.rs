@@ -5,7 +5,6 @@ mod consul;
 mod illumio;
 mod reach;
 
-use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -37,7 +36,7 @@ enum Part {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
-        let binary = self.binary.map_or_else(build_release, Ok)?;
+        let binary = self.binary.map_or_else(crate::release_binary, Ok)?;
         let binary =
             binary.canonicalize().with_context(|| format!("there is no {}", binary.display()))?;
         if let Some(part) = self.part {
@@ -61,11 +60,4 @@ impl Part {
             Self::Reach(part) => part.run(binary),
         }
     }
-}
-
-fn build_release() -> Result<PathBuf> {
-    crate::run(&mut crate::cargo(&["build", "--release", "--locked"]))?;
-    let xtask = std::env::current_exe()?;
-    let target = xtask.ancestors().nth(2).context("xtask is not in a target folder")?;
-    Ok(target.join(format!("release/palisade{EXE_SUFFIX}")))
 }

@@ -10,9 +10,10 @@ mod review;
 mod terminal;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[derive(Parser)]
 #[command(name = "palisade", version, about)]
@@ -26,6 +27,10 @@ enum Command {
     /// Keep Consul's ACLs in YAML files
     #[command(subcommand)]
     Acl(Box<palisade_acl::Command>),
+    /// Print a completion script for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
     /// Make a Terraform or OpenTofu project use Palisade in place of the upstream providers
     Install(install::Install),
     /// Give a project its upstream providers back
@@ -57,6 +62,12 @@ impl Cli {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self.command {
             Command::Acl(command) => command.run(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "palisade", &mut script);
+                std::io::stdout().write_all(&script)?;
+                Ok(ExitCode::SUCCESS)
+            }
             Command::Install(command) => command.run(),
             Command::Uninstall(command) => command.run(),
             Command::Provision(command) => command.run(),

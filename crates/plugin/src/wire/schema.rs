@@ -6,7 +6,6 @@ use palisade_model::{Field, Json, Schema, Type};
 use serde_json::json;
 
 use super::messages as wire;
-use crate::engine::identity;
 use crate::{Definition, FunctionType, Origin, ResourceType};
 
 const MARKDOWN: i32 = 1;
@@ -106,7 +105,7 @@ fn attribute(field: &Field, origin: Origin) -> wire::Attribute {
 }
 
 fn identity_schema(resource: &ResourceType) -> wire::IdentitySchema {
-    let attributes = identity::fields((resource.schema)()).map(|field| {
+    let attributes = resource.identity().map(|field| {
         let required = field.required || field.name == "id";
         wire::IdentityAttribute {
             name: field.name.to_owned(),

@@ -1,0 +1,76 @@
+//! A field table as Markdown tables.
+
+use palisade_model::{Field, Schema, Type};
+
+/// The arguments, the outputs, and then each nested object.
+pub fn tables(schema: &Schema) -> String {
+    let mut text = String::new();
+    for (title, outputs) in [("Arguments", false), ("Outputs", true)] {
+        let fields = schema.fields.iter().filter(|field| field.is_output() == outputs);
+        if fields.clone().next().is_some() {
+            text += &format!("\n## {title}\n\n{}", table(fields.clone(), !outputs));
+            fields.for_each(|field| nested(field, field.name, !outputs, &mut text));
+        }
+    }
+    text
+}
+
+fn nested(field: &Field, path: &str, configurable: bool, text: &mut String) {
+    let Some(schema) = field.ty.object() else { return };
+    let configurable = configurable && !field.is_output();
+    *text += &format!("\n### `{path}`\n\n{}", table(schema.fields.iter(), configurable));
+    for inner in &schema.fields {
+        nested(inner, &format!("{path}.{}", inner.name), configurable, text);
+    }
+}
+
+pub fn table<'a>(fields: impl Iterator<Item = &'a Field>, configurable: bool) -> String {
+    let row = |field: &Field| {
+        let kind = match field.block().filter(|_| configurable) {
+            Some(_) if field.single => "block".to_owned(),
+            Some(_) => "blocks".to_owned(),
+            None => type_name(&field.ty),
+        };
+        let sentences =
+            [field.description.replace('\n', " ")].into_iter().chain(notes(field, configurable));
+        let meaning = sentences.collect::<Vec<_>>().join(" ").replace('|', "\\|");
+        format!("| `{}` | {kind} | {} |\n", field.name, meaning.trim())
+    };
+    format!("| Name | Type | Meaning |\n|---|---|---|\n{}", fields.map(row).collect::<String>())
+}
+
+fn notes(field: &Field, configurable: bool) -> Vec<String> {
+    let sensitive = (field.sensitive && !field.write_only).then(|| "Sensitive.".to_owned());
+    if !configurable {
+        return sensitive.into_iter().collect();
+    }
+    let when = |holds: bool, note: &str| holds.then(|| note.to_owned());
+    let unlisted = field.one_of.iter().any(|choice| !field.description.contains(choice));
+    let notes = [
+        when(field.required, "**Required.**"),
+        when(field.is_output(), "Read-only."),
+        unlisted.then(|| format!("One of `{}`.", field.one_of.join("`, `"))),
+        field
+            .default
+            .as_ref()
+            .filter(|it| !it.is_zero())
+            .map(|it| format!("Default `{}`.", it.to_json())),
+        when(field.replace, "A change replaces the object."),
+        when(field.write_only, "Write-only: never in a plan or state."),
+        sensitive,
+        field.deprecated.map(|advice| format!("**Deprecated.** {advice}")),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+pub fn type_name(ty: &Type) -> String {
+    match ty {
+        Type::String => "string".into(),
+        Type::Bool => "bool".into(),
+        Type::Integer | Type::Float => "number".into(),
+        Type::List(element) => format!("list({})", type_name(element)),
+        Type::Set(element) => format!("set({})", type_name(element)),
+        Type::Map(element) => format!("map({})", type_name(element)),
+        Type::Object(_) => "object".into(),
+    }
+}
