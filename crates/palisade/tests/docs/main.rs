@@ -62,3 +62,9 @@ fn illumio() {
     let evidence = |_: &str| "a simulator only, never a real PCE";
     check("illumio-core", Definition::of::<palisade_illumio::Illumio>(), evidence);
 }
+
+#[test]
+fn hcp() {
+    let evidence = |_: &str| "a simulator only; the service is closed";
+    check("hcp", Definition::of::<palisade_hcp::HcpProvider>(), evidence);
+}
