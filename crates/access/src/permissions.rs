@@ -3,10 +3,11 @@
 use palisade_consul::mesh::intentions::Permission;
 use palisade_model::Model;
 
-/// True only where it is certain: `new` keeps every deny of `old` in order, and each of its allows
-/// lies within one of `old`'s.
+/// True only where it is certain: `new` has every deny of `old` at least as early, and each of its
+/// allows lies within one of `old`'s.
 pub fn allows_no_more(mut old: &[Permission], mut new: &[Permission]) -> bool {
     let allows = |permission: &Permission| permission.action == "allow";
+    let mut added_denies = Vec::new();
     loop {
         (old, new) = match (old, new) {
             ([], []) => return true,
@@ -15,8 +16,15 @@ pub fn allows_no_more(mut old: &[Permission], mut new: &[Permission]) -> bool {
             {
                 (old, new)
             }
-            (_, [added, new @ ..]) if !allows(added) => (old, new),
-            ([dropped, old @ ..], _) if allows(dropped) => (old, new),
+            (_, [added, new @ ..]) if !allows(added) => {
+                added_denies.push(added.to_api());
+                (old, new)
+            }
+            ([dropped, old @ ..], _)
+                if allows(dropped) || added_denies.contains(&dropped.to_api()) =>
+            {
+                (old, new)
+            }
             _ => return false,
         };
     }
