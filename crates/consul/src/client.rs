@@ -32,7 +32,12 @@ pub struct Consul {
 impl Consul {
     /// Sends no request.
     pub fn connect(connection: &Connection, interrupt: Interrupt) -> Result<Self> {
-        let settings = palisade_http::Settings { judge, ..connection.http_settings()? };
+        let settings = palisade_http::Settings {
+            judge,
+            landmark: Some("/v1/status/leader"),
+            signature: Some("x-consul-default-acl-policy"),
+            ..connection.http_settings()?
+        };
         Ok(Self {
             http: Client::new(settings, interrupt)?,
             token: connection.resolve_token()?,

@@ -17,6 +17,7 @@ mod site;
 mod tenancy;
 mod third_party;
 mod txn;
+mod unconfirmed;
 
 pub use client::{Consul, Routed};
 pub use connection::Connection;

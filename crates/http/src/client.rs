@@ -38,6 +38,11 @@ pub struct Settings {
     pub rate_limit: Option<RateLimit>,
     /// Judges a status and body that are not a success.
     pub judge: fn(u16, &str) -> Verdict,
+    /// A path that this kind of server always answers with JSON. A proxy or a wrong address also
+    /// says 404, so one counts as absence only while this path answers.
+    pub landmark: Option<&'static str>,
+    /// A header that only this kind of server sends, which spares asking for the landmark.
+    pub signature: Option<&'static str>,
 }
 
 impl Settings {
@@ -53,6 +58,8 @@ impl Settings {
             retry_for: Duration::from_secs(30),
             rate_limit: None,
             judge: |status, _| Verdict::of_status(status),
+            landmark: None,
+            signature: None,
         }
     }
 }
@@ -156,7 +163,7 @@ impl Client {
                 return Ok(found);
             }
             match backoff.next().filter(|_| error.may_have_landed) {
-                Some(wait) => self.pause(wait)?,
+                Some(wait) => self.pause(wait).map_err(|_| error)?,
                 None => return Err(error.into()),
             }
         }
@@ -169,6 +176,12 @@ impl Client {
                 Ok(response) if request.is_answered_by(&response) => {
                     self.outage.end();
                     return Ok(response);
+                }
+                Ok(response)
+                    if response.status == 404 && !self.is_genuine(request, &response)? =>
+                {
+                    let text = "the answer is 404, but not from the server itself. Check the address, and any proxy";
+                    Failure::new(ErrorKind::Invalid(text.into()), Verdict::Final)
                 }
                 Ok(response) => self.refusal(request, &response),
                 Err(failure) => failure,
@@ -192,6 +205,20 @@ impl Client {
             };
             let wait = wait.max(failure.retry_after.min(backoff.left()));
             self.pause(wait).map_err(|_| Error { kind: ErrorKind::Interrupted, ..error })?;
+        }
+    }
+
+    fn is_genuine(&self, request: &Request, response: &Response) -> Result<bool> {
+        let Settings { landmark, signature, .. } = self.settings;
+        let is_signed = signature.is_some_and(|name| response.header(name).is_some());
+        let Some(landmark) = landmark.filter(|_| !is_signed) else { return Ok(true) };
+        let probe = self.request(Method::GET, landmark);
+        if probe.cache_key() == request.cache_key() {
+            return Ok(false);
+        }
+        match probe.fetch::<serde::de::IgnoredAny>() {
+            Err(Error { kind: ErrorKind::Invalid(_) | ErrorKind::Malformed(_), .. }) => Ok(false),
+            outcome => outcome.map(|_| true),
         }
     }
 

@@ -18,7 +18,7 @@ const ACRONYMS: [&str; 11] =
 
 pub fn method(fields: &mut Fields<'_, '_>) -> Declared<WantedMethod> {
     let method = AuthMethod {
-        name: name(fields, "name", names::policy),
+        name: name(fields, "name", names::auth_method),
         r#type: fields.choice("type", &["kubernetes", "jwt", "oidc", "aws-iam"]),
         description: fields.text("description"),
         display_name: fields.text("display_name"),

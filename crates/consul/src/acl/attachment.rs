@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Collection, ROLES, Route, TOKENS, links, set_member, text_of};
 use crate::Consul;
+use crate::unconfirmed;
 
 /// One policy of a role that is managed elsewhere.
 ///
@@ -130,8 +131,9 @@ macro_rules! attachment {
                 Some(|consul| Ok($links.list(consul.into())?.into_iter().map(Self::new).collect()));
 
             fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-                $links.attach(cx.client.into(), &self.$parent, &self.$child)?;
-                Ok(Self::new((self.$parent, self.$child)))
+                let attached = $links.attach(cx.client.into(), &self.$parent, &self.$child);
+                let link = Self::new((self.$parent, self.$child));
+                unconfirmed::record(attached, &link, cx).map(|()| link)
             }
 
             fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {

@@ -1,10 +1,11 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use palisade_model::{Check, Json, Model, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::{AUTH_METHODS, Route, names, set_member};
+use crate::unconfirmed;
 use crate::{Consul, Scope};
 
 type Settings = serde_json::Map<String, Json>;
@@ -17,7 +18,7 @@ pub struct AuthMethod {
     #[field(computed, local)]
     pub id: String,
     /// A unique name.
-    #[field(required, replace, identity, format = names::policy)]
+    #[field(required, replace, identity, format = names::auth_method)]
     pub name: String,
     /// `kubernetes`, `jwt`, `oidc` or `aws-iam`.
     #[field(required, replace)]
@@ -45,6 +46,9 @@ pub struct AuthMethod {
     /// Change it to send `config_json_wo` again.
     #[field(local)]
     pub config_json_wo_version: Option<i64>,
+    /// The keys of `config_json_wo`, which a refresh leaves out.
+    #[field(local, computed)]
+    pub write_only_keys: BTreeSet<String>,
     /// Chooses the namespace of a token; the first match wins. Enterprise only.
     #[field(api = "NamespaceRules")]
     pub namespace_rule: Vec<NamespaceRule>,
@@ -66,9 +70,6 @@ const JSON_TEXT: palisade_model::Codec = palisade_model::Codec {
     encode: |text| text.as_str().and_then(|text| parse_settings(text).ok()).into(),
     decode: |settings| settings.to_string().into(),
 };
-
-/// In private state: the keys of `config_json_wo`, which a refresh leaves out.
-const WRITE_ONLY_KEYS: &str = "write_only_keys";
 
 /// Whether this key of an auth method's configuration holds a secret.
 pub fn is_secret_setting(key: &str) -> bool {
@@ -121,26 +122,18 @@ impl AuthMethod {
             .unwrap_or_default()
     }
 
-    fn body(&self, cx: &mut Context<Consul>) -> Json {
+    /// Also notes which settings are write-only.
+    fn body(&mut self) -> Json {
         let hidden = self.write_only_settings();
-        cx.private().insert(WRITE_ONLY_KEYS.into(), hidden.keys().cloned().collect());
+        self.write_only_keys = hidden.keys().cloned().collect();
         self.body_with(self.settings().into_iter().chain(hidden).collect())
     }
 
     /// Fills `config` and `config_json` as far as `self` uses them.
-    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+    fn settle(&self, answer: &Json) -> Result<Self> {
         let mut fresh = self.updated_from(answer)?;
         let mut settings = fresh.settings();
-        for key in cx
-            .private()
-            .get(WRITE_ONLY_KEYS)
-            .and_then(Json::as_array)
-            .into_iter()
-            .flatten()
-            .filter_map(Json::as_str)
-        {
-            settings.remove(key);
-        }
+        settings.retain(|key, _| !self.write_only_keys.contains(key));
         if !self.config.is_empty() {
             fresh.config = flattened(&settings);
         }
@@ -164,20 +157,20 @@ impl Resource for AuthMethod {
         Ok(AUTH_METHODS.list_whole(consul)?.into_iter().map(Self::with_id).collect())
     });
 
-    fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer = AUTH_METHODS.create(Route::new(cx.client, &self.scope), self.body(cx))?;
-        self.settle(&answer, cx)
+    fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        let body = self.body();
+        let created = AUTH_METHODS.create(Route::new(cx.client, &self.scope), body);
+        self.settle(&unconfirmed::record(created, &self, cx)?)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let answer = AUTH_METHODS.read(Route::new(cx.client, &self.scope), &self.name)?;
-        answer.map(|answer| self.settle(&answer, cx)).transpose()
+        answer.map(|answer| self.settle(&answer)).transpose()
     }
 
-    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer =
-            AUTH_METHODS.update(Route::new(cx.client, &self.scope), &self.name, &self.body(cx))?;
-        self.settle(&answer, cx)
+    fn update(mut self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let body = self.body();
+        self.settle(&AUTH_METHODS.update(Route::new(cx.client, &self.scope), &self.name, &body)?)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
@@ -221,6 +214,12 @@ impl Resource for AuthMethod {
 
     /// Upstream's states hold the settings in both forms, and an import holds them as JSON.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        let keys: BTreeSet<_> = self.write_only_settings().keys().cloned().collect();
+        if !plan.known("config_json_wo") {
+            plan.recompute("write_only_keys");
+        } else if prior.is_none_or(|prior| prior.write_only_keys != keys) {
+            plan.set("write_only_keys", &keys);
+        }
         let is_known = plan.known("config") && plan.known("config_json");
         let is_same = |prior: &Self| match self.config.is_empty() {
             true => self.settings() == prior.settings(),

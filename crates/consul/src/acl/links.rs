@@ -5,9 +5,12 @@
 
 use anyhow::{Context, Result};
 use palisade_model::{Codec, Json, Model};
+use palisade_plugin::Private;
 use serde_json::json;
 
 use super::{Collection, Route, names, set_member, text_of};
+
+const KEYS: [&str; 2] = ["Policies", "Roles"];
 
 /// Links that are written as ids or names, and read as names.
 pub const BY_ID_OR_NAME: Codec = Codec {
@@ -30,6 +33,28 @@ pub fn of<'a>(parent: &'a Json, key: &str) -> &'a [Json] {
 
 pub fn points_to(link: &Json, id_or_name: &str) -> bool {
     ["ID", "Name"].iter().any(|key| text_of(link, key).eq_ignore_ascii_case(id_or_name))
+}
+
+/// Keeps the ids and names of an object's links in private state, under the API's keys.
+pub fn remember(answer: &Json, private: &mut Private) {
+    for key in KEYS {
+        match of(answer, key) {
+            [] => private.remove(key),
+            links => private.insert(key.into(), links.into()),
+        };
+    }
+}
+
+/// Whether `found` has just the links of `body`.
+pub fn are_those_of(found: &Json, body: &Json) -> bool {
+    let is = |link: &Json, wanted: &Json| {
+        ["ID", "Name"].iter().any(|it| points_to(link, text_of(wanted, it)))
+    };
+    KEYS.iter().all(|key| {
+        let (held, wanted) = (of(found, key), of(body, key));
+        held.iter().all(|link| wanted.iter().any(|it| is(link, it)))
+            && wanted.iter().all(|it| held.iter().any(|link| is(link, it)))
+    })
 }
 
 /// Lets `change` edit the object as it is now, and writes it back if it differs. `None` if it is gone.
@@ -59,18 +84,23 @@ pub fn update<T: Model>(
     id: &str,
     prior: &T,
     planned: &T,
+    seen: &Private,
 ) -> Result<Json> {
     let (before, after) = (prior.to_api(), planned.to_api());
     let written = edit(kind, route, id, |object| {
         let mut body = planned.written_over(object.clone());
-        for key in ["Policies", "Roles"] {
+        for key in KEYS {
             let (before, after) = (of(&before, key), of(&after, key));
-            let removed: Vec<_> = before.iter().filter(|link| !after.contains(link)).collect();
-            let is_removed = |link: &Json| {
-                removed
-                    .iter()
-                    .any(|old| ["ID", "Name"].iter().any(|it| points_to(link, text_of(old, it))))
+            // By id where that is known, since the same apply may have renamed the target.
+            let id_or_name = |link| {
+                let written = [text_of(link, "ID"), text_of(link, "Name")].concat();
+                let known =
+                    seen.get(key).map_or(&[][..], items).iter().find(|it| points_to(it, &written));
+                known.map_or(written.clone(), |known| text_of(known, "ID").to_owned())
             };
+            let removed: Vec<_> =
+                before.iter().filter(|link| !after.contains(link)).map(id_or_name).collect();
+            let is_removed = |link: &Json| removed.iter().any(|old| points_to(link, old));
             let kept = of(object, key).iter().filter(|link| !is_removed(link));
             let links: Vec<_> =
                 kept.chain(after.iter().filter(|link| !before.contains(link))).cloned().collect();

@@ -25,9 +25,15 @@ pub fn uuid(text: &str) -> Result<String, String> {
     is_uuid(text).then(|| text.to_lowercase()).ok_or_else(|| "must be a UUID".into())
 }
 
-/// The format of the name of a policy or an auth method.
+/// The format of a policy's name. Newer servers take one slash in it.
 pub fn policy(text: &str) -> Result<String, String> {
-    if is_builtin_policy(text) { Ok(text.into()) } else { word(text, 128) }
+    let is_split = !text.starts_with('/');
+    word(&text.replacen('/', "-", is_split.into()), 128).map(|_| text.into())
+}
+
+/// The format of an auth method's name.
+pub fn auth_method(text: &str) -> Result<String, String> {
+    word(text, 128)
 }
 
 /// The format of a role's name.

@@ -43,9 +43,6 @@ pub(super) fn service_identities_as_sets(field: &mut Field) {
     }
 }
 
-/// In private state: the policies' ids and names, so that a plan can equate them without a server.
-const LINKS: &str = "Policies";
-
 impl Role {
     /// A policy keeps the name that `self` has for it, and otherwise goes by its id.
     fn respelled(&self, answer: &Json) -> Result<Self> {
@@ -68,7 +65,7 @@ impl Role {
     }
 
     fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
-        cx.private().insert(LINKS.into(), links::of(answer, "Policies").into());
+        links::remember(answer, cx.private());
         self.respelled(answer)
     }
 }
@@ -92,8 +89,14 @@ impl Resource for Role {
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer =
-            links::update(&ROLES, Route::new(cx.client, &self.scope), &self.id, &prior, &self)?;
+        let answer = links::update(
+            &ROLES,
+            Route::new(cx.client, &self.scope),
+            &self.id,
+            &prior,
+            &self,
+            cx.private(),
+        )?;
         Ok(Self { policies: self.policies.clone(), ..self.settle(&answer, cx)? })
     }
 
@@ -116,7 +119,8 @@ impl Resource for Role {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
-        let known = plan.private().get(LINKS).and_then(Json::as_array).cloned().unwrap_or_default();
+        let known =
+            plan.private().get("Policies").and_then(Json::as_array).cloned().unwrap_or_default();
         let ids = |policies: &BTreeSet<String>| -> BTreeSet<String> {
             let id = |it: &String| {
                 known

@@ -5,6 +5,7 @@ use palisade_model::{Json, Model, Problem, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::{Collection, Identities, Route, TOKENS, collection, links, names, text_of};
+use crate::unconfirmed;
 use crate::{Consul, Scope};
 
 /// An ACL token. Its secret is never stored: choose it with `secret_id_wo`, or read it with the
@@ -54,6 +55,11 @@ impl Token {
         Ok(Self { id: fresh.accessor_id.clone(), identities, ..fresh })
     }
 
+    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+        links::remember(answer, cx.private());
+        self.respelled(answer)
+    }
+
     pub(super) fn collection(&self) -> &'static Collection {
         if self.local { &collection::LOCAL_TOKENS } else { &TOKENS }
     }
@@ -81,23 +87,34 @@ impl Resource for Token {
         if !self.accessor_id.is_empty() && !self.local {
             super::write::await_release_of_accessor(route, &self.accessor_id, &self.secret_id_wo)?;
         }
-        self.respelled(&self.collection().create(route, self.to_api())?)
+        let accessor_id = super::write::accessor_for(&self.accessor_id, &self.secret_id_wo);
+        let chosen = Self { id: accessor_id.clone(), accessor_id, ..self.clone() };
+        let answer =
+            unconfirmed::record(self.collection().create(route, chosen.to_api()), &chosen, cx)?;
+        self.settle(&answer, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let answer = self.collection().refresh(Route::new(cx.client, &self.scope), &self.id)?;
-        answer.map(|answer| self.respelled(&answer)).transpose()
+        answer.map(|answer| self.settle(&answer, cx)).transpose()
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         let route = Route::new(cx.client, &self.scope);
         let without_secret = Self { secret_id_wo: String::new(), ..self.clone() };
-        let answer = links::update(self.collection(), route, &self.id, &prior, &without_secret)?;
+        let answer = links::update(
+            self.collection(),
+            route,
+            &self.id,
+            &prior,
+            &without_secret,
+            cx.private(),
+        )?;
         if !self.secret_id_wo.is_empty() && text_of(&answer, "SecretID") != self.secret_id_wo {
             let message = "the token has another secret, and Consul cannot change one. Raise `secret_id_wo_version` to replace the token.";
             bail!(Problem::error("secret_id_wo", message));
         }
-        let written = self.respelled(&answer)?;
+        let written = self.settle(&answer, cx)?;
         Ok(Self { policies: self.policies, roles: self.roles, ..written })
     }
 

@@ -12,8 +12,9 @@ use uuid::Uuid;
 use super::collection::{Home, is_local};
 use super::{
     AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, Route, TOKENS, is_secret_setting,
-    names, set_member, text_of,
+    links, names, set_member, text_of,
 };
+use crate::unconfirmed;
 
 impl Collection {
     /// Never takes over an object that was there before.
@@ -50,11 +51,7 @@ impl Collection {
             ),
             // With its accessor chosen here, a token can be looked for.
             _ => {
-                let accessor = match (self.id_of(&body), text_of(&body, "SecretID")) {
-                    ("", "") => Uuid::new_v4().to_string(),
-                    ("", secret) => names::derived_id(secret).to_string(),
-                    (chosen, _) => chosen.to_owned(),
-                };
+                let accessor = accessor_for(self.id_of(&body), text_of(&body, "SecretID"));
                 set_member(&mut body, "AccessorID", accessor.as_str());
                 self.create_once(route, &body, || self.read(route, &accessor))
             }
@@ -95,7 +92,11 @@ impl Collection {
             let request = self.request(route, None, body).repeatable(false);
             route.consul.http.create_once(
                 || request.fetch(),
-                || Ok(find()?.filter(|found| is_result_of(found, body))),
+                || {
+                    Ok(find()
+                        .map_err(unconfirmed::left_open)?
+                        .filter(|found| is_result_of(found, body)))
+                },
             )
         };
         with_links_resolved(route, body, create).map_err(|error| {
@@ -126,10 +127,25 @@ impl Collection {
     }
 }
 
-/// Whether `found` has the text that `body` would have given it.
+/// The accessor of a new token, given the one that was asked for, if any.
+pub(super) fn accessor_for(chosen: &str, secret: &str) -> String {
+    match (chosen, secret) {
+        ("", "") => Uuid::new_v4().to_string(),
+        ("", secret) => names::derived_id(secret).to_string(),
+        (chosen, _) => chosen.to_owned(),
+    }
+}
+
+/// Whether `found` has the content that `body` would have given it.
 fn is_result_of(found: &Json, body: &Json) -> bool {
     let keys = ["Description", "Rules", "Selector", "BindType", "BindName"];
+    let identities = [("ServiceIdentities", "ServiceName"), ("NodeIdentities", "NodeName")];
+    let named = |object, (list, key)| -> HashSet<_> {
+        links::of(object, list).iter().map(|it| text_of(it, key)).collect()
+    };
     keys.iter().all(|key| text_of(found, key) == text_of(body, key))
+        && links::are_those_of(found, body)
+        && identities.into_iter().all(|keys| named(found, keys) == named(body, keys))
         && ["", text_of(found, "SecretID")].contains(&text_of(body, "SecretID"))
 }
 

@@ -72,7 +72,13 @@ impl AgentService {
     }
 
     fn write(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let mut body = self.written_over(self.find(cx.client)?.unwrap_or_default());
+        let mut held = self.find(cx.client)?.unwrap_or_default();
+        // The agent derived these from the old address, and does so again once they are gone.
+        let old = serde_json::json!({"Address": held.get("Address"), "Port": held.get("Port")});
+        if let Some(Json::Object(tagged)) = held.get_mut("TaggedAddresses") {
+            tagged.retain(|tag, address| !(tag.contains("an_ipv") && *address == old));
+        }
+        let mut body = self.written_over(held);
         // A registration differs from an answer in these keys.
         if let Some(members) = body.as_object_mut() {
             members

@@ -12,6 +12,9 @@ use crate::{Consul, Scope};
 /// In private state from an import until the first write.
 const IMPORTED: &str = "imported";
 
+/// In private state: the write-only paths, also those that a refresh has found missing.
+const SECRET_PATHS: &str = "secret_paths";
+
 /// Owns every key under a prefix: it writes those that are given, and deletes all others.
 ///
 /// Only keys that change are written, in transactions of up to 64. An import reads every value
@@ -72,7 +75,7 @@ impl Resource for KeyPrefix {
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;
         self.id = id_of(&self.path_prefix);
-        self.write_only_paths = write_only::paths(&self.subkeys_wo);
+        self.note_secret_paths(cx);
         let store = self.store(cx.client);
         let present = store.list(&self.path_prefix)?.len();
         let what = format!("The prefix {:?}, with {present} keys,", self.path_prefix);
@@ -86,13 +89,16 @@ impl Resource for KeyPrefix {
         self.refreshed(cx.client)
     }
 
-    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+    fn read(mut self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let secret =
+            cx.private().get(SECRET_PATHS).and_then(|it| it.as_array()).into_iter().flatten();
+        self.write_only_paths.extend(secret.filter_map(|path| path.as_str()).map(String::from));
         let had_keys = !self.keys().is_empty();
         Ok(Some(self.refreshed(cx.client)?).filter(|fresh| !had_keys || !fresh.keys().is_empty()))
     }
 
     fn update(mut self, mut prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.write_only_paths = write_only::paths(&self.subkeys_wo);
+        self.note_secret_paths(cx);
         let (mut held, owned) = (prior.plain_entries().collect::<Contents>(), prior.keys());
         if self.subkeys_wo_version == prior.subkeys_wo_version {
             held.extend(write_only::entries(
@@ -158,6 +164,11 @@ impl Resource for KeyPrefix {
 }
 
 impl KeyPrefix {
+    fn note_secret_paths(&mut self, cx: &mut Context<Consul>) {
+        self.write_only_paths = write_only::paths(&self.subkeys_wo);
+        cx.private().insert(SECRET_PATHS.into(), self.write_only_paths.iter().cloned().collect());
+    }
+
     fn store<'a>(&'a self, consul: &'a Consul) -> Store<'a> {
         Store { consul, target: self.site.within(&self.scope) }
     }

@@ -4,7 +4,6 @@ pub mod entry;
 pub mod intentions;
 pub mod reach;
 pub mod typed;
-mod unconfirmed;
 mod waiting;
 
 use palisade_plugin::Catalog;

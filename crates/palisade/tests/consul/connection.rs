@@ -128,3 +128,15 @@ fn ctrl_c_keeps_what_was_created_and_ends_a_wait() {
     apply.wait().expect_failure();
     assert_eq!(project.addresses(), ["consul_config_entry.web"]);
 }
+
+#[test]
+fn a_404_from_something_else_drops_nothing() {
+    let consul = Consul::start();
+    let (project, relay) = consul.relayed_project();
+    project.config(&format!("{ENTRY}\nresource \"consul_acl_token\" \"ci\" {{}}")).apply();
+    relay.script(|_, _| Some(Reply::text(404, "no route")));
+    let refresh = project.run(&["apply", "-refresh-only", "-auto-approve"]);
+    refresh.expect_failure().assert_says("not from the server itself");
+    project.run(&["destroy", "-refresh=false", "-auto-approve"]).expect_failure();
+    assert_eq!(project.addresses().len(), 2);
+}

@@ -9,8 +9,8 @@ use super::canonical::{Tenancy, canonical, holds};
 use super::{EntryKey, INTENTIONS};
 use crate::Consul;
 use crate::mesh::intentions::whole::{self, Unmanaged};
-use crate::mesh::unconfirmed;
 use crate::mesh::waiting::until_consistent;
+use crate::unconfirmed;
 
 /// An entry as a configuration or a state has it.
 pub struct Managed {

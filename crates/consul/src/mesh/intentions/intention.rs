@@ -11,7 +11,7 @@ use super::destination::{self, Destination, all_entries, refresh_source};
 use super::legacy::{self, PATH, Record};
 use super::{Grant, ServiceIntention, SourceId, queue};
 use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
-use crate::mesh::unconfirmed;
+use crate::unconfirmed;
 use crate::{Consul, Routed, Scope, Target};
 
 /// In private state: the create was cut short, so the id in state is not Consul's.

@@ -18,8 +18,8 @@ use super::destination::{self, Destination};
 use super::{SourceId, legacy};
 use crate::Consul;
 use crate::mesh::entry::EntryKey;
-use crate::mesh::unconfirmed::may_have_landed;
 use crate::mesh::waiting::until_consistent;
+use crate::unconfirmed::may_have_landed;
 
 /// Under heavy contention one source has been measured to wait 46 s.
 const CONTENTION_BUDGET: Duration = Duration::from_secs(300);

@@ -8,7 +8,7 @@ use super::checks::{grant_fault, name_fault};
 use super::destination::{Destination, all_entries, refresh_source};
 use super::{Caller, DestinationScope, Grant, Intention, SourceId, queue};
 use crate::mesh::entry::EntryKey;
-use crate::mesh::unconfirmed;
+use crate::unconfirmed;
 use crate::{Consul, Scope};
 
 /// What one source may do at one destination.

@@ -10,7 +10,7 @@ use super::checks::{grant_fault, name_fault};
 use super::destination::{all_entries, refresh_source};
 use super::service_intention::keep_same_caller;
 use super::{Caller, DestinationScope, Grant, ServiceIntention, SourceId, queue};
-use crate::mesh::unconfirmed;
+use crate::unconfirmed;
 use crate::{Consul, Scope};
 
 /// In private state: destinations where our allow was made into something else, which an update

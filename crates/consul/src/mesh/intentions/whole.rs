@@ -52,8 +52,8 @@ pub(crate) fn write(
     let seen: BTreeSet<_> = prior.iter().flat_map(|prior| ids(prior, &tenancy)).collect();
     let (policy, owned, wanted) =
         (managed.unmanaged, owned(cx.private()), Destination::from(body.clone()));
-    let name = managed.key.name.clone();
-    queue::edit(cx, &managed.key, move |live, _| {
+    let (name, is_new) = (managed.key.name.clone(), prior.is_none());
+    queue::edit(cx, &managed.key, move |live, may_be_ours| {
         ensure!(
             !live.is_legacy,
             "service-intentions entries need Consul 1.9 or later. `consul_service_intention` works on this server."
@@ -63,7 +63,10 @@ pub(crate) fn write(
         let mut sources: Vec<_> = rekeyed.collect();
         let named: HashMap<_, _> = sources.iter().map(|(id, source)| (id, source)).collect();
         let is_lost = |(id, found): &&(SourceId, Json)| match named.get(id) {
-            Some(source) => !live.same_grant(found, source),
+            // An equal source is another state's too, which a later destroy would take from it.
+            Some(source) => {
+                !live.same_grant(found, source) || (policy == Unmanaged::Keep && !may_be_ours)
+            }
             None => policy != Unmanaged::Keep,
         };
         let unseen = live.sources.iter().filter(|(id, _)| !seen.contains(id));
@@ -74,6 +77,12 @@ pub(crate) fn write(
              Set `unmanaged_sources = \"keep\"` to leave other states' sources alone, or `\"remove\"` to \
              erase them. To take them over, import the entry; if it is in the state already, plan again."
         );
+        for key in ["JWT", "Meta"].into_iter().filter(|_| is_new && policy != Unmanaged::Remove) {
+            ensure!(
+                live.rest.get(key).is_none_or(|held| wanted.rest.get(key) == Some(held)),
+                "the entry for {name} exists, and this would erase its {key}. Give the same, or import the entry."
+            );
+        }
         if policy == Unmanaged::Keep {
             let is_foreign = |id: &SourceId| {
                 !named.contains_key(id) && !owned.as_ref().is_some_and(|it| it.contains(id))

@@ -5,6 +5,7 @@ mod faults;
 mod federation;
 mod login;
 mod lookups;
+mod ownership;
 mod policies_and_roles;
 mod rule_verdicts;
 mod secrets;

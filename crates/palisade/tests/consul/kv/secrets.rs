@@ -79,3 +79,16 @@ fn a_plain_value_stays_out_of_the_log() {
     );
     project.apply().assert_says("[DEBUG]").assert_never_says("plum-otter");
 }
+
+#[test]
+fn a_write_only_value_that_comes_back_is_still_not_stored() {
+    let consul = Consul::start();
+    let project = consul.project();
+    let prefix =
+        "path_prefix = \"app/\"\nsubkeys = { open = \"1\" }\nsubkeys_wo = { key = \"TOPSECRET\" }";
+    project.config(&format!("resource \"consul_key_prefix\" \"app\" {{\n{prefix}\n}}")).apply();
+    consul.delete("/v1/kv/app/key");
+    project.run(&["apply", "-refresh-only", "-auto-approve"]).expect_success();
+    consul.request("PUT", "/v1/kv/app/key", "TOPSECRET");
+    project.assert_no_changes().assert_never_says("TOPSECRET");
+}

@@ -35,6 +35,11 @@ fn keep_leaves_other_sources_alone() {
         grant_outside(&consul, "early", "db", "allow");
         project.config(&forms(&["web", "api"], "\"keep\"")[form].0).apply();
         grant_outside(&consul, "late", "db", "deny");
+        consul
+            .project()
+            .config(&forms(&["early"], "\"keep\"")[form].0)
+            .apply_fails()
+            .assert_says("from: early");
         project.assert_no_changes();
 
         project
