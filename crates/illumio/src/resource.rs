@@ -38,7 +38,7 @@ macro_rules! resources {
                 write(&self, Some(&prior), cx)
             }
             fn delete(self, cx: &mut Context<Client>) -> Result<()> {
-                Object::delete(&self, cx.client, &own_href(&self)?)
+                delete(&self, cx)
             }
             fn import(id: &str, cx: &mut Context<Client>) -> Result<Self> {
                 import(cx.client, id)
@@ -155,8 +155,12 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
         pce.claim_unread(&own_href(prior)?)?;
     }
     let (written, answer) = outcome?;
-    let is_ours = |key: &str| {
-        T::schema().field(key).is_some_and(|field| !field.computed || cx.is_configured(key))
+    let sent = prior.map(|prior| crate::object::changes(prior, wanted));
+    let is_ours = |key: &str| match &sent {
+        Some(sent) => sent.get(key).is_some(),
+        None => {
+            T::schema().field(key).is_some_and(|field| !field.computed || cx.is_configured(key))
+        }
     };
     let revision = pce.claim_write(&text_of(&written, "id"), &answer, active.as_ref(), &is_ours)?;
     Ok(with_text(&written.absorb(&answer)?, "revision", &revision))
@@ -189,8 +193,28 @@ fn send<T: Object>(
     Ok((written, answer))
 }
 
+fn delete<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
+    let href = own_href(state)?;
+    state.delete(cx.client, &href).inspect_err(|_| {
+        if href::is_rule(&href) {
+            cx.checkpoint(&with_text(state, "update_type", "delete"));
+        }
+    })
+}
+
+/// A rule whose draft we deleted stays in the state for as long as it is in force.
+fn is_half_deleted<T: Object>(state: &T, href: &str, pce: &Client) -> Result<bool> {
+    Ok(href::is_rule(href)
+        && text_of(state, "update_type") == "delete"
+        && pce.fetch(href)?.is_none_or(|draft| draft["update_type"] == "delete")
+        && pce.fetch(&href::active(href))?.is_some())
+}
+
 fn read<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<Option<T>> {
     let (pce, href) = (cx.client, own_href(state)?);
+    if is_half_deleted(state, &href, pce)? {
+        return Ok(Some(state.clone()));
+    }
     let Some(answer) = state.fetch(pce, &href)?.filter(|answer| answer["deleted"] != true) else {
         return Ok(None);
     };
@@ -209,10 +233,16 @@ fn read<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<Option<T>> {
     if !T::KIND.is_versioned() {
         return Ok(Some(stored));
     }
+    // An import starts from an id alone. An edit that is pending then is someone else's.
+    let known = text_of(state, "revision");
+    let is_foreign = known.is_empty()
+        && text_of(state, "created_at").is_empty()
+        && answer["update_type"] == "update";
+    let active = if is_foreign { pce.fetch(&href::active(&href))? } else { None };
     Ok(Some(with_text(
         &stored,
         "revision",
-        &pce.revision(&text_of(state, "revision"), &href, &answer),
+        &pce.revision(&known, &href, active.as_ref().unwrap_or(&answer)),
     )))
 }
 

@@ -32,7 +32,10 @@ pub fn changes(plan: &Plan, mut before: Mesh, home: &Service) -> Result<Vec<Chan
         for path @ (source, destination) in &paths {
             let [old, new] = [&before, &after]
                 .map(|it| it.verdict(source, destination, &HttpRequest::default()));
-            let Some(mut kind) = classify(&old, &new) else { continue };
+            let kind = classify(&old, &new);
+            let is_hidden =
+                before.is_partial && !kind.is_some_and(Kind::may_open) && may_pass_over(&old, &new);
+            let Some(mut kind) = is_hidden.then_some(Kind::Unknown).or(kind) else { continue };
             if default.is_none() && allows {
                 match changes.get(path) {
                     Some(Change { kind: assumed, .. })
@@ -66,7 +69,10 @@ fn apply<'a>(plan: &'a Plan, before: &mut Mesh, home: &Service) -> Result<(Mesh,
     let mut writes = Vec::new();
     for resource in plan.resources().filter(|it| holds_intentions(&it.type_name)) {
         let old = claim(&resource.type_name, &resource.before()?, home);
-        old.rules.iter().for_each(|rule| before.insert(rule.clone()));
+        // An unchanged resource may be of another cluster, so a whole live mesh knows better.
+        if resource.is_written() || before.is_partial {
+            old.rules.iter().for_each(|rule| before.insert(rule.clone()));
+        }
         if resource.is_written() {
             writes.push((resource, old, claim(&resource.type_name, &resource.after()?, home)));
         }
@@ -127,6 +133,13 @@ fn affected_paths(before: &Mesh, after: &Mesh, causes: &Causes) -> BTreeSet<(Ser
         }
     }
     paths
+}
+
+/// Whether an intention that was not read, ranked between the two that decide, could make this open.
+fn may_pass_over(old: &Verdict, new: &Verdict) -> bool {
+    let [before, after] = [old, new].map(|it| it.intention.map(Rule::precedence));
+    (after < before && old.outcome != Outcome::Allowed)
+        || (after > before && new.outcome != Outcome::Denied)
 }
 
 fn classify(old: &Verdict, new: &Verdict) -> Option<Kind> {

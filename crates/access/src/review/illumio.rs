@@ -11,6 +11,7 @@ use palisade_illumio::policy::{
 use palisade_illumio::reach::{Estate, Objects, Outcome, Ports, Survey, Verdict, parties};
 use palisade_model::{Attribute, Model, Schema, Value};
 
+use super::plan::Resource;
 use super::{Change, Kind, Plan};
 use crate::flows::{deciding_rules, explain};
 
@@ -43,8 +44,20 @@ fn place(type_name: &str) -> Option<(&'static Schema, Edit)> {
     })
 }
 
+/// Writes that change what a workload enforces, in ways that the estate does not model.
+fn is_unmodelled(resource: &Resource) -> bool {
+    let stays_paired =
+        || resource.before().is_ok_and(|it| *it.get("unpair_on_destroy") == Value::Bool(false));
+    match resource.type_name.strip_prefix("illumio-core_") {
+        Some("ven" | "container_cluster_workload_profile") => true,
+        Some("managed_workload") => resource.is_deleted() && !stays_paired(),
+        _ => false,
+    }
+}
+
 pub fn is_touched_by(plan: &Plan) -> bool {
-    plan.resources().any(|it| it.is_written() && place(&it.type_name).is_some())
+    plan.resources()
+        .any(|it| it.is_written() && (place(&it.type_name).is_some() || is_unmodelled(it)))
 }
 
 /// Without the `live` draft, the workloads are not known, and so neither is any write's effect.
@@ -53,6 +66,11 @@ pub fn changes(plan: &Plan, live: Option<Objects>) -> Result<Vec<Change>> {
     let mut after = live.clone().unwrap_or_default();
     let mut addresses = BTreeMap::new();
     for resource in plan.resources().filter(|it| it.is_written()) {
+        if is_unmodelled(resource) {
+            let after = "it may change what a workload enforces".into();
+            changes.push(Change { after, ..unknown(&resource.address, true) });
+            continue;
+        }
         let Some((schema, edit)) = place(&resource.type_name) else { continue };
         let (old, mut new) = (resource.before()?, resource.after()?);
         if live.is_none() || !has_known_arguments(schema, &new) {

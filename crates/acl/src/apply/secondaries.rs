@@ -62,7 +62,10 @@ impl Follower<'_> {
         {
             bail!("{cause}");
         }
-        let plan = plan::plan(self.survey.desired, &live, self.options.plan)?;
+        // Nobody has seen what pruning a deferred datacenter would delete.
+        let options =
+            plan::Options { prune: self.options.plan.prune && !is_deferred, ..self.options.plan };
+        let plan = plan::plan(self.survey.desired, &live, options)?;
         let approved: HashSet<_> =
             self.approved.steps.iter().map(|step| (&step.id, step.action)).collect();
         let is_allowed = |step: &&Step| {

@@ -96,7 +96,7 @@ impl Sections {
     fn converted(&mut self, live: &LiveToken) -> Token {
         let mut token = live.token.clone();
         if live.is_legacy {
-            let name = self.legacy_names.next(&token.description);
+            let name = self.legacy_names.next(&token.description, &token.accessor_id);
             let rules =
                 palisade_rules::parse(&live.legacy_rules).rules.into_prefix_rules().to_string();
             token.policies.insert(name.clone());

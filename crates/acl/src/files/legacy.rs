@@ -21,7 +21,9 @@ pub fn item(fields: &mut Fields<'_, '_>, desired: &mut Desired) {
     if is_management {
         token.policies.insert(names::GLOBAL_MANAGEMENT.into());
     } else {
-        let name = desired.legacy_names.next(&token.description);
+        let name = desired
+            .legacy_names
+            .next(&token.description, secret.as_ref().map_or("", |it| it.expose()));
         token.policies.insert(name.clone());
         desired.policies.push(declared(fields, None, Policy { name, rules, ..Policy::default() }));
     }
@@ -65,10 +67,12 @@ pub struct PolicyNames(std::collections::HashMap<String, usize>);
 
 impl PolicyNames {
     /// The suffix keeps `Foo access` apart from `foo/access`, and from a second `Foo access`.
-    pub fn next(&mut self, token_name: &str) -> String {
-        let uses = self.0.entry(token_name.to_owned()).or_default();
+    /// It rests on the secret or accessor too, or namesakes in separate runs would share rights.
+    pub fn next(&mut self, token_name: &str, identity: &str) -> String {
+        let key = format!("{token_name} {identity}");
+        let uses = self.0.entry(key.clone()).or_default();
         *uses += 1;
-        let (suffix, ..) = names::derived_id(&format!("{uses} {token_name}")).as_fields();
+        let (suffix, ..) = names::derived_id(&format!("{uses} {key}")).as_fields();
         let words =
             token_name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();

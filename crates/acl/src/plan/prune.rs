@@ -17,7 +17,7 @@ impl<'a> Planner<'a> {
             links
                 .iter()
                 .any(|link| needed.contains(&link.key()))
-                .then_some("the files or the caller's token link to it")
+                .then_some("the files or a token that stays link to it")
         };
         let primary = &self.live.primary;
         for policy in primary.policies.iter().filter(|it| !names::is_builtin_policy(&it.id)) {
@@ -84,16 +84,19 @@ impl<'a> Planner<'a> {
         self.plan.unnamed += 1;
     }
 
-    /// What the files link to, and what gives the caller its rights.
+    /// What the files link to, and what gives the tokens that are never pruned their rights.
     fn needed(&self) -> Needed {
         let primary = &self.live.primary;
         let is_named = |id: &str| self.named.contains(&(primary.name.as_str(), id));
         let mut needed: Needed = self.desired.links().map(|(_, link)| link.key()).collect();
-        let caller =
-            primary.tokens.iter().map(|it| &it.token).find(|it| it.accessor_id == self.live.caller);
-        if let Some(caller) = caller.filter(|it| !is_named(&it.accessor_id)) {
-            needed.extend(caller.policies.iter().map(|name| Link::Policy(name).key()));
-            needed.extend(caller.roles.iter().map(|name| Link::Role(name).key()));
+        let lasting = [self.live.caller.as_str(), names::ANONYMOUS_TOKEN];
+        for live in self.live.managed().flat_map(|it| &it.tokens) {
+            let (token, accessor) = (&live.token, live.token.accessor_id.as_str());
+            if !is_named(accessor) && (lasting.contains(&accessor) || !live.auth_method.is_empty())
+            {
+                needed.extend(token.policies.iter().map(|name| Link::Policy(name).key()));
+                needed.extend(token.roles.iter().map(|name| Link::Role(name).key()));
+            }
         }
         for role in primary.roles.iter().filter(|it| !is_named(&it.id)) {
             if [&role.name, &role.id].iter().any(|it| needed.contains(&Link::Role(it).key())) {

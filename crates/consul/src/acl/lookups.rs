@@ -133,7 +133,7 @@ impl DataSource for AuthMethodLookup {
     fn table() -> Schema {
         let mut table = Self::schema()
             .clone()
-            .without(&["config_json_wo", "config_json_wo_version"])
+            .without(&["config_json_wo", "config_json_wo_version", "write_only_keys"])
             .into_lookup(BY_NAME);
         // Upstream does not mark them, and a mark would break the outputs that use them.
         table.fields.iter_mut().for_each(|field| field.sensitive = false);

@@ -43,8 +43,8 @@ impl Failure {
             }
             _ if self.is_in_use() => {
                 "If this run also edits what uses it, give it `lifecycle { create_before_destroy = true }` so that the edit \
-                 comes first. If only the active policy still uses it, run `palisade provision` and then Terraform again, or \
-                 set `provisioning = \"resource\"`."
+                 comes first. If only the active policy still uses it, provision first and then run Terraform again: \
+                 `palisade provision`, or with a provisioning resource, `terraform apply -target=illumio-core_provisioning.NAME`."
             }
             _ => return None,
         })

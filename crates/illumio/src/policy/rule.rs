@@ -52,8 +52,9 @@ pub struct Rule {
     /// The sides on which workloads stand for their whole subnets. Needs PCE 22.3.
     #[field(one_of = &["providers", "consumers"])]
     pub use_workload_subnets: BTreeSet<String>,
-    /// The networks on which it applies: corporate (`brn`, the default), others, or all.
-    #[field(one_of = NETWORK_TYPES, format = network_type)]
+    /// The networks on which it applies: corporate (`brn`), others, or all. Unset, a new rule is
+    /// corporate and an existing one stays as it is.
+    #[field(optional, computed, one_of = NETWORK_TYPES, format = network_type)]
     pub network_type: String,
     #[field(flatten)]
     pub external: External,

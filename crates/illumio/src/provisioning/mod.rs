@@ -162,10 +162,12 @@ impl Client {
     /// too, except that a rule waits for that resource so that swapping rules leaves no gap.
     pub(crate) fn delete_draft(&self, href: &str) -> Result<()> {
         let mut units = BTreeSet::from([href::unit(href).to_owned()]);
+        let was_live;
         {
             let _turn = self.begin_draft();
             let parents = self.parent_groups(href)?;
-            if self.fetch(href)?.is_some_and(|draft| draft["update_type"] != "delete") {
+            was_live = self.fetch(href)?.is_some_and(|draft| draft["update_type"] != "delete");
+            if was_live {
                 self.delete(href)?;
             }
             self.claim(href, Claim::Deleted)?;
@@ -175,7 +177,8 @@ impl Client {
                 units.insert(parent);
             }
         }
-        let waits = href::is_rule(href) && !self.ledger.is_tearing_down.load(Ordering::Relaxed);
+        let waits =
+            was_live && href::is_rule(href) && !self.ledger.is_tearing_down.load(Ordering::Relaxed);
         if self.options().provisioning == Mode::Resource && !waits {
             self.provision(&units, Claims::default(), DEFAULT_NOTE)
                 .context("the draft is deleted, but the active copy is not")?;
@@ -195,7 +198,12 @@ impl Client {
             .map(href::draft)
             .collect();
         let pending = commit::pending(self, &hrefs.iter().cloned().collect())?;
-        let claims = self.ledger.claims.lock();
+        let mut claims = self.ledger.claims.lock().clone();
+        if self.options().provisioning == Mode::File
+            && let Some(mut journal) = Journal::open(Path::new(JOURNAL))?
+        {
+            claims.extend(journal.claims(self.fingerprint())?);
+        }
         let is_clean = |parent: &String| {
             pending
                 .get(parent)

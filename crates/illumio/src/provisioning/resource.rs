@@ -66,7 +66,10 @@ impl Provisioning {
             prior.revisions().filter(|it| it.pce == pce.fingerprint() && !listed.mentions(&it.href))
         {
             claims.add(&gone.href, Claim::Content(gone.content));
-            claims.add(&gone.href, Claim::Deleted);
+            // Our deletion of anything but a rule has provisioned itself.
+            if crate::href::is_rule(&gone.href) {
+                claims.add(&gone.href, Claim::Deleted);
+            }
         }
         let note =
             Some(self.description.as_str()).filter(|note| !note.is_empty()).unwrap_or(DEFAULT_NOTE);
@@ -107,13 +110,14 @@ impl Resource for Provisioning {
         let changes = commit::pending(cx.client, &claims.units())?
             .into_values()
             .flat_map(|unit| unit.changes);
-        Ok(Some(Self {
-            pending: changes
-                .filter(|change| claims.cover(change))
-                .map(|change| change.href)
-                .collect(),
-            ..self
-        }))
+        let (ours, foreign): (Vec<_>, Vec<_>) = changes.partition(|change| claims.cover(change));
+        for change in foreign.iter().filter(|change| claims.mentions(&change.href)) {
+            cx.warn(format!(
+                "A draft is not active. Terraform did not write {}, so it will not provision it. Have its author provision or revert it.",
+                change.description
+            ));
+        }
+        Ok(Some(Self { pending: ours.into_iter().map(|change| change.href).collect(), ..self }))
     }
 
     fn update(self, prior: Self, cx: &mut Context<Client>) -> Result<Self> {

@@ -116,11 +116,13 @@ impl Review {
             let consul = self.mesh.connect()?;
             Ok((Mesh::load(&consul)?, Service::any_at_home(&consul)))
         });
+        let is_unread = live.is_none();
         let (mesh, home) = live.unwrap_or((Mesh::default(), "*".parse()?));
-        let mesh = self.mesh.settled(mesh);
+        let mut mesh = self.mesh.settled(mesh);
         if mesh.is_partial {
             notes.push("The token may not read all intentions, so some are not counted.".into());
         }
+        mesh.is_partial |= is_unread;
         if mesh.allows_by_default.is_none() {
             notes.push("Consul's default policy is not known; give --default-policy.".into());
         }

@@ -137,7 +137,7 @@ resource "illumio-core_security_rule" "rule" {
   description          = local.text
   sec_connect          = var.full ? true : null
   unscoped_consumers   = var.full ? true : null
-  network_type         = var.full ? "non_brn" : null
+  network_type         = var.full ? "non_brn" : "brn"
   use_workload_subnets = var.full ? ["providers", "consumers"] : null
   consumers {
     ip_list { href = data.illumio-core_ip_lists.any.items[0].href }

@@ -264,3 +264,40 @@ fn the_resource_needs_its_mode() {
         .plan_fails()
         .assert_says("provisioning = \"resource\"");
 }
+
+fn office(ranges: &str, rest: &str) -> String {
+    format!(
+        "resource \"illumio-core_ip_list\" \"office\" {{\nname = \"office\"\nip_ranges {{ from_ip = \"{ranges}\" }}\n{rest}\n}}\n\
+         resource \"illumio-core_provisioning\" \"policy\" {{ objects = [illumio-core_ip_list.office.revision] }}"
+    )
+}
+
+#[test]
+fn a_hand_edit_of_an_ignored_key_is_not_provisioned() {
+    let lab = Lab::new().provisioning();
+    let ignoring = "lifecycle { ignore_changes = [ip_ranges] }";
+    lab.project.config(&office("10.0.0.0/8", ignoring)).apply();
+    lab.colleague(
+        "PUT",
+        &lab.href("ip_list.office"),
+        json!({"ip_ranges": [{"from_ip": "0.0.0.0/0"}]}),
+    );
+    lab.project.plan().assert_says("A draft is not active");
+    lab.project
+        .config(&office("10.0.0.0/8", &format!("description = \"new\"\n{ignoring}")))
+        .apply_fails();
+    assert_eq!(lab.active("ip_list.office").unwrap()["ip_ranges"][0]["from_ip"], "10.0.0.0/8");
+}
+
+#[test]
+fn a_deletion_by_hand_is_not_provisioned_when_the_object_is_released() {
+    let lab = Lab::new().provisioning();
+    lab.project.config(&office("10.0.0.0/8", "")).apply();
+    let href = lab.href("ip_list.office");
+    lab.colleague("DELETE", &href, Value::Null);
+    lab.project.forget("illumio-core_ip_list.office");
+    lab.project
+        .config("resource \"illumio-core_provisioning\" \"policy\" { objects = [] }")
+        .run(&["apply", "-auto-approve"]);
+    assert_eq!(lab.pending(), [href]);
+}

@@ -75,10 +75,17 @@ fn header_matches(header: &HeaderMatch, request: &HttpRequest) -> Option<bool> {
         return is_whole.then_some(header.present && header.invert);
     }
     let value = values.join(",");
+    let fold =
+        |text: &str| if header.ignore_case { text.to_ascii_lowercase() } else { text.to_owned() };
+    let folded = fold(&value);
     let holds = match header {
-        HeaderMatch { exact, .. } if !exact.is_empty() => value == *exact,
+        HeaderMatch { exact, .. } if !exact.is_empty() => folded == fold(exact),
         HeaderMatch { regex, .. } if !regex.is_empty() => matches_whole(regex, &value)?,
-        HeaderMatch { prefix, suffix, .. } => value.starts_with(prefix) && value.ends_with(suffix),
+        HeaderMatch { prefix, suffix, contains, .. } => {
+            folded.starts_with(&fold(prefix))
+                && folded.ends_with(&fold(suffix))
+                && folded.contains(&fold(contains))
+        }
     };
     Some(holds != header.invert)
 }
@@ -121,6 +128,20 @@ mod tests {
 
     use super::Outcome::{Allowed, Denied, Depends};
     use super::*;
+
+    #[test]
+    fn a_header_can_match_in_part_and_in_any_case() {
+        let request = HttpRequest {
+            headers: vec![("x-team".into(), "The-Admins".into())],
+            ..HttpRequest::default()
+        };
+        for (ignore_case, expected) in [(true, true), (false, false)] {
+            let header = HeaderMatch::from_api(
+                &json!({"Name": "X-Team", "Contains": "admin", "IgnoreCase": ignore_case}),
+            );
+            assert_eq!(header_matches(&header.unwrap(), &request), Some(expected));
+        }
+    }
 
     #[test]
     fn the_first_permission_that_matches_decides() {

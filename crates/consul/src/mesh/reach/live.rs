@@ -50,7 +50,12 @@ impl Mesh {
     pub fn load(consul: &Consul) -> Result<Self> {
         let answer = consul.get("/v1/connect/intentions").send()?;
         let records: Option<Vec<Record>> = answer.json()?;
-        Self::from_records(records.unwrap_or_default(), &answer, consul)
+        let mut mesh = Self::from_records(records.unwrap_or_default(), &answer, consul)?;
+        // Older servers filter the list without saying so, but refuse a match on any odd name.
+        let probe = consul.get("/v1/connect/intentions/match").query("by", "destination");
+        let probe = probe.query("name", uuid::Uuid::new_v4()).send();
+        mesh.is_partial |= probe.is_err_and(|error| error.status() == Some(403));
+        Ok(mesh)
     }
 
     /// The intentions that have a say at one destination. Unlike the list, which hides what the

@@ -17,6 +17,10 @@ pub struct HeaderMatch {
     pub prefix: String,
     /// Matches values that end so.
     pub suffix: String,
+    /// Matches values that hold this. Intentions only, from Consul 1.20.
+    pub contains: String,
+    /// Compares without regard to case. Intentions only, from Consul 1.20.
+    pub ignore_case: bool,
     /// Matches values by this RE2 expression.
     pub regex: String,
     /// Matches when the condition does not hold.

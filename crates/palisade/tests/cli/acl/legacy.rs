@@ -59,3 +59,16 @@ fn a_later_server_gets_no_write_and_a_clear_error() {
         .assert_never_says(SECRET);
     assert!(relay.requests().iter().all(|request| request.method == "GET"));
 }
+
+#[test]
+fn tokens_from_separate_runs_share_no_rights() {
+    let consul = Consul::start();
+    let project = consul.project();
+    for (secret, key) in [("first_secret", "a"), ("second_secret", "b")] {
+        converge(
+            &project,
+            &format!("consul_acl: [{{token: {secret}, rules: [{{key: {key}, policy: read}}]}}]"),
+        );
+    }
+    assert_eq!(["a", "b"].map(|key| can_read(&consul, "first_secret", key)), [true, false]);
+}

@@ -185,3 +185,16 @@ fn names_stay_text_and_files_are_read_as_saved() {
         assert_eq!(review(&project, &[]).assert_says("terraform show -json").code, Some(2));
     }
 }
+
+#[test]
+fn removing_a_deny_is_not_called_safe_when_other_intentions_cannot_be_read() {
+    let consul = start_with_default("deny");
+    let mut project = consul.project();
+    create(&consul, "*", "db", "allow");
+    project.config(&intention("web", "web", "db", "action = \"deny\"")).apply();
+    plan(&project, "");
+    assert_eq!(changes(&project, &[]), ["opens web db"]);
+    assert_eq!(changes(&project, &["--offline", "--default-policy", "deny"]), ["unknown web db"]);
+    project.set_env("CONSUL_HTTP_TOKEN", &consul.token_with("key \"a\" { policy = \"read\" }"));
+    assert_eq!(changes(&project, &[]), ["unknown web db"]);
+}
