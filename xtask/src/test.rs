@@ -37,7 +37,7 @@ impl Test {
 /// Those of the `#[ignore]` tests that cannot run here, and why.
 fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
     let old_consul = palisade_testkit::consul::real_version() < (1, 8);
-    let no_schemas = std::env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_none();
+    let no_schemas = env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_none();
     let tests = [
         (old_consul, "cases::diff_auth_method_json", "needs Consul 1.8"),
         (old_consul, "cases::import_auth_method", "needs Consul 1.8"),

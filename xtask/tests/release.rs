@@ -85,11 +85,25 @@ fn the_archive_installs_and_the_provider_zips_have_the_registrys_layout() {
     project.run(&["validate"]).expect_success();
 }
 
-/// Installs the last commit. The debug profile and our own target folder spare most of a build.
+/// The working tree as a repository of one commit. The checkout itself may be shallow, or behind.
+fn commit_working_tree(git_folder: &Path) {
+    run(Command::new("git").args(["init", "--bare"]).arg(git_folder));
+    let git = || {
+        let mut git = Command::new("git");
+        git.current_dir(repository()).env("GIT_DIR", git_folder).env("GIT_WORK_TREE", ".");
+        git.args(["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]);
+        git
+    };
+    run(git().args(["add", "--all"]));
+    run(git().args(["commit", "--message", "The working tree"]));
+}
+
+/// The debug profile and our own target folder spare most of a build.
 #[test]
 fn cargo_install_from_git_works() {
     let root = tempfile::tempdir().unwrap();
-    let url = url::Url::from_directory_path(repository()).unwrap();
+    commit_working_tree(&root.path().join("source"));
+    let url = url::Url::from_directory_path(root.path().join("source")).unwrap();
     let mut install = Command::new(env!("CARGO"));
     install
         .args(["install", "palisade", "--locked", "--debug", "--git", url.as_str()])
