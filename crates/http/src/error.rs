@@ -3,7 +3,7 @@
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{action}: {kind}")]
+#[error("{action}: {kind}{}", if *.may_have_landed { " (the write may have taken effect)" } else { "" })]
 pub struct Error {
     /// Such as `PUT http://localhost:8500/v1/config`.
     pub action: String,

@@ -2,14 +2,17 @@
 
 mod client;
 mod error;
+mod grace;
 mod locks;
 mod pace;
 mod read_ahead;
 mod request;
 mod retry;
+mod send;
+mod settings;
 mod tls;
 
-pub use client::{Client, Settings};
+pub use client::Client;
 pub use error::{Error, ErrorKind, Result};
 pub use locks::Locks;
 pub use pace::RateLimit;
@@ -17,5 +20,6 @@ pub use read_ahead::ReadAhead;
 pub use request::{Request, Response};
 pub use reqwest::Method;
 pub use retry::{Backoff, Verdict};
+pub use settings::Settings;
 pub use tls::Tls;
 pub use tokio_util::sync::CancellationToken as Interrupt;

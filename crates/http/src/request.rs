@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::client::header;
+use crate::settings::header;
 use crate::{Client, Error, ErrorKind, Method, Result};
 
 const SEGMENT: &AsciiSet =

@@ -147,3 +147,11 @@ fn the_map_has_ports_and_findings() {
         assert!(finding["text"].as_str().unwrap().contains(&rule), "{finding}");
     }
 }
+
+#[test]
+fn a_review_does_not_call_a_suspended_ven_safe() {
+    let lab = Lab::new();
+    lab.pce.pair("web-1.example.com", &json!({}));
+    let changes = review(&lab, &example("resources/illumio-core_ven"), &[]);
+    assert_includes(&changes, &json!([{"kind": "unknown"}]));
+}

@@ -274,3 +274,18 @@ fn someone_elses_report_is_not_overwritten() {
         .assert_says("exists already");
     assert_eq!(lab.get("vulnerability_reports/weekly")["name"], "theirs");
 }
+
+#[test]
+fn a_service_can_trade_its_ports_for_an_outbound_program() {
+    let lab = Lab::new();
+    let service = |block: &str| {
+        format!("resource \"illumio-core_service\" \"it\" {{\nname = \"it\"\n{block}\n}}")
+    };
+    lab.project.config(&service("service_ports { proto = 6 }")).apply();
+    lab.project.config(&service("windows_egress_services { process_name = \"a.exe\" }")).apply();
+    lab.project.assert_no_changes();
+    assert_eq!(
+        lab.get(&lab.href("service.it"))["windows_egress_services"][0]["process_name"],
+        "a.exe"
+    );
+}

@@ -7,6 +7,7 @@ mod complaints;
 mod data_sources;
 mod every_argument;
 mod faults;
+mod foreign_drafts;
 mod lab;
 mod lifecycle;
 mod pipeline;

@@ -104,3 +104,18 @@ fn a_label_that_the_active_policy_holds_is_explained() {
     lab.project.palisade(&["provision"]).expect_success();
     lab.project.destroy();
 }
+
+#[test]
+fn a_group_stays_ours_when_a_later_run_deletes_its_subgroup() {
+    let lab = Lab::new();
+    let parent = |members: &str| {
+        format!(
+            "resource \"illumio-core_label_group\" \"all\" {{\nname = \"all\"\nkey = \"role\"\n{members}\n}}\n"
+        )
+    };
+    let holding = parent("sub_groups { href = illumio-core_label_group.frontend.href }");
+    lab.project.config(&(resource("label_group") + &holding)).apply();
+    lab.project.config(&parent("")).apply();
+    lab.project.palisade(&["provision"]).expect_success();
+    assert_eq!((lab.pending(), lab.count("sec_policy/active/label_groups")), (vec![], 1));
+}

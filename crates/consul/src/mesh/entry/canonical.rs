@@ -3,36 +3,9 @@
 use palisade_model::{Json, Value, closest, duration};
 use serde_json::Map;
 
-use super::INTENTIONS;
 use super::shapes::{self, Shape};
-use crate::Scope;
+use super::{INTENTIONS, Tenancy};
 use crate::mesh::intentions::SourceId;
-
-/// The namespace and partition of an entry, which its parts inherit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tenancy {
-    pub namespace: String,
-    pub partition: String,
-}
-
-impl Tenancy {
-    pub fn new(scope: &Scope) -> Self {
-        let or_default = |name: &str| if name.is_empty() { "default" } else { name }.to_owned();
-        Self { namespace: or_default(&scope.namespace), partition: or_default(&scope.partition) }
-    }
-
-    /// What Consul says it is; only Enterprise does.
-    pub fn of_entry(entry: &Json) -> Self {
-        let text = |key| entry.get(key).and_then(Json::as_str).unwrap_or_default().to_owned();
-        Self::new(&Scope { namespace: text("Namespace"), partition: text("Partition") })
-    }
-
-    /// As a configuration would say it.
-    pub fn scope(&self) -> Scope {
-        let written = |name| crate::tenancy_name(name).unwrap_or_default();
-        Scope { namespace: written(&self.namespace), partition: written(&self.partition) }
-    }
-}
 
 /// The shortest JSON that means what `entry` does: Consul's own key spelling, no defaults, and
 /// sources in a fixed order. Two entries mean the same exactly when this is equal.
@@ -267,7 +240,7 @@ pub fn folded(key: &str) -> impl Iterator<Item = u8> {
     key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
 }
 
-fn is_empty(json: &Json) -> bool {
+pub(super) fn is_empty(json: &Json) -> bool {
     json.is_null()
         || *json == ""
         || json.as_array().is_some_and(Vec::is_empty)
@@ -276,45 +249,4 @@ fn is_empty(json: &Json) -> bool {
 
 fn is_hollow(json: &Json) -> bool {
     is_empty(json) || json.as_object().is_some_and(|members| members.values().all(is_hollow))
-}
-
-/// Whether the server's `echo` has everything in `sent`; both are canonical. It may add keys, and
-/// respell what [`shapes`] does not describe.
-pub fn holds(kind: &str, sent: &Json, echo: &Json) -> bool {
-    fn within(shape: Option<&Shape>, sent: &Json, echo: &Json) -> bool {
-        match (shape, sent, echo) {
-            (Some(Shape::Kept(inner) | Shape::Default(inner, _)), ..) => {
-                within(Some(inner), sent, echo)
-            }
-            (_, Json::Object(members), _) => members.iter().all(|(key, member)| {
-                let inner = match shape {
-                    Some(Shape::Object(keys)) => {
-                        keys.iter().find(|(it, _)| it == key).map(|(_, it)| it)
-                    }
-                    Some(Shape::Map(element)) => Some(*element),
-                    _ => shape,
-                };
-                let respelt =
-                    || echo.as_object()?.iter().find(|(it, _)| folded(it).eq(folded(key)));
-                within(
-                    inner,
-                    member,
-                    echo.get(key).or(respelt().map(|it| it.1)).unwrap_or(&Json::Null),
-                )
-            }),
-            (_, Json::Array(sent), Json::Array(echo)) => {
-                let inner =
-                    if let Some(Shape::List(element)) = shape { Some(*element) } else { shape };
-                sent.len() == echo.len() && sent.iter().zip(echo).all(|(a, b)| within(inner, a, b))
-            }
-            // A server drops a zero, and reads a negative timeout as none.
-            (_, _, Json::Null) => {
-                is_empty(sent) || *sent == false || sent.as_f64().is_some_and(|it| it <= 0.0)
-            }
-            (None, ..) => true,
-            (_, Json::Number(sent), Json::Number(echo)) => sent.as_f64() == echo.as_f64(),
-            _ => sent == echo,
-        }
-    }
-    within(shapes::of_kind(kind), sent, echo)
 }

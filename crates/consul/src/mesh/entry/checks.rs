@@ -2,8 +2,8 @@
 
 use palisade_model::{Check, Json, closest};
 
-use super::canonical::{Finding, Tenancy, folded, sendable};
-use super::{EntryKey, INTENTIONS, shapes};
+use super::canonical::{Finding, folded, sendable};
+use super::{EntryKey, INTENTIONS, Tenancy, shapes};
 use crate::mesh::intentions::source_faults;
 
 pub fn check_key(key: &EntryKey, check: &mut Check) {

@@ -5,8 +5,8 @@ use palisade_model::{Attribute, Json};
 use palisade_plugin::Context;
 use serde::{Deserialize, Serialize};
 
-use super::canonical::{Tenancy, canonical, holds};
-use super::{EntryKey, INTENTIONS};
+use super::echo::holds;
+use super::{EntryKey, INTENTIONS, Tenancy, canonical};
 use crate::Consul;
 use crate::mesh::intentions::whole::{self, Unmanaged};
 use crate::mesh::waiting::until_consistent;

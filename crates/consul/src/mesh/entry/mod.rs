@@ -2,16 +2,19 @@
 
 mod canonical;
 mod checks;
+mod echo;
 pub(super) mod managed;
 mod resource;
 mod shapes;
 mod store;
+mod tenancy;
 
-pub use canonical::{Tenancy, canonical};
+pub use canonical::canonical;
 pub(super) use checks::check_entry;
 pub use resource::ConfigEntry;
 pub use store::EntryKey;
 pub(super) use store::{is_unknown_kind, list};
+pub use tenancy::Tenancy;
 
 pub const INTENTIONS: &str = "service-intentions";
 

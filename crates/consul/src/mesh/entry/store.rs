@@ -5,7 +5,8 @@ use anyhow::{Context, Result, ensure};
 use palisade_http::{Method, Request};
 use palisade_model::Json;
 
-use super::canonical::{Tenancy, sendable};
+use super::Tenancy;
+use super::canonical::sendable;
 use super::checks::has_empty_list;
 use crate::{Consul, Routed, Scope, Target};
 

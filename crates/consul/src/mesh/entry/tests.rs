@@ -1,7 +1,8 @@
 use palisade_model::Json;
 use serde_json::json;
 
-use super::canonical::{Finding, holds, sendable};
+use super::canonical::{Finding, sendable};
+use super::echo::holds;
 use super::{Tenancy, canonical};
 use crate::Scope;
 

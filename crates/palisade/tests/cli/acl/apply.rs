@@ -213,3 +213,17 @@ fn prune_spares_what_must_stay() {
         .expect_failure()
         .assert_says("a file is empty");
 }
+
+#[test]
+fn prune_spares_what_the_anonymous_token_links_to() {
+    let consul = Consul::start();
+    for name in ["discovery", "stray"] {
+        consul.put("/v1/acl/policy", &json!({"Name": name}));
+    }
+    let anonymous = "/v1/acl/token/00000000-0000-0000-0000-000000000002";
+    consul.put(anonymous, &json!({"Policies": [{"Name": "discovery"}]}));
+    let project = consul.project();
+    acl(project.write("acl.yaml", "policies: [{name: p}]"), "apply --auto-approve --prune")
+        .expect_success();
+    assert_eq!(listed(&consul, "policies", "Name"), ["discovery", "global-management", "p"]);
+}

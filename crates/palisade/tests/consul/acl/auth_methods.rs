@@ -65,3 +65,19 @@ fn binding_rule_lifecycle() {
         .outside_delete(|it| consul.delete(&path("binding-rule", it)))
         .destroy();
 }
+
+#[test]
+fn a_setting_that_becomes_write_only_leaves_the_state() {
+    let consul = Consul::start();
+    let (project, mut settings) = (consul.project(), kubernetes_settings());
+    project.config(&method(&format!("config_json = jsonencode({settings})"))).apply();
+    settings.as_object_mut().unwrap().remove("ServiceAccountJWT");
+    let hidden = json!({"ServiceAccountJWT": JWT});
+    let split =
+        format!("config_json = jsonencode({settings})\nconfig_json_wo = jsonencode({hidden})");
+    project.config(&method(&split)).apply();
+    project.assert_no_changes();
+    project.run(&["apply", "-refresh-only", "-auto-approve"]).expect_success();
+    assert!(!project.state().to_string().contains(JWT));
+    assert_eq!(consul.get(PATH)["Config"]["ServiceAccountJWT"], JWT);
+}

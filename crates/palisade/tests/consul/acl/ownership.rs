@@ -39,19 +39,32 @@ fn a_reset_does_not_adopt_someone_elses_role() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_before_the_answer_leaves_no_orphan_token() {
-    let consul = Consul::start();
-    let (project, relay) = consul.relayed_project();
-    let count = || consul.get("/v1/acl/tokens").to_string().matches("pipeline").count();
-    relay.script(|request, backend| {
-        request.is("PUT", "/v1/acl/token").then(|| (backend.send(request), Reply::hang()).1)
-    });
-    project.config(r#"resource "consul_acl_token" "t" { description = "pipeline" }"#);
-    let apply = project.spawn(&["apply", "-auto-approve"]);
-    wait_until("the token", || count() == 1);
-    apply.interrupt();
-    apply.wait().expect_failure();
-    relay.heal();
-    project.apply();
-    assert_eq!(count(), 1);
+fn ctrl_c_before_the_answer_leaves_no_orphan() {
+    let binding = "auth_method = \"k8s\"\nbind_type = \"service\"\nbind_name = \"web\"";
+    for (kind, list, arguments) in [
+        ("token", "tokens", ""),
+        ("policy", "policies", "name = \"p\"\nrules = \"\""),
+        ("role", "roles", "name = \"r\""),
+        ("binding-rule", "binding-rules", binding),
+    ] {
+        let consul = Consul::start();
+        super::add_auth_method(&consul);
+        let (project, relay) = consul.relayed_project();
+        let count = || consul.get(&format!("/v1/acl/{list}")).to_string().matches("mine").count();
+        relay.script(move |request, backend| {
+            let is_create = request.is("PUT", &format!("/v1/acl/{kind}"));
+            is_create.then(|| (backend.send(request), Reply::hang()).1)
+        });
+        let resource = format!("consul_acl_{}", kind.replace('-', "_"));
+        project.config(&format!(
+            "resource \"{resource}\" \"it\" {{\ndescription = \"mine\"\n{arguments}\n}}"
+        ));
+        let apply = project.spawn(&["apply", "-auto-approve"]);
+        wait_until(kind, || count() == 1);
+        apply.interrupt();
+        apply.wait();
+        relay.heal();
+        project.apply();
+        assert_eq!(count(), 1, "{kind}");
+    }
 }

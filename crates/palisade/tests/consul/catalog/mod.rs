@@ -116,6 +116,20 @@ fn agent_service_lifecycle() {
 }
 
 #[test]
+fn an_agent_service_that_moves_keeps_no_old_address() {
+    let consul = Consul::start();
+    let project = consul.project();
+    for address in ["192.0.2.1", "192.0.2.2"] {
+        let arguments = format!("9100\naddress = \"{address}\"");
+        project
+            .config(&example("resources/consul_agent_service").replace("9100", &arguments))
+            .apply();
+        let tagged = &consul.get("/v1/agent/service/exporter")["TaggedAddresses"];
+        assert_eq!(tagged["lan_ipv4"]["Address"], address);
+    }
+}
+
+#[test]
 fn catalog_entry_lifecycle() {
     let consul = Consul::start();
     let project = consul.project();
