@@ -12,15 +12,11 @@ use tempfile::TempDir;
 use super::{MANAGEMENT_TOKEN, Options};
 use crate::json::merge;
 use crate::server::{Request, send};
-use crate::tools::Tool;
+use crate::tools::{Tool, version};
 use crate::wait_until;
 
-static VERSION: LazyLock<(u32, u32)> = LazyLock::new(|| {
-    let output = Command::new(Tool::Consul.path()).arg("version").output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
-    numbers.next().zip(numbers.next()).expect("`consul version` prints a version")
-});
+static VERSION: LazyLock<(u32, u32)> =
+    LazyLock::new(|| version(&Tool::Consul.path()).expect("`consul version` prints a version"));
 
 /// The major and minor version of the real Consul program.
 pub fn real_version() -> (u32, u32) {

@@ -6,6 +6,7 @@ mod release;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -40,8 +41,9 @@ impl Tool {
         }
     }
 
-    /// The program named by [`Tool::variable`], else the one on `PATH`, else a pinned one under
-    /// `target/tools`: from conda-forge if there is a micromamba, else from its makers.
+    /// The program named by [`Tool::variable`], else the one on `PATH` if it is new enough, else a
+    /// pinned one under `target/tools`: from conda-forge if there is a micromamba, else from its
+    /// makers.
     pub fn locate(self) -> Result<PathBuf> {
         if let Some(named) = env::var_os(self.variable()).filter(|value| !value.is_empty()) {
             let path = Path::new(&named);
@@ -51,7 +53,8 @@ impl Tool {
             })?;
             return Ok(std::path::absolute(found)?);
         }
-        on_path(self.program()).map_or_else(|| self.install(), Ok).with_context(|| {
+        let usable = on_path(self.program()).filter(|found| self.is_new_enough(found));
+        usable.map_or_else(|| self.install(), Ok).with_context(|| {
             format!("cannot install {}; set {} to a copy of it", self.program(), self.variable())
         })
     }
@@ -59,7 +62,19 @@ impl Tool {
     /// [`Tool::locate`] for tests, which fail without their program.
     #[track_caller]
     pub fn path(self) -> PathBuf {
-        self.locate().unwrap_or_else(|error| panic!("{error:#}"))
+        static PATHS: [OnceLock<PathBuf>; 4] = [const { OnceLock::new() }; 4];
+        let locate = || self.locate().unwrap_or_else(|error| panic!("{error:#}"));
+        PATHS[self as usize].get_or_init(locate).clone()
+    }
+
+    fn is_new_enough(self, program: &Path) -> bool {
+        let oldest = match self {
+            Self::Terraform => (1, 14), // `terraform query`
+            Self::Tofu => (1, 11),      // ephemeral resources
+            Self::Consul => (1, 7),
+            Self::Upstream => return true,
+        };
+        version(program).is_some_and(|version| version >= oldest)
     }
 
     fn program(self) -> &'static str {
@@ -105,6 +120,18 @@ pub fn palisade() -> PathBuf {
     path
 }
 
+/// The major and minor version that `program version` prints.
+pub(crate) fn version(program: &Path) -> Option<(u32, u32)> {
+    let mut command = Command::new(program);
+    let output = command.arg("version").env("CHECKPOINT_DISABLE", "1").output().ok()?;
+    parse_version(&String::from_utf8_lossy(&output.stdout))
+}
+
+fn parse_version(printed: &str) -> Option<(u32, u32)> {
+    let mut numbers = printed.split_once(" v")?.1.split('.').map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+}
+
 /// Fills `target/tools/<name>` unless that was done before, by this process or another.
 fn install_once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let tools = profile_dir().with_file_name("tools");
@@ -147,4 +174,17 @@ fn find_program(dir: &Path, program: &str) -> Option<PathBuf> {
         path if path.is_dir() => find_program(&path, program),
         path => names.iter().any(|name| path.ends_with(name)).then_some(path),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_programs_version_is_read() {
+        assert_eq!(parse_version("Terraform v1.11.4\non linux_amd64\n"), Some((1, 11)));
+        assert_eq!(parse_version("OpenTofu v1.9.0-beta1\n"), Some((1, 9)));
+        assert_eq!(parse_version("Consul v1.10.9\nProtocol 2 spoken"), Some((1, 10)));
+        assert_eq!(parse_version("command not found"), None);
+    }
 }
