@@ -207,11 +207,7 @@ fn cleared(field: &Field, body: &Json) -> Option<Json> {
         ["service", "service_ports", "windows_services", "remote_syslog"];
     Some(match field.ty {
         _ if ALTERNATIVES.contains(&field.name)
-            && (field.single
-                || ALTERNATIVES
-                    .iter()
-                    .chain(&["windows_egress_services"])
-                    .any(|it| body.get(it).is_some())) =>
+            && (field.single || ALTERNATIVES.iter().any(|it| body.get(it).is_some())) =>
         {
             return None;
         }

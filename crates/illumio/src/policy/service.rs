@@ -1,10 +1,13 @@
 use palisade_model::{Check, Model};
+use palisade_plugin::Plan;
 
-use crate::Object;
 use crate::fields::{Draft, External, Options, check_port_range};
 use crate::kind::{self, Kind};
+use crate::{Client, Object};
 
 /// Ports, protocols or Windows processes that rules can name.
+///
+/// A change that leaves only `windows_egress_services` replaces the service.
 #[derive(Clone, Debug, Default, Model)]
 pub struct Service {
     /// Its name, which need not be unique.
@@ -84,6 +87,16 @@ impl Object for Service {
         self.name == "All Services"
     }
 
+    /// The PCE takes neither inbound list empty, so only a new service can be without both.
+    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
+        let is_known = plan.known("service_ports") && plan.known("windows_services");
+        let is_outbound_only = !self.is_inbound() && !self.windows_egress_services.is_empty();
+        if is_known && is_outbound_only && prior.is_inbound() {
+            let has_ports = !prior.service_ports.is_empty();
+            plan.replace(if has_ports { "service_ports" } else { "windows_services" });
+        }
+    }
+
     fn validate(&self, check: &mut Check) {
         for (index, port) in self.service_ports.iter().enumerate() {
             port.detail.validate(check, &format!("service_ports.{index}"), &port.proto);
@@ -91,6 +104,12 @@ impl Object for Service {
         for (index, service) in self.windows_services.iter().enumerate() {
             service.detail.validate(check, &format!("windows_services.{index}"), &service.proto);
         }
+    }
+}
+
+impl Service {
+    fn is_inbound(&self) -> bool {
+        !self.service_ports.is_empty() || !self.windows_services.is_empty()
     }
 }
 

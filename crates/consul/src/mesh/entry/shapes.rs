@@ -154,7 +154,7 @@ pub const KINDS: &[(&str, Shape)] = &[
             Precedence | LegacyID | LegacyMeta | LegacyCreateTime | LegacyUpdateTime: Computed,
             Permissions: List(&object! {
                 Action: Text, JWT: JWT,
-                HTTP: object! { PathExact | PathPrefix | PathRegex: Text, Header: HEADER_MATCHES, Methods: TEXTS },
+                HTTP: object! { PathExact | PathPrefix | PathRegex: Text, Header: HEADER_MATCHES, Methods: List(&Upper) },
             }),
         }),
     }),

@@ -65,7 +65,8 @@ fn permission_fault(permission: &Json) -> Option<String> {
         return Some(format!("The path {path:?} must start with a slash."));
     }
     let mut methods = http.get("Methods").and_then(Json::as_array).into_iter().flatten();
-    match methods.find(|method| !METHODS.iter().any(|known| *method == known)) {
+    let is_known = |method: &str| METHODS.iter().any(|known| method.eq_ignore_ascii_case(known));
+    match methods.find(|method| !method.as_str().is_some_and(is_known)) {
         Some(method) => Some(format!("{method} is not one of the methods {}.", METHODS.join(", "))),
         None => action_fault(permission),
     }

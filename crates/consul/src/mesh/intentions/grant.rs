@@ -1,6 +1,6 @@
 //! What a source may do: the part of an intention that is the same in every resource.
 
-use palisade_model::Model;
+use palisade_model::{Model, format};
 
 use crate::mesh::typed::HeaderMatch;
 
@@ -42,7 +42,8 @@ pub struct HttpPermission {
     pub path_prefix: String,
     /// Matches paths by this RE2 expression.
     pub path_regex: String,
-    /// Matches any of these methods, in upper case.
+    /// Matches any of these methods.
+    #[field(format = format::any_case)]
     pub methods: Vec<String>,
     /// A condition on a header.
     #[field(api = "Header")]

@@ -20,7 +20,7 @@ fn a_service_intention_lives_its_life() {
                  action = "allow"
                  http {
                    path_regex = "/push.*"
-                   methods    = ["POST"]
+                   methods    = ["post"]
                    headers {
                      name    = "x-tenant"
                      present = true
@@ -230,8 +230,8 @@ fn mistakes_fail_at_plan() {
         ),
         ("permissions {\naction = \"deny\"\nhttp {}\n}", "needs an HTTP condition"),
         (
-            "permissions {\naction = \"deny\"\nhttp { methods = [\"get\"] }\n}",
-            r#""get" is not one of the methods"#,
+            "permissions {\naction = \"deny\"\nhttp { methods = [\"FETCH\"] }\n}",
+            r#""FETCH" is not one of the methods"#,
         ),
     ];
     let block = |(n, (body, _)): (usize, &(&str, &str))| {
@@ -291,4 +291,33 @@ fn ctrl_c_before_the_answer_leaves_no_grant_without_an_owner() {
     relay.heal();
     project.destroy();
     assert_eq!(count(), 0);
+}
+
+#[test]
+fn methods_are_taken_in_any_case() {
+    let consul = Consul::modern();
+    let project = consul.project();
+    let config = entry("http", "proxy-defaults", "global", r#"{ Config = { protocol = "http" } }"#)
+        + &entry(
+            "raw",
+            "service-intentions",
+            "raw",
+            r#"{ Sources = [{ Name = "web", Permissions = [{ Action = "allow", HTTP = { Methods = ["get"] } }] }] }"#,
+        )
+        + r#"resource "consul_config_entry_service_intentions" "typed" {
+               name = "typed"
+               sources {
+                 name = "web"
+                 permissions {
+                   action = "allow"
+                   http { methods = ["get"] }
+                 }
+               }
+             }"#;
+    project.config(&config).apply();
+    project.assert_no_changes();
+    for destination in ["raw", "typed"] {
+        let held = consul.get(&exact("web", destination));
+        assert_eq!(held["Permissions"][0]["HTTP"]["Methods"], json!(["GET"]));
+    }
 }
