@@ -13,13 +13,13 @@ const ANSIBLE_VERSION: &str = "12.3.0";
 
 /// Runs its arguments, then prints their wall seconds, CPU seconds and peak memory in MB.
 const METER: &str = "
-import resource, subprocess, sys, time
+import os, subprocess, sys, time
 start = time.monotonic()
-code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, used = os.wait4(child.pid, 0)
 unit = 1 if sys.platform == 'darwin' else 1024
 print(time.monotonic() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * unit / 1e6)
-sys.exit(code)
+sys.exit(os.waitstatus_to_exitcode(status))
 ";
 
 #[derive(Args)]

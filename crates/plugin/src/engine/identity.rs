@@ -6,8 +6,13 @@ use palisade_model::{Field, Schema, Value};
 use crate::wire::messages::Identity;
 use crate::wire::value;
 
+/// If not, the identity is `id`.
+pub fn is_declared(schema: &Schema) -> bool {
+    schema.fields.iter().any(|field| field.identity)
+}
+
 pub fn fields(schema: &Schema) -> impl Iterator<Item = &Field> {
-    let declared = schema.fields.iter().any(|field| field.identity);
+    let declared = is_declared(schema);
     schema.fields.iter().filter(move |it| if declared { it.identity } else { it.name == "id" })
 }
 

@@ -44,7 +44,11 @@ impl Engine {
         let stub = report.attempt(|| {
             let id = match &request.identity {
                 Some(named) if request.id.is_empty() => {
-                    (resource.import_id)(typed(schema, identity::decode(schema, named)?))
+                    let named = identity::decode(schema, named)?;
+                    match named.get("id").as_str().filter(|_| !identity::is_declared(schema)) {
+                        Some(id) => id.to_owned(),
+                        None => (resource.import_id)(typed(schema, named)),
+                    }
                 }
                 _ => request.id,
             };

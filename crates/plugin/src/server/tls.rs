@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use p521::ecdsa::signature::Verifier;
 use p521::ecdsa::{Signature, VerifyingKey};
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{
@@ -32,19 +33,21 @@ impl Tls {
     pub fn new(client_pem: &str) -> Result<Self> {
         let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
             .context("PLUGIN_CLIENT_CERT is not a PEM certificate")?;
-        let ours = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-        let key = PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
+        // P-384, the default, costs both ends milliseconds at each of a plan's three starts.
+        let pair = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+        let ours = CertificateParams::new(["localhost".to_owned()])?.self_signed(&pair)?;
+        let key = PrivatePkcs8KeyDer::from(pair.serialize_der());
         #[expect(deprecated, reason = "aws-lc-rs doubles the time of a small plan by its start-up")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_client_cert_verifier(Arc::new(Pinned(client)))
-            .with_single_cert(vec![ours.cert.der().clone()], key.into())?;
+            .with_single_cert(vec![ours.der().clone()], key.into())?;
         config.alpn_protocols = vec![b"h2".to_vec()];
         config.send_tls13_tickets = 0;
         Ok(Self {
             acceptor: Arc::new(config).into(),
-            certificate: BASE64_STANDARD_NO_PAD.encode(ours.cert.der()),
+            certificate: BASE64_STANDARD_NO_PAD.encode(ours.der()),
         })
     }
 }

@@ -9,7 +9,9 @@ use crate::mesh::intentions::source_faults;
 pub fn check_key(key: &EntryKey, check: &mut Check) {
     let EntryKey { kind, name, .. } = key;
     let kinds = shapes::KINDS.iter().map(|(kind, _)| *kind);
-    if let Some(meant) = closest(kind, kinds).filter(|meant| meant != kind) {
+    if shapes::of_kind(kind).is_none()
+        && let Some(meant) = closest(kind, kinds)
+    {
         // Real kinds can be close to each other, so only a slip of a letter or two is refused.
         if strsim::osa_distance(&kind.to_lowercase(), meant) <= 2 && !kind.ends_with("-route") {
             check.error("kind", format!("Consul has no kind {kind:?}. Did you mean {meant:?}?"));

@@ -117,7 +117,7 @@ pub fn delete(cx: &mut Context<Consul>, key: &EntryKey, ids: Vec<SourceId>) -> R
 /// The error for a source that someone else has.
 pub fn taken(source: &SourceId, destination: &str, type_name: &str, import_id: &str) -> String {
     let what = format!("an intention from {source} to {destination}, perhaps another state's,");
-    palisade_plugin::already_exists(&what, type_name, import_id).to_string()
+    palisade_plugin::already_exists_text(&what, type_name, import_id)
 }
 
 /// Gives every job of the batch its outcome.

@@ -19,14 +19,16 @@ use crate::{Consul, Scope};
 #[derive(Clone, Default, Model)]
 pub struct ServiceIntention {
     /// `<source>:<destination>`.
+    // It alone is the identity: Terraform rewrites the whole state after each create, and the eight
+    // arguments that it stands for would make that a third larger.
     #[field(computed)]
     pub id: String,
-    #[field(flatten, replace, identity)]
+    #[field(flatten, replace)]
     pub caller: Caller,
     /// The service that is called, or `*` for any.
-    #[field(required, replace, identity, length = 1..=usize::MAX)]
+    #[field(required, replace, length = 1..=usize::MAX)]
     pub destination_name: String,
-    #[field(flatten, replace, identity)]
+    #[field(flatten, replace)]
     pub place: DestinationScope,
     #[field(flatten)]
     pub grant: Grant,
