@@ -2,7 +2,9 @@
 
 use palisade_testkit::consul::MANAGEMENT_TOKEN;
 use palisade_testkit::server::{Certificates, Transport};
-use palisade_testkit::{Action, Cli, Consul, Fault, Project, Relay, Reply, wait_until};
+#[cfg(unix)]
+use palisade_testkit::wait_until;
+use palisade_testkit::{Action, Cli, Consul, Fault, Project, Relay, Reply};
 use serde_json::json;
 
 const ENTRY: &str = r#"

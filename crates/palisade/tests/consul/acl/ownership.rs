@@ -1,6 +1,8 @@
 //! Links and objects stay with whoever has them, through renames and lost answers.
 
-use palisade_testkit::{Consul, Fault, Reply, wait_until};
+use palisade_testkit::{Consul, Fault};
+#[cfg(unix)]
+use palisade_testkit::{Reply, wait_until};
 use serde_json::json;
 
 #[test]
