@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use palisade_model::{Check, Json};
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::txn::{self, MAX_BYTES, MAX_OPERATIONS};
@@ -49,11 +50,11 @@ impl Store<'_> {
 
     /// The keys under `prefix` that the token may see.
     pub fn list(&self, prefix: &str) -> Result<Contents> {
-        contents(if fits_in_url(prefix) {
-            self.get(prefix).query("recurse", "").find()?.unwrap_or_default()
+        if fits_in_url(prefix) {
+            contents(self.get(prefix).query("recurse", "").find()?.unwrap_or_default())
         } else {
-            self.run(&[self.operation("get-tree", prefix, None)])?.results()
-        })
+            contents_of_results(&self.run(&[self.operation("get-tree", prefix, None)])?.results())
+        }
     }
 
     /// The keys that lie in no folder, and the outermost folders, which end in a slash.
@@ -91,7 +92,7 @@ impl Store<'_> {
             let absent: Vec<_> =
                 outcome.absent().iter().filter_map(|at| keys.get(*at).copied()).collect();
             if absent.is_empty() {
-                let found = contents(outcome.results())?;
+                let found = contents_of_results(&outcome.results())?;
                 return match keys.iter().find(|key| !found.contains_key(**key)) {
                     Some(key) => {
                         Err(txn::hidden(&format!("the key {key:?}"), "`read` on that key"))
@@ -176,18 +177,29 @@ fn fits_in_url(key: &str) -> bool {
         && !key.split('/').any(|segment| matches!(segment, "." | ".."))
 }
 
+/// A key as Consul sends it. Read as general JSON, a long list of them takes several times the memory.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Pair {
+    key: String,
+    value: Option<String>,
+    flags: Option<u64>,
+}
+
+const NOT_KEYS: &str = "Consul's answer is not a list of keys";
+
 /// Terraform has no type for bytes, so what is not UTF-8 is read with replacement characters.
-fn contents(answers: Vec<Json>) -> Result<Contents> {
-    let entry = |answer: &Json| {
-        let pair = answer.get("KV").unwrap_or(answer);
-        let encoded = pair.get("Value").and_then(Json::as_str).unwrap_or_default();
-        let value = String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).ok()?).into_owned();
-        let flags = pair.get("Flags").and_then(Json::as_u64).unwrap_or_default().cast_signed();
-        Some((pair.get("Key")?.as_str()?.to_owned(), Entry { value, flags }))
+fn contents(pairs: Vec<Pair>) -> Result<Contents> {
+    let entry = |pair: Pair| {
+        let bytes = BASE64_STANDARD.decode(pair.value.unwrap_or_default()).ok()?;
+        let value = String::from_utf8_lossy(&bytes).into_owned();
+        Some((pair.key, Entry { value, flags: pair.flags.unwrap_or_default().cast_signed() }))
     };
-    answers
-        .iter()
-        .map(entry)
-        .collect::<Option<_>>()
-        .context("Consul's answer is not a list of keys")
+    pairs.into_iter().map(entry).collect::<Option<_>>().context(NOT_KEYS)
+}
+
+fn contents_of_results(results: &[Json]) -> Result<Contents> {
+    // The parser's own error is dropped, since it may quote a value.
+    let pair = |result: &Json| Pair::deserialize(result.get("KV").unwrap_or(result)).ok();
+    contents(results.iter().map(pair).collect::<Option<_>>().context(NOT_KEYS)?)
 }
