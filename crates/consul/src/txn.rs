@@ -3,6 +3,7 @@
 use palisade_http::{Error, ErrorKind, Result};
 use palisade_model::Json;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::{Consul, Routed, Target, tenancy_name};
@@ -13,8 +14,8 @@ pub const MAX_BYTES: usize = 512 * 1024;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Outcome {
-    results: Option<Vec<Json>>,
+pub struct Outcome<T> {
+    results: Option<Vec<T>>,
     errors: Option<Vec<Failure>>,
 }
 
@@ -25,9 +26,9 @@ struct Failure {
     what: String,
 }
 
-impl Outcome {
+impl<T> Outcome<T> {
     /// What was read, less anything that the token may not see.
-    pub fn results(self) -> Vec<Json> {
+    pub fn results(self) -> Vec<T> {
         self.results.unwrap_or_default()
     }
 
@@ -40,9 +41,13 @@ impl Outcome {
 }
 
 /// Runs operations that are safe to repeat. Reading an absent object is no error.
-pub fn run(consul: &Consul, target: Target, operations: &[Json]) -> Result<Outcome> {
+pub fn run<T: DeserializeOwned>(
+    consul: &Consul,
+    target: Target,
+    operations: &[Json],
+) -> Result<Outcome<T>> {
     let request = consul.put("/v1/txn").to(target).json(operations).tolerate(409);
-    let outcome: Outcome = request.fetch()?;
+    let outcome: Outcome<T> = request.fetch()?;
     let is_refusal = |failure: &&Failure| !failure.what.ends_with("doesn't exist");
     let Some(refusal) = outcome.errors.iter().flatten().find(is_refusal) else {
         return Ok(outcome);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use palisade_model::Json;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::{Consul, Routed, Target, txn};
@@ -117,7 +118,7 @@ impl Registry<'_> {
     }
 
     fn is_absent(&self, read: Json) -> Result<bool> {
-        Ok(!txn::run(self.consul, self.target, &[read])?.absent().is_empty())
+        Ok(!txn::run::<IgnoredAny>(self.consul, self.target, &[read])?.absent().is_empty())
     }
 }
 

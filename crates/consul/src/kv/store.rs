@@ -50,11 +50,11 @@ impl Store<'_> {
 
     /// The keys under `prefix` that the token may see.
     pub fn list(&self, prefix: &str) -> Result<Contents> {
-        if fits_in_url(prefix) {
-            contents(self.get(prefix).query("recurse", "").find()?.unwrap_or_default())
+        contents(if fits_in_url(prefix) {
+            self.get(prefix).query("recurse", "").find()?.unwrap_or_default()
         } else {
-            contents_of_results(&self.run(&[self.operation("get-tree", prefix, None)])?.results())
-        }
+            pairs(self.run(&[self.operation("get-tree", prefix, None)])?)
+        })
     }
 
     /// The keys that lie in no folder, and the outermost folders, which end in a slash.
@@ -92,7 +92,7 @@ impl Store<'_> {
             let absent: Vec<_> =
                 outcome.absent().iter().filter_map(|at| keys.get(*at).copied()).collect();
             if absent.is_empty() {
-                let found = contents_of_results(&outcome.results())?;
+                let found = contents(pairs(outcome))?;
                 return match keys.iter().find(|key| !found.contains_key(**key)) {
                     Some(key) => {
                         Err(txn::hidden(&format!("the key {key:?}"), "`read` on that key"))
@@ -128,7 +128,7 @@ impl Store<'_> {
         self.consul.get("/v1/kv").segments(key).to(self.target)
     }
 
-    fn run(&self, operations: &[Json]) -> palisade_http::Result<txn::Outcome> {
+    fn run(&self, operations: &[Json]) -> palisade_http::Result<txn::Outcome<TxnResult>> {
         txn::run(self.consul, self.target, operations)
     }
 
@@ -186,7 +186,16 @@ struct Pair {
     flags: Option<u64>,
 }
 
-const NOT_KEYS: &str = "Consul's answer is not a list of keys";
+/// What a transaction answers for one key.
+#[derive(Deserialize)]
+struct TxnResult {
+    #[serde(rename = "KV")]
+    pair: Pair,
+}
+
+fn pairs(outcome: txn::Outcome<TxnResult>) -> Vec<Pair> {
+    outcome.results().into_iter().map(|result| result.pair).collect()
+}
 
 /// Terraform has no type for bytes, so what is not UTF-8 is read with replacement characters.
 fn contents(pairs: Vec<Pair>) -> Result<Contents> {
@@ -195,11 +204,9 @@ fn contents(pairs: Vec<Pair>) -> Result<Contents> {
         let value = String::from_utf8_lossy(&bytes).into_owned();
         Some((pair.key, Entry { value, flags: pair.flags.unwrap_or_default().cast_signed() }))
     };
-    pairs.into_iter().map(entry).collect::<Option<_>>().context(NOT_KEYS)
-}
-
-fn contents_of_results(results: &[Json]) -> Result<Contents> {
-    // The parser's own error is dropped, since it may quote a value.
-    let pair = |result: &Json| Pair::deserialize(result.get("KV").unwrap_or(result)).ok();
-    contents(results.iter().map(pair).collect::<Option<_>>().context(NOT_KEYS)?)
+    pairs
+        .into_iter()
+        .map(entry)
+        .collect::<Option<_>>()
+        .context("Consul's answer is not a list of keys")
 }
