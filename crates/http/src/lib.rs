@@ -5,6 +5,7 @@ mod error;
 mod grace;
 mod locks;
 mod pace;
+mod proxy;
 mod read_ahead;
 mod request;
 mod retry;

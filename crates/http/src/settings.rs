@@ -1,12 +1,13 @@
 //! Where a client connects, and how.
 
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use crate::{Error, RateLimit, Result, Tls, Verdict};
+use crate::{Error, RateLimit, Result, Tls, Verdict, proxy};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -67,17 +68,20 @@ impl Settings {
     }
 
     pub(crate) fn pool(&self, base_url: &Url) -> Result<reqwest::Client> {
+        let from_environment = || proxy::for_server(base_url, |name| env::var(name).ok());
+        let proxy_url = self.proxy_url.clone().or_else(from_environment);
+        let is_secure = |url: &str| url.starts_with("https:");
+        let uses_tls = is_secure(base_url.as_str()) || proxy_url.as_deref().is_some_and(is_secure);
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("palisade/", env!("CARGO_PKG_VERSION")))
             // A redirect would carry the token to another host.
             .redirect(reqwest::redirect::Policy::none())
-            .tls_backend_preconfigured(self.tls.config(base_url.scheme() == "https")?);
-        if let Some(url) = &self.proxy_url {
-            let proxy =
-                reqwest::Proxy::all(url).map_err(|_| fault("the proxy URL is not valid"))?;
-            builder = builder.proxy(proxy);
-        } else if is_loopback(base_url) {
-            builder = builder.no_proxy();
+            .no_proxy()
+            .tls_backend_preconfigured(self.tls.config(uses_tls)?);
+        if let Some(url) = proxy_url {
+            // Under `socks5`, Go leaves it to the proxy to resolve the server's name.
+            let proxy = reqwest::Proxy::all(url.replacen("socks5://", "socks5h://", 1));
+            builder = builder.proxy(proxy.map_err(|_| fault("the proxy URL is not valid"))?);
         }
         if let Some(path) = &self.unix_socket {
             builder = through_socket(builder, path)
@@ -107,15 +111,6 @@ fn take_credentials(url: &mut Url) -> Option<(String, String)> {
     let user = Some(url.username()).filter(|user| !user.is_empty())?;
     let credentials = (decode(user), decode(url.password().unwrap_or_default()));
     url.set_password(None).and(url.set_username("")).ok().and(Some(credentials))
-}
-
-/// Go's clients never send these through `HTTP_PROXY`, and users rely on that.
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        _ => url.host_str() == Some("localhost"),
-    }
 }
 
 #[cfg(unix)]

@@ -1,0 +1,95 @@
+//! Which servers to trust, and which certificate to show them.
+//!
+//! Users come with certificates that Go's clients accept, which is more than rustls does by itself.
+
+mod curves;
+mod identity;
+mod signatures;
+#[cfg(test)]
+mod tests;
+mod trust;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::sign::SingleCertAndKey;
+use rustls::{ClientConfig, RootCertStore};
+
+use crate::{Error, Result};
+use trust::{Authorities, Verifier};
+
+/// Certificates and keys are PEM.
+#[derive(Clone, Default)]
+pub struct Tls {
+    pub ca: Option<Vec<u8>>,
+    pub ca_directory: Option<PathBuf>,
+    /// Trust the system's roots also when a CA is given.
+    pub keep_system_roots: bool,
+    /// A certificate chain and its key.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    /// The name to expect in the server's certificate, if not the host's.
+    pub server_name: Option<String>,
+    pub insecure: bool,
+}
+
+impl Tls {
+    /// Loading the system's roots takes longer than a small plan, so plain HTTP skips it.
+    pub(crate) fn config(&self, is_used: bool) -> Result<ClientConfig> {
+        #[expect(deprecated, reason = "aws-lc-rs doubles the time of a small plan by its start-up")]
+        let mut provider = rustls::crypto::ring::default_provider();
+        provider.kx_groups.push(&curves::P521Exchange);
+        let provider = Arc::new(provider);
+        let builder = ClientConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()
+            .map_err(fault)?;
+        if !is_used {
+            return Ok(builder
+                .with_root_certificates(RootCertStore::empty())
+                .with_no_client_auth());
+        }
+        let name = self.server_name.clone().map(ServerName::try_from).transpose();
+        let verifier = Verifier {
+            authorities: if self.insecure { None } else { Some(self.authorities()?) },
+            name: name.map_err(|_| fault("the TLS server name is not a host name"))?,
+            algorithms: signatures::extended(provider.signature_verification_algorithms),
+        };
+        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+        let Some((chain, key)) = &self.identity else {
+            return Ok(builder.with_no_client_auth());
+        };
+        let chain = certificates(chain, "the client certificate")?;
+        let identity = identity::load(chain, key, &provider).map_err(fault)?;
+        Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
+    }
+
+    fn authorities(&self) -> Result<Authorities> {
+        let mut trusted = Vec::new();
+        if let Some(pem) = &self.ca {
+            trusted.extend(certificates(pem, "the CA certificate")?);
+        }
+        if let Some(directory) = &self.ca_directory {
+            trusted.extend(rustls_native_certs::load_certs_from_paths(None, Some(directory)).certs);
+        }
+        if self.keep_system_roots || (self.ca.is_none() && self.ca_directory.is_none()) {
+            trusted.extend(rustls_native_certs::load_native_certs().certs);
+        }
+        if trusted.is_empty() {
+            return Err(fault("no CA certificate was found; name the server's CA"));
+        }
+        Ok(Authorities::new(trusted))
+    }
+}
+
+fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>> {
+    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(found) if !found.is_empty() => Ok(found),
+        _ => Err(fault(format!("{what} is not PEM text"))),
+    }
+}
+
+fn fault(cause: impl Display) -> Error {
+    Error::invalid("cannot set up TLS", cause)
+}
