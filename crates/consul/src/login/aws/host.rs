@@ -19,7 +19,6 @@ pub fn context(variables: HashMap<String, String>, interrupt: &Interrupt) -> Con
         .with_env(environment)
         .with_file_read(Host)
         .with_http_send(Http(interrupt.clone()))
-        .with_command_execute(Host)
         .with_crypto(Host)
 }
 
@@ -42,13 +41,15 @@ impl HttpSend for Http {
     }
 }
 
-impl CommandExecute for Host {
-    async fn command_execute<'a>(
-        &'a self,
-        program: &'a str,
-        arguments: &'a [&'a str],
-    ) -> Result<CommandOutput> {
-        let output = Command::new(program).args(arguments).stdin(Stdio::null()).output()?;
+/// Runs this line in place of any command. The SDK gives a `credential_process` to a shell, so it
+/// may hold quotes, variables and pipes.
+#[derive(Debug)]
+pub struct ShellLine(pub String);
+
+impl CommandExecute for ShellLine {
+    async fn command_execute<'a>(&'a self, _: &'a str, _: &'a [&'a str]) -> Result<CommandOutput> {
+        let (shell, flag) = if cfg!(windows) { ("cmd.exe", "/C") } else { ("sh", "-c") };
+        let output = Command::new(shell).args([flag, &self.0]).stdin(Stdio::null()).output()?;
         Ok(CommandOutput {
             status: output.status.code().unwrap_or(-1),
             stdout: output.stdout,

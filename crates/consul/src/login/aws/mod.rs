@@ -1,20 +1,18 @@
 //! The `auth_login_aws` block.
 
+mod credentials;
 mod host;
 mod proof;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::env;
 
 use anyhow::{Context as _, Result};
-use futures_executor::block_on;
 use palisade_http::Interrupt;
 use palisade_model::Model;
-use reqsign_aws_v4::{
-    AssumeRoleCredentialProvider, AssumeRoleWithWebIdentityCredentialProvider, Credential,
-    DefaultCredentialProvider, RequestSigner, StaticCredentialProvider,
-};
-use reqsign_core::{Context, ProvideCredential, Signer};
+use reqsign_core::Context;
 
 #[derive(Clone, Default, Model)]
 pub struct AwsLogin {
@@ -70,7 +68,8 @@ impl AwsLogin {
         }
         let context = host::context(variables, interrupt);
         let (sts, iam) = endpoints(&context);
-        let credential = credential(&context, &sts).context("cannot get AWS credentials")?;
+        let finder = credentials::Finder { context: &context, sts: &sts };
+        let credential = finder.find().context("cannot get AWS credentials")?;
         proof::Prover {
             context: &context,
             credential,
@@ -122,31 +121,4 @@ fn endpoints(context: &Context) -> (Endpoint, Endpoint) {
         }
     };
     (endpoint("sts", &format!("sts.{region}"), &region), endpoint("iam", iam_host, iam_region))
-}
-
-fn credential(context: &Context, sts: &Endpoint) -> Result<Credential> {
-    let is_set = |name| context.env_var(name).is_some();
-    let has_keys = is_set("AWS_ACCESS_KEY_ID") && is_set("AWS_SECRET_ACCESS_KEY");
-    let role = context.env_var("AWS_ROLE_ARN").filter(|_| !has_keys);
-    if role.is_some() && is_set("AWS_WEB_IDENTITY_TOKEN_FILE") {
-        let provider =
-            AssumeRoleWithWebIdentityCredentialProvider::new().with_region(sts.region.clone());
-        return provide(context, provider.with_sts_endpoint(&sts.url));
-    }
-    let own = provide(context, DefaultCredentialProvider::new())?;
-    let Some(role) = role else { return Ok(own) };
-    let keys = StaticCredentialProvider::new(&own.access_key_id, &own.secret_access_key);
-    let keys = own.session_token.iter().fold(keys, |keys, token| keys.with_session_token(token));
-    let signer = Signer::new(context.clone(), keys, RequestSigner::new(sts.service, &sts.region));
-    let session = context.env_var("AWS_ROLE_SESSION_NAME").unwrap_or_else(|| "terraform".into());
-    let provider = AssumeRoleCredentialProvider::new(role, signer).with_role_session_name(session);
-    provide(context, provider.with_region(sts.region.clone()).with_sts_endpoint(&sts.url))
-}
-
-fn provide(
-    context: &Context,
-    provider: impl ProvideCredential<Credential = Credential>,
-) -> Result<Credential> {
-    block_on(provider.provide_credential(context))?
-        .context("found none; set access keys, a profile or a web identity")
 }
