@@ -3,6 +3,7 @@
 //! Consul stores rules as text, and skips without a word whatever it does not recognise. [`parse`]
 //! reads the text as Consul does, and also says what Consul would refuse or skip.
 
+mod advice;
 mod finding;
 mod meaning;
 mod render;

@@ -1,10 +1,14 @@
 //! From the syntax tree to rules, noting everything that Consul would refuse or skip.
 
+use std::borrow::Cow;
 use std::slice;
 
 use crate::rule::{Grant, Label, Resource, Scope, Target};
 use crate::syntax::{Item, Value};
-use crate::{Finding, Parsed, Severity, closest, quote};
+use crate::{Finding, Parsed, Severity, advice, closest, quote};
+
+const NESTED_JSON_FIX: &str =
+    "In JSON, put the body of each inner rule in a list: `\"web\": [{\"policy\": \"read\"}]`.";
 
 pub fn read(items: &[Item], parsed: &mut Parsed) {
     Reader { parsed, scope: Scope::default() }.rules(items);
@@ -19,7 +23,7 @@ struct Reader<'a> {
 struct Block<'a> {
     word: &'a str,
     label: Label,
-    body: &'a [Item],
+    body: Cow<'a, [Item]>,
     line: usize,
 }
 
@@ -39,12 +43,15 @@ impl Reader<'_> {
             let word = name.strip_suffix("_prefix").unwrap_or(&name);
             let labelled = Resource::LABELLED.into_iter().find(|resource| resource.name() == word);
             if labelled.is_some() || self.inner_scopes().contains(&word) {
-                for block in self.blocks(item, word != name) {
+                for block in self.blocks(item, word, word != name) {
                     match labelled {
                         Some(resource) => self.rule(resource, block),
                         None => self.enter(word, block),
                     }
                 }
+            } else if word == "identity" {
+                // A rule of the v2 catalog, which the versions that have it take and others skip.
+                self.keep(item.to_string());
             } else if !singles.iter().any(|resource| resource.name() == name) {
                 self.unknown_rule(item);
             }
@@ -63,58 +70,54 @@ impl Reader<'_> {
         let mut scope = self.scope.clone();
         let slot = if word == "partition" { &mut scope.partition } else { &mut scope.namespace };
         *slot = Some(block.label);
-        Reader { parsed: self.parsed, scope }.rules(block.body);
+        Reader { parsed: self.parsed, scope }.rules(&block.body);
     }
 
     /// The blocks of `key "a" {…}`, and of its other spelling, `key { "a" {…} "b" {…} }`.
-    fn blocks<'i>(&mut self, item: &'i Item, is_prefix: bool) -> Vec<Block<'i>> {
+    fn blocks<'i>(&mut self, item: &'i Item, stem: &str, is_prefix: bool) -> Vec<Block<'i>> {
         let word = item.name.as_str();
         let candidates: Vec<_> = match (item.labels.split_first(), &item.value) {
-            (Some((label, extra)), _) => vec![(label, extra.len(), item)],
+            (Some((label, extra)), _) => vec![(label, extra, item)],
             (None, Value::Block(inner)) => {
-                inner.iter().map(|i| (&i.name, i.labels.len(), i)).collect()
+                inner.iter().map(|i| (&i.name, i.labels.as_slice(), i)).collect()
             }
             (None, Value::List(values)) if values.is_empty() => Vec::new(),
             (None, _) => {
-                self.note(Finding::refused(
-                    item.line,
-                    format!("`{word}` needs a label and a block"),
-                    form(word),
-                ));
+                self.note(lacks_label(word, item.line));
                 Vec::new()
             }
         };
+        let is_scope = self.inner_scopes().contains(&stem);
         let mut blocks = Vec::new();
         for (name, extra_labels, source) in candidates {
             let line = source.line;
             let body = match (&source.value, extra_labels) {
-                (Value::Block(body), 0) => body.as_slice(),
-                (_, 1) => {
-                    self.note(Finding::refused(
-                        line,
-                        format!("`{word}` takes one label, not two"),
-                        form(word),
-                    ));
+                (Value::Block(body), []) => Cow::from(body),
+                // JSON makes a label of a block's name. Consul undoes that for one level.
+                (value, [inner]) if is_scope => {
+                    let (name, value) = (inner.clone(), value.clone());
+                    Cow::from(vec![Item { name, labels: Vec::new(), value, line }])
+                }
+                (_, [_]) => {
+                    let problem = format!("`{word}` takes one label, not two");
+                    self.note(Finding::refused(line, problem, form(word)));
                     continue;
                 }
                 (Value::Block(body), _) => {
                     let problem =
                         format!("Consul ignores all but the first label of this `{word}`");
-                    self.note(Finding::ignored(line, problem, form(word)));
-                    body
+                    let fix = if is_scope { NESTED_JSON_FIX.into() } else { form(word) };
+                    self.note(Finding::ignored(line, problem, fix));
+                    Cow::from(body)
                 }
                 _ if name.eq_ignore_ascii_case("policy") => {
                     let problem =
                         format!("`{word}` has no label, so the rule covers the name \"policy\"");
                     self.note(Finding::ignored(line, problem, form(word)));
-                    slice::from_ref(source)
+                    Cow::from(slice::from_ref(source))
                 }
                 _ => {
-                    self.note(Finding::refused(
-                        line,
-                        format!("`{word}` needs a label and a block"),
-                        form(word),
-                    ));
+                    self.note(lacks_label(word, line));
                     continue;
                 }
             };
@@ -126,7 +129,7 @@ impl Reader<'_> {
     fn rule(&mut self, resource: Resource, block: Block<'_>) {
         let heading = format!("{} {}", block.word.to_lowercase(), quote(&block.label.name));
         let noted = self.parsed.findings.len();
-        let policy = self.level(block.body, "policy", resource);
+        let policy = self.level(&block.body, "policy", resource);
         match policy {
             Some((grant, _)) => self.add(resource, Some(&block.label), grant, block.line),
             None if self
@@ -143,7 +146,7 @@ impl Reader<'_> {
         let mut known = vec!["policy"];
         if resource == Resource::Service {
             known.push("intentions");
-            if let Some((grant, line)) = self.level(block.body, "intentions", Resource::Intentions)
+            if let Some((grant, line)) = self.level(&block.body, "intentions", Resource::Intentions)
             {
                 self.add(Resource::Intentions, Some(&block.label), grant, line);
             }
@@ -195,7 +198,8 @@ impl Reader<'_> {
             };
             if let Some((_, line)) = last.replace((text, item.line)) {
                 let problem = format!(
-                    "`{attribute}` is set again on line {}, so Consul ignores this one",
+                    "`{attribute}` is set again on line {}, so Consul ignores this one, or from \
+                     1.20 refuses the policy",
                     item.line
                 );
                 self.note(Finding::ignored(line, problem, "Keep one of them."));
@@ -253,18 +257,7 @@ impl Reader<'_> {
     }
 
     fn unknown_rule(&mut self, item: &Item) {
-        let labelled =
-            Resource::LABELLED.iter().map(|r| r.name()).chain(self.inner_scopes().iter().copied());
-        let known = labelled
-            .flat_map(|word| [word.to_owned(), format!("{word}_prefix")])
-            .chain(Resource::SINGLE.map(|resource| resource.name().to_owned()));
-        let fix = match closest(&item.name, known) {
-            Some(word) => format!("Did you mean `{word}`?"),
-            None if item.name.starts_with("intention") => {
-                "Set `intentions` inside a `service` rule.".into()
-            }
-            None => "Remove it, unless your version of Consul documents it.".into(),
-        };
+        let fix = advice::for_unknown_rule(&item.name, self.inner_scopes());
         // Consul reads these two names into its own bookkeeping, and fails at that.
         let is_bookkeeping = item.name.eq_ignore_ascii_case("revision")
             || (item.name.eq_ignore_ascii_case("id")
@@ -288,6 +281,10 @@ impl Reader<'_> {
     fn note(&mut self, finding: Finding) {
         self.parsed.findings.push(finding);
     }
+}
+
+fn lacks_label(word: &str, line: usize) -> Finding {
+    Finding::refused(line, format!("`{word}` needs a label and a block"), form(word))
 }
 
 fn form(word: &str) -> String {

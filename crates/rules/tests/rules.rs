@@ -112,6 +112,46 @@ partition "p" {
 }
 
 #[test]
+fn json_rules_inside_a_namespace_or_partition_mean_what_hcl_does() {
+    let rules = r#"service "a" { policy = "write" } node_prefix "" { policy = "read" }"#;
+    let inner =
+        r#"{"service": {"a": [{"policy": "write"}]}, "node_prefix": {"": [{"policy": "read"}]}}"#;
+    let in_namespace = format!(r#"namespace "n" {{ {rules} }}"#);
+    let in_partition = format!(r#"partition_prefix "p" {{ {in_namespace} }}"#);
+    for (json, hcl) in [
+        (r#"{"namespace": {"n": [INNER]}}"#, &in_namespace),
+        (r#"{"namespace": {"n": INNER}}"#, &in_namespace),
+        (r#"{"namespace": [{"n": [INNER]}]}"#, &in_namespace),
+        (r#"{"partition_prefix": {"p": [{"namespace": {"n": [INNER]}}]}}"#, &in_partition),
+        (r#"{"partition_prefix": {"p": {"namespace": {"n": [INNER]}}}}"#, &in_partition),
+    ] {
+        let parsed = parse(&json.replace("INNER", inner));
+        assert_eq!(parsed.findings, [], "{json}");
+        assert_eq!(parsed.rules.to_string(), parse(hcl).rules.to_string(), "{json}");
+    }
+    let flattened = r#"{"namespace": {"n": {"service": {"a": {"policy": "write"}}}}}"#;
+    check(flattened, Severity::Ignored, "put the body of each inner rule in a list");
+}
+
+#[test]
+fn a_suggestion_never_names_another_resource_or_adds_a_prefix() {
+    for (word, advice) in [
+        ("acl_prefix", "Did you mean `acl`?"),
+        ("mesh_prefix", "Did you mean `mesh`?"),
+        ("keyring_prefx", "Did you mean `keyring`?"),
+        ("kye_prefix", "Did you mean `key_prefix`?"),
+        ("serviceprefix", "Did you mean `service_prefix`?"),
+        ("node-prefix", "Did you mean `node_prefix`?"),
+        ("services", "Did you mean `service`?"),
+        ("intention_prefix", "inside a `service` rule"),
+        ("dns_prefix", "Remove it"),
+        ("service_suffix", "Remove it"),
+    ] {
+        check(&format!(r#"{word} "" {{ policy = "read" }}"#), Severity::Ignored, advice);
+    }
+}
+
+#[test]
 fn changes_go_rule_by_rule() {
     let before = parse(r#"acl = "read" key "a" { policy = "read" } node "n" { policy = "read" }"#);
     let after = parse(r#"node "n" { policy = "read" } key "a" { policy = "write" }"#);

@@ -13,7 +13,7 @@ use crate::{Finding, MAX_BYTES, MAX_DEPTH, quote};
 pub const RESERVED: char = '\u{e123}';
 
 /// `name = value`, or `name "label"… { … }`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Item {
     pub name: String,
     pub labels: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Item {
     pub line: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Value {
     Text(String),
     /// A number or a boolean, as written.
