@@ -16,6 +16,19 @@ pub struct ShapeError {
     path: String,
 }
 
+/// The member of an object, under its key in any case. Go's clients read answers so, and so a
+/// server's spelling varies.
+pub fn member<'a>(object: &'a Json, key: &str) -> Option<&'a Json> {
+    let members = object.as_object()?;
+    let in_another_case = || members.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+    members.get(key).or_else(|| Some(in_another_case()?.1))
+}
+
+/// [`member`] along a dotted path.
+pub fn member_at<'a>(object: &'a Json, path: &str) -> Option<&'a Json> {
+    path.split('.').try_fold(object, member)
+}
+
 /// Leaves out what is unset, since older servers refuse keys that they do not know.
 pub fn encode(schema: &Schema, object: &Value) -> Json {
     let mut body = Json::Object(Default::default());
@@ -96,9 +109,13 @@ fn unkey(mut item: Json, key: &str) -> (String, Json) {
 
 fn remove(target: &mut Json, path: &str) {
     let Json::Object(members) = target else { return };
-    match path.split_once('.') {
-        Some((key, rest)) => members.get_mut(key).into_iter().for_each(|it| remove(it, rest)),
-        None => drop(members.remove(path)),
+    let Some((key, rest)) = path.split_once('.') else {
+        take(members, path);
+        return;
+    };
+    if let Some(mut inner) = take(members, key) {
+        remove(&mut inner, rest);
+        members.insert(key.to_owned(), inner);
     }
 }
 
@@ -107,12 +124,20 @@ fn insert(target: &mut Json, path: &str, value: Json) {
         *target = Json::Object(Default::default());
     }
     let Json::Object(members) = target else { return };
-    match path.split_once('.') {
-        Some((key, rest)) => {
-            insert(members.entry(key).or_insert(Json::Object(Default::default())), rest, value);
-        }
-        None => drop(members.insert(path.to_owned(), value)),
-    }
+    let Some((key, rest)) = path.split_once('.') else {
+        take(members, path);
+        members.insert(path.to_owned(), value);
+        return;
+    };
+    let mut inner = take(members, key).unwrap_or_default();
+    insert(&mut inner, rest, value);
+    members.insert(key.to_owned(), inner);
+}
+
+/// Removes a member in any case, so that a body never holds two spellings of one key.
+fn take(members: &mut serde_json::Map<String, Json>, key: &str) -> Option<Json> {
+    let spelling = members.keys().find(|name| name.eq_ignore_ascii_case(key))?.clone();
+    members.remove(&spelling)
 }
 
 /// Keys that the table lacks are passed over, and those that the answer lacks are null.
@@ -127,8 +152,7 @@ pub fn decode_over(schema: &Schema, answer: &Json, mut object: Value) -> Result<
     }
     for field in schema.fields.iter().filter(|field| !field.write_only) {
         let Some(path) = field.api_name else { continue };
-        let json = path.split('.').try_fold(answer, |json, key| json.get(key));
-        let value = decode_field(field, json.unwrap_or(&Json::Null))
+        let value = decode_field(field, member_at(answer, path).unwrap_or(&Json::Null))
             .map_err(|error| ShapeError { path: format!(".{path}{}", error.path) })?;
         object.set(field.name, value);
     }
@@ -138,7 +162,7 @@ pub fn decode_over(schema: &Schema, answer: &Json, mut object: Value) -> Result<
 fn decode_field(field: &Field, json: &Json) -> Result<Value, ShapeError> {
     let decoded = field.codec.filter(|_| !json.is_null()).map(|it| (it.decode)(json.clone()));
     let json = decoded.as_ref().unwrap_or(json);
-    let unwrap = |item: &Json, key: &str| item.get(key).cloned().unwrap_or_default();
+    let unwrap = |item: &Json, key: &str| member(item, key).cloned().unwrap_or_default();
     let reshaped: Option<Json> = match (json, field.keyed, field.link) {
         (Json::Object(entries), Some(key), _) => {
             Some(entries.iter().map(|(name, item)| rekey(item, key, name)).collect())

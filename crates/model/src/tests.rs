@@ -127,3 +127,18 @@ fn durations_read_and_print_as_in_go() {
         assert_eq!(duration::parse(text), None, "{text}");
     }
 }
+
+#[test]
+fn an_answers_keys_are_read_in_any_case_and_written_back_in_one() {
+    let answer = json!({"id": "1", "NAME": "web", "limits": {"timeout": "1s", "other": 2},
+        "tags": [{"name": "a"}], "fallback": {"name": "old"}});
+    let mut route = Route::from_api(&answer).unwrap();
+    assert_eq!([&route.id, &route.name, &route.timeout], ["1", "web", "1s"]);
+    assert_eq!(route.tags, ["a".to_owned()].into());
+    assert_eq!(route.fallback.take().unwrap().name, "old");
+    assert_eq!(
+        route.written_over(answer),
+        json!({"id": "1", "Name": "web", "Enabled": false,
+            "Limits": {"Timeout": "1s", "other": 2}, "Tags": [{"Name": "a"}]})
+    );
+}

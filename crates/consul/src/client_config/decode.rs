@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use palisade_model::{Json, Model, Problem, format};
+use palisade_model::{Json, Model, Problem, api, format};
 use palisade_plugin::Function;
 
 /// Reads a Consul agent's configuration. The result has a fixed type, so an expression over it is
 /// checked even while the text is unknown.
 ///
+/// As Consul does, it takes keys in any case, and a block or a value in a list of one.
 /// Other keys are ignored. A setting that is absent is null, or an empty list. A function cannot mark
 /// its result, so wrap the key in `sensitive()` unless the text is sensitive already.
 #[derive(Model)]
@@ -98,9 +99,27 @@ fn setting<T>(
     expected: &str,
     convert: impl Fn(&Json) -> Option<T>,
 ) -> Result<Option<T>, String> {
-    let found = path.split('.').try_fold(config, |json, key| json.get(key));
-    let wrong = || format!("has a `{path}` that is not {expected}");
-    found.filter(|it| !it.is_null()).map(|it| convert(it).ok_or_else(wrong)).transpose()
+    let mut found = config;
+    for key in path.split('.') {
+        let block = unlisted(found);
+        if !block.is_object() && !block.is_null() {
+            return Err(format!("has something other than one block around `{path}`"));
+        }
+        found = api::member(block, key).unwrap_or(&Json::Null);
+    }
+    if found.is_null() {
+        return Ok(None);
+    }
+    let value = convert(unlisted(found));
+    value.map(Some).ok_or_else(|| format!("has a `{path}` that is not {expected}"))
+}
+
+/// Tools that turn HCL into JSON put every block in a list.
+fn unlisted(value: &Json) -> &Json {
+    match value.as_array().map(Vec::as_slice) {
+        Some([only]) => only,
+        _ => value,
+    }
 }
 
 #[cfg(test)]
@@ -125,11 +144,25 @@ mod tests {
     }
 
     #[test]
+    fn blocks_as_lists_and_capitalised_keys_read_alike() {
+        let plain = r#"{"acl": {"enabled": true}, "tls": {"defaults": {"ca_file": "ca"}}, "retry_join": ["a"]}"#;
+        let expected = decode(plain).unwrap();
+        assert_eq!((expected.acl_enabled, expected.ca_file.as_deref()), (Some(true), Some("ca")));
+        for form in [
+            r#"{"acl": [{"enabled": true}], "tls": [{"defaults": [{"ca_file": ["ca"]}]}], "retry_join": "a"}"#,
+            r#"{"ACL": {"Enabled": true}, "TLS": [{"Defaults": {"CA_File": "ca"}}], "Retry_Join": ["a"]}"#,
+        ] {
+            assert_eq!(decode(form).unwrap(), expected);
+        }
+    }
+
+    #[test]
     fn errors_name_the_cause_and_never_the_text() {
         for (text, cause) in [
             (r#"{"encrypt": "hush""#, "not valid JSON"),
             (r#"encrypt = "hush""#, "HCL is not read"),
-            (r#"{"encrypt": ["hush"]}"#, "`encrypt` that is not a string"),
+            (r#"{"encrypt": ["hush", "hush"]}"#, "`encrypt` that is not a string"),
+            (r#"{"acl": [{"enabled": true}, {"a": "hush"}]}"#, "one block around `acl.enabled`"),
             (&BASE64_STANDARD.encode(r#""hush""#), "not a JSON object"),
             ("", "neither"),
         ] {

@@ -20,7 +20,7 @@ const PORTS: [(&str, &str); 6] = [
 ];
 
 /// Settings that later versions moved into a section: the name before, and the place after.
-const MOVED: [(&str, &str); 8] = [
+const MOVED: [(&str, &str); 15] = [
     ("ACLDefaultPolicy", "/ACLResolverSettings/ACLDefaultPolicy"),
     ("ACLDownPolicy", "/ACLResolverSettings/ACLDownPolicy"),
     ("ACLTokenTTL", "/ACLResolverSettings/ACLTokenTTL"),
@@ -29,6 +29,13 @@ const MOVED: [(&str, &str); 8] = [
     ("LogLevel", "/Logging/LogLevel"),
     ("SyslogFacility", "/Logging/SyslogFacility"),
     ("UIDir", "/UIConfig/Dir"),
+    ("CAFile", "/TLS/InternalRPC/CAFile"),
+    ("CertFile", "/TLS/InternalRPC/CertFile"),
+    ("ServerName", "/TLS/ServerName"),
+    ("TLSMinVersion", "/TLS/InternalRPC/TLSMinVersion"),
+    ("VerifyIncoming", "/TLS/InternalRPC/VerifyIncoming"),
+    ("VerifyOutgoing", "/TLS/InternalRPC/VerifyOutgoing"),
+    ("VerifyServerHostname", "/TLS/InternalRPC/VerifyServerHostname"),
 ];
 
 /// Describes the settings of the agent that the provider talks to.
