@@ -5,7 +5,7 @@ use palisade_model::{Check, Model};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::store::{self, Contents, Entry, Store};
-use super::write_only;
+use super::{names, write_only};
 use crate::site::{self, Site};
 use crate::{Consul, Scope};
 
@@ -18,7 +18,8 @@ const SECRET_PATHS: &str = "secret_paths";
 /// Owns every key under a prefix: it writes those that are given, and deletes all others.
 ///
 /// Only keys that change are written, in transactions of up to 64. An import reads every value
-/// into the state, also those that are then given in `subkeys_wo`.
+/// into the state, also those that are then given in `subkeys_wo`. A stored path that Terraform
+/// would respell, such as one with a decomposed accent, shows escaped: `cafe\u{301}`.
 #[derive(Clone, Default, Model)]
 pub struct KeyPrefix {
     /// The prefix, or `/` for the whole store.
@@ -110,7 +111,12 @@ impl Resource for KeyPrefix {
         // Should the write fail halfway, a refresh must still know which values not to store.
         prior.write_only_paths.extend(self.write_only_paths.clone());
         cx.checkpoint(&prior);
-        self.store(cx.client).write(&store::changes(&held, &self.wanted(), &owned), || ())?;
+        let (wanted, real_names) = (self.wanted(), prior.real_names(cx.client)?);
+        let mut changes = store::changes(&held, &wanted, &owned);
+        for (key, _) in &mut changes {
+            *key = real_names.get(*key).map_or(*key, String::as_str);
+        }
+        self.store(cx.client).write(&changes, || ())?;
         cx.private().remove(IMPORTED);
         self.refreshed(cx.client)
     }
@@ -159,7 +165,9 @@ impl Resource for KeyPrefix {
             plan.keep("subkeys");
             plan.keep("subkey");
         }
-        Ok(())
+        let held = prior.map(Self::keys).unwrap_or_default();
+        let secret = self.subkeys_wo.keys().map(|path| self.key(path));
+        names::refuse_unreachable(self.keys().into_iter().chain(secret), &held, "path_prefix")
     }
 }
 
@@ -196,6 +204,19 @@ impl KeyPrefix {
         format!("{}{path}", self.path_prefix)
     }
 
+    fn path_in_state(&self, key: &str) -> String {
+        names::in_state(key.strip_prefix(&self.path_prefix).unwrap_or(key))
+    }
+
+    /// Consul's name for each key that the state holds escaped.
+    fn real_names(&self, consul: &Consul) -> Result<BTreeMap<String, String>> {
+        if !self.keys().iter().any(|key| key.contains(names::ESCAPE)) {
+            return Ok(BTreeMap::new());
+        }
+        let live = self.store(consul).list(&self.path_prefix)?.into_keys();
+        Ok(live.map(|key| (self.key(&self.path_in_state(&key)), key)).collect())
+    }
+
     fn refreshed(mut self, consul: &Consul) -> Result<Self> {
         self.site.resolve(consul)?;
         let (store, expected) = (self.store(consul), self.keys());
@@ -208,7 +229,7 @@ impl KeyPrefix {
         let secret = std::mem::take(&mut self.write_only_paths);
         self.subkeys.clear();
         for (key, Entry { value, flags }) in live {
-            let path = key.strip_prefix(&self.path_prefix).unwrap_or(&key).to_owned();
+            let path = self.path_in_state(&key);
             if secret.contains(&path) {
                 self.write_only_paths.insert(path);
             } else if flags != 0 || blocks.contains(&path) {

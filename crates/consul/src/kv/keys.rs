@@ -6,7 +6,7 @@ use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::lookup::{readable, value_or};
 use super::store::{self, Contents, Entry, Store};
-use super::write_only;
+use super::{names, write_only};
 use crate::site::{self, Site};
 use crate::{Consul, Scope};
 
@@ -152,7 +152,8 @@ impl Resource for Keys {
             prior.map(|it| &it.write_only_paths),
             plan,
         );
-        Ok(())
+        let held = prior.map(Self::written_paths).unwrap_or_default();
+        names::refuse_unreachable(self.written_paths(), &held, "key")
     }
 }
 
@@ -173,6 +174,11 @@ impl Keys {
     fn wanted(&self) -> Contents {
         let secret = write_only::entries("", &self.values_wo, &self.write_only_paths);
         self.plain_entries().chain(secret).collect()
+    }
+
+    fn written_paths(&self) -> BTreeSet<String> {
+        let plain = self.key.iter().filter(|key| key.is_written()).map(|key| &key.path);
+        plain.chain(self.values_wo.keys()).chain(&self.write_only_paths).cloned().collect()
     }
 
     /// The keys that go when they are no longer wanted.

@@ -3,6 +3,7 @@
 mod key_prefix;
 mod keys;
 mod lookup;
+mod names;
 mod store;
 mod write_only;
 

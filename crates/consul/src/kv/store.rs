@@ -8,6 +8,7 @@ use palisade_model::{Check, Json};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::names::fits_in_url;
 use crate::txn::{self, MAX_BYTES, MAX_OPERATIONS};
 use crate::{Consul, Routed, Target};
 
@@ -168,13 +169,6 @@ pub fn check_keys(keys: impl IntoIterator<Item = (String, Entry)>, field: &str, 
         Some(format!("The key {key:?} {fault}."))
     });
     fault.into_iter().for_each(|fault| check.error(field, fault));
-}
-
-/// Consul refuses control characters in a URL, and redirects one that it would clean up.
-fn fits_in_url(key: &str) -> bool {
-    key.chars().all(|letter| letter == ' ' || letter.is_ascii_graphic() || letter.is_alphanumeric())
-        && !key.contains("//")
-        && !key.split('/').any(|segment| matches!(segment, "." | ".."))
 }
 
 /// A key as Consul sends it. Read as general JSON, a long list of them takes several times the memory.

@@ -139,20 +139,7 @@ fn many_keys_take_few_requests_and_one_change_writes_one_key() {
 fn odd_keys_and_large_values_are_stored_as_written() {
     let consul = Consul::start();
     let project = consul.project();
-    let odd = [
-        "a b",
-        "a?b=c",
-        "a#b",
-        "100%",
-        "%2F",
-        "blåbær/鍵",
-        "a//b",
-        "../up",
-        "./",
-        "a+b",
-        "tab\t",
-        "a\\b",
-    ];
+    let odd = ["a b", "a?b=c", "a#b", "100%", "%2F", "blåbær/鍵", "a..b", "a+b", "a\\b"];
     let mut values: BTreeMap<_, _> = odd.map(|key| (key.to_owned(), format!("<{key}>\r\n"))).into();
     values.extend(
         [("large", 524_288), ("third", 300_000), ("third too", 300_000)]
@@ -161,7 +148,7 @@ fn odd_keys_and_large_values_are_stored_as_written() {
     project.write("values.json", &json!(values).to_string()).config(
         r#"locals { values = jsondecode(file("values.json")) }
         resource "consul_key_prefix" "odd" {
-          path_prefix = "p ?#%/../"
+          path_prefix = "p ?#%/"
           subkeys     = { for key, value in local.values : key => value if key != "large" }
         }
         resource "consul_keys" "odd" {
@@ -178,11 +165,34 @@ fn odd_keys_and_large_values_are_stored_as_written() {
         values.iter().map(move |(key, value)| (format!("{prefix}{key}"), json!(value)))
     };
     let expected: Value =
-        under("p ?#%/../").filter(|(key, _)| !key.ends_with("large")).chain(under("k/")).collect();
+        under("p ?#%/").filter(|(key, _)| !key.ends_with("large")).chain(under("k/")).collect();
     assert!(tree(&consul, "").unwrap() == expected, "{:?}", consul.get("/v1/kv/?keys"));
     project.assert_no_changes();
     project.destroy();
     assert_eq!(tree(&consul, ""), None);
+}
+
+#[test]
+fn an_unreachable_key_is_refused_unless_it_is_held_and_a_respelled_one_is_deleted() {
+    let consul = Consul::start();
+    let project = consul.project();
+    let prefix = |subkeys: &str| {
+        format!(
+            "resource \"consul_key_prefix\" \"a\" {{\n path_prefix = \"a/\"\n subkeys = {{ {subkeys} }}\n}}\n"
+        )
+    };
+    let keys = "resource \"consul_keys\" \"b\" {\n key {\n path = \"b \"\n value = 1\n}\n}";
+    project
+        .config(&(prefix(r#""/port" = 1"#) + keys))
+        .plan_fails()
+        .assert_says(r#""a//port" has two slashes"#)
+        .assert_says(r#""b " starts or ends with a space"#);
+
+    project.config(&prefix(r#""café" = 1"#)).apply();
+    let set = |key| json!({"KV": {"Verb": "set", "Key": key, "Value": "MQ=="}});
+    consul.put("/v1/txn", &json!(["a//port", "a/../up", "a/cafe\u{301}"].map(set)));
+    project.config(&prefix(r#""café" = 1, "/port" = 2"#)).apply().assert_says("cafe\\\\u{301}");
+    assert_eq!(tree(&consul, ""), Some(json!({"a/café": "1", "a//port": "2"})));
 }
 
 #[test]
