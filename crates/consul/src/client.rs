@@ -10,7 +10,6 @@ use palisade_model::Json;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
-use crate::connection::setting;
 use crate::{Connection, Scope, Target};
 
 pub struct Consul {
@@ -20,7 +19,7 @@ pub struct Consul {
     pub(crate) is_logged_in: bool,
     /// For read-modify-write of an object that has no check-and-set.
     pub locks: Locks,
-    datacenter: String,
+    pub(crate) datacenter: String,
     pub(crate) namespace: String,
     pub(crate) partition: String,
     listed: ReadAhead<Arc<RawValue>>,
@@ -44,8 +43,8 @@ impl Consul {
             is_logged_in: false,
             locks: Locks::default(),
             datacenter: connection.datacenter.clone(),
-            namespace: setting("", &["CONSUL_NAMESPACE"]).unwrap_or_default(),
-            partition: setting("", &["CONSUL_PARTITION"]).unwrap_or_default(),
+            namespace: connection.tenancy_setting("CONSUL_NAMESPACE", "x-consul-namespace"),
+            partition: connection.tenancy_setting("CONSUL_PARTITION", "x-consul-partition"),
             listed: ReadAhead::default(),
             own_datacenter: Mutex::default(),
             primary_datacenter: Mutex::default(),
@@ -85,7 +84,10 @@ impl Consul {
     /// Carries the provider's token, datacenter, namespace and partition.
     pub fn request(&self, method: Method, path: &str) -> Request<'_> {
         let Self { datacenter, namespace, partition, token, .. } = self;
-        self.http.request(method, path).to(Target { datacenter, namespace, partition, token })
+        let target = Target { datacenter, namespace, partition, token };
+        let request = self.http.request(method, path);
+        // If the edition cannot be found out, the request is sent as it is and meets the same fault.
+        self.direct(request.clone(), target).unwrap_or_else(|_| request.to(target))
     }
 
     /// The datacenter that a request goes to: `chosen`, else the provider's, else the agent's.

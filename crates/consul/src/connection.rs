@@ -23,7 +23,8 @@ pub struct Connection {
     pub token: String,
     /// The datacenter to work in. Defaults to the agent's own.
     pub datacenter: String,
-    /// Has no effect, as in hashicorp/consul. Set `namespace` on resources, or `CONSUL_NAMESPACE`.
+    /// The namespace of resources and data sources that name none (Consul Enterprise). Defaults to
+    /// `CONSUL_NAMESPACE`, else the token's.
     pub namespace: String,
     /// `user` or `user:password` for HTTP basic authentication. Defaults to `CONSUL_HTTP_AUTH`.
     #[field(sensitive)]
@@ -116,6 +117,12 @@ impl Connection {
             (token, _) => token.unwrap_or_default(),
         };
         Ok(token.trim_start_matches('\u{feff}').trim().to_owned())
+    }
+
+    /// The default namespace or partition. Consul prefers a parameter to a header.
+    pub(crate) fn tenancy_setting(&self, variable: &str, header: &str) -> String {
+        let given = self.header.iter().find(|it| it.name.eq_ignore_ascii_case(header));
+        setting("", &[variable]).or_else(|| Some(given?.value.clone())).unwrap_or_default()
     }
 
     fn tls(&self) -> Result<Tls> {

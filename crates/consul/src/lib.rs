@@ -11,6 +11,7 @@ mod login;
 pub mod mesh;
 mod operator;
 mod peering;
+mod placement;
 mod provider;
 mod scope;
 mod site;
@@ -21,5 +22,6 @@ mod unconfirmed;
 
 pub use client::{Consul, Routed};
 pub use connection::Connection;
+pub use placement::{Placement, Tenancy, plan_scope};
 pub use provider::ConsulProvider;
 pub use scope::{Scope, Target, tenancy_name};

@@ -5,7 +5,7 @@ use palisade_model::Model;
 use palisade_plugin::{Catalog, Interrupt, Provider};
 
 use crate::login::{self, Login};
-use crate::{Connection, Consul};
+use crate::{Connection, Consul, Scope};
 
 /// Manages Consul. It takes the place of hashicorp/consul with no change to configuration or state.
 #[derive(Model)]
@@ -33,7 +33,8 @@ impl Provider for ConsulProvider {
     fn connect(self, interrupt: Interrupt) -> Result<Consul> {
         let mut consul = Consul::connect(&self.connection, interrupt)?;
         self.login.perform(&mut consul)?;
-        Ok(consul)
+        // Only now, since the auth method need not be in this namespace.
+        Ok(consul.within(Scope { namespace: self.connection.namespace, ..Scope::default() }))
     }
 
     fn disconnect(consul: &Consul) {

@@ -5,7 +5,8 @@ use palisade_model::Model;
 /// The two arguments that most types share.
 #[derive(Clone, Debug, Default, PartialEq, Model)]
 pub struct Scope {
-    /// The namespace (Consul Enterprise). Defaults to `CONSUL_NAMESPACE`, else the token's.
+    /// The namespace (Consul Enterprise). Defaults to the provider's, else `CONSUL_NAMESPACE`, else
+    /// the token's.
     #[field(local, replace, format = tenancy_name)]
     pub namespace: String,
     /// The admin partition (Consul Enterprise). Defaults to `CONSUL_PARTITION`, else the token's.

@@ -1,42 +1,77 @@
 //! Consul's transaction endpoint.
 
+use std::collections::HashMap;
+
 use palisade_http::{Error, ErrorKind, Result};
 use palisade_model::Json;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use palisade_model::api::member;
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
-use crate::{Consul, Routed, Target, tenancy_name};
+use crate::{Consul, Placement, Routed, Target};
 
 /// The limit before Consul 1.14.
 pub const MAX_OPERATIONS: usize = 64;
-pub const MAX_BYTES: usize = 512 * 1024;
+/// What a body may hold before [`run`] adds a namespace and a partition to each operation.
+pub const MAX_BYTES: usize = 512 * 1024 - MAX_OPERATIONS * MAX_PLACE_BYTES;
+/// Two keys, and two names of at most 64 characters.
+const MAX_PLACE_BYTES: usize = 160;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
 pub struct Outcome<T> {
-    results: Option<Vec<T>>,
-    errors: Option<Vec<Failure>>,
+    results: Vec<T>,
+    errors: Vec<Failure>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
 struct Failure {
-    op_index: usize,
+    operation: usize,
     what: String,
+}
+
+/// Takes keys in any case, without holding the results as general JSON.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Outcome<T> {
+    fn deserialize<D: Deserializer<'de>>(answer: D) -> Result<Self, D::Error> {
+        let members = HashMap::<String, Box<RawValue>>::deserialize(answer)?;
+        let part = |key: &str| {
+            let found = members.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+            found.map(|(_, raw)| raw.get())
+        };
+        let (results, errors) = (part("Results"), part("Errors"));
+        if results.is_none() && errors.is_none() {
+            return Err(de::Error::missing_field("Results"));
+        }
+        let results: Option<Vec<T>> =
+            serde_json::from_str(results.unwrap_or("null")).map_err(de::Error::custom)?;
+        let errors: Option<Vec<Json>> =
+            serde_json::from_str(errors.unwrap_or("null")).map_err(de::Error::custom)?;
+        let errors = errors.iter().flatten().map(Failure::of).collect::<Option<_>>();
+        Ok(Self {
+            results: results.unwrap_or_default(),
+            errors: errors.ok_or_else(|| de::Error::missing_field("What"))?,
+        })
+    }
+}
+
+impl Failure {
+    fn of(error: &Json) -> Option<Self> {
+        Some(Self {
+            operation: member(error, "OpIndex")?.as_u64()?.try_into().ok()?,
+            what: member(error, "What")?.as_str()?.to_owned(),
+        })
+    }
 }
 
 impl<T> Outcome<T> {
     /// What was read, less anything that the token may not see.
     pub fn results(self) -> Vec<T> {
-        self.results.unwrap_or_default()
+        self.results
     }
 
     /// The positions of the reads whose object does not exist. Any of them voids all results.
     ///
     /// Consul says so whatever the token may see, so this proves absence where a list cannot.
     pub fn absent(&self) -> Vec<usize> {
-        self.errors.iter().flatten().map(|failure| failure.op_index).collect()
+        self.errors.iter().map(|failure| failure.operation).collect()
     }
 }
 
@@ -46,35 +81,71 @@ pub fn run<T: DeserializeOwned>(
     target: Target,
     operations: &[Json],
 ) -> Result<Outcome<T>> {
-    let request = consul.put("/v1/txn").to(target).json(operations).tolerate(409);
+    let placement = consul.placement(target)?;
+    let placed: Vec<Json> = operations.iter().map(|it| placed(it.clone(), &placement)).collect();
+    let request = consul.put("/v1/txn").to(target).json(&placed).tolerate(409);
     let outcome: Outcome<T> = request.fetch()?;
-    let is_refusal = |failure: &&Failure| !failure.what.ends_with("doesn't exist");
-    let Some(refusal) = outcome.errors.iter().flatten().find(is_refusal) else {
+    let is_refusal = |failure: &&Failure| !failure.what.contains("doesn't exist");
+    let Some(refusal) = outcome.errors.iter().find(is_refusal) else {
         return Ok(outcome);
     };
-    let key = operations.get(refusal.op_index).and_then(|it| it.pointer("/KV/Key"));
+    let key = operations.get(refusal.operation).and_then(|it| it.pointer("/KV/Key"));
     let action = key.map_or("a transaction".into(), |key| format!("the key {key}"));
     Err(Error::new(action, ErrorKind::Status { status: 409, text: refusal.what.clone() }))
 }
 
-/// An operation names its own namespace and partition.
-pub fn placed(consul: &Consul, target: Target, mut object: Json) -> Json {
-    let places = [
-        ("Namespace", target.namespace, &consul.namespace),
-        ("Partition", target.partition, &consul.partition),
+/// Only an operation's own namespace and partition count: neither the request's nor the token's.
+fn placed(mut operation: Json, placement: &Placement) -> Json {
+    let namespace = placement.sendable_namespace(&placement.tenancy.namespace);
+    let partition = placement.sendable_partition(&placement.tenancy.partition);
+    // A node is in no namespace.
+    let objects = [
+        ("/KV", namespace),
+        ("/Node/Node", ""),
+        ("/Service/Service", namespace),
+        ("/Check/Check", namespace),
     ];
-    for (key, chosen, fallback) in places {
-        let name = tenancy_name(if chosen.is_empty() { fallback } else { chosen });
-        if let (Some(members), Some(name)) =
-            (object.as_object_mut(), name.ok().filter(|it| !it.is_empty()))
-        {
-            members.insert(key.into(), json!(name));
+    for (pointer, namespace) in objects {
+        let Some(Json::Object(members)) = operation.pointer_mut(pointer) else { continue };
+        for (key, name) in [("Namespace", namespace), ("Partition", partition)] {
+            if !name.is_empty() {
+                members.insert(key.into(), name.into());
+            }
         }
     }
-    object
+    operation
 }
 
 /// For an object that exists, but that an answer left out.
 pub fn hidden(what: &str, right: &str) -> anyhow::Error {
     anyhow::anyhow!("{what} exists, but the token may not read it. It needs {right}.")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Scope;
+
+    #[test]
+    fn every_operation_names_its_place_where_the_server_has_one() {
+        let operations =
+            [json!({"KV": {"Key": "a"}}), json!({"Node": {"Verb": "get", "Node": {"Node": "n"}}})];
+        let place = |namespace: &str, partition: &str| {
+            let scope = Scope { namespace: namespace.into(), partition: partition.into() };
+            operations.clone().map(|it| placed(it, &Placement::shown_as(&scope)))
+        };
+        assert_eq!(place("", ""), operations);
+        let [key, node] = place("billing", "default");
+        assert_eq!(key["KV"], json!({"Key": "a", "Namespace": "billing", "Partition": "default"}));
+        assert_eq!(node["Node"]["Node"], json!({"Node": "n", "Partition": "default"}));
+    }
+
+    #[test]
+    fn an_answer_is_read_in_any_case_and_another_object_is_none() {
+        let answer = r#"{"results": null, "ERRORS": [{"opIndex": 2, "what": "doesn't exist"}]}"#;
+        assert_eq!(serde_json::from_str::<Outcome<Json>>(answer).unwrap().absent(), [2]);
+        assert!(serde_json::from_str::<Outcome<Json>>(r#"{"status": "ok"}"#).is_err());
+    }
 }

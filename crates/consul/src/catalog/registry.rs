@@ -40,12 +40,7 @@ impl Registry<'_> {
         if let Some(found) = read.fetch()? {
             return Ok(Some(found));
         }
-        let node = txn::placed(
-            self.consul,
-            Target { namespace: "default", ..self.target },
-            json!({"Node": name}),
-        );
-        if self.is_absent(json!({"Node": {"Verb": "get", "Node": node}}))? {
+        if self.is_absent(json!({"Node": {"Verb": "get", "Node": {"Node": name}}}))? {
             return Ok(None);
         }
         // It may have been registered a moment ago.
@@ -60,7 +55,7 @@ impl Registry<'_> {
         {
             return Ok(Some(found));
         }
-        let service = txn::placed(self.consul, self.target, json!({"ID": id}));
+        let service = json!({"ID": id});
         let read =
             json!({"Service": {"Verb": "get", "Node": text(&on.node, "Node"), "Service": service}});
         match self.is_absent(read)? {

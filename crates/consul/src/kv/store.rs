@@ -140,7 +140,7 @@ impl Store<'_> {
             }
             None => json!({"Verb": verb, "Key": key}),
         };
-        json!({"KV": txn::placed(self.consul, self.target, operation)})
+        json!({"KV": operation})
     }
 }
 

@@ -7,14 +7,14 @@ pub(super) mod managed;
 mod resource;
 mod shapes;
 mod store;
-mod tenancy;
 
 pub use canonical::canonical;
 pub(super) use checks::check_entry;
 pub use resource::ConfigEntry;
 pub use store::EntryKey;
 pub(super) use store::{is_unknown_kind, list};
-pub use tenancy::Tenancy;
+
+pub use crate::Tenancy;
 
 pub const INTENTIONS: &str = "service-intentions";
 

@@ -1,0 +1,217 @@
+//! The namespace and partition that an object really has.
+//!
+//! Leaving a namespace out is not the same as saying `default`: Consul then takes the token's. And
+//! the community edition refuses even `default`.
+
+use std::collections::HashMap;
+
+use palisade_http::{Method, Request, Result};
+use palisade_model::Json;
+use palisade_model::api::member;
+use palisade_plugin::Plan;
+use parking_lot::Mutex;
+
+use crate::{Consul, Routed, Scope, Target};
+
+pub const DEFAULT: &str = "default";
+
+/// The namespace and partition of an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tenancy {
+    pub namespace: String,
+    pub partition: String,
+}
+
+impl Tenancy {
+    /// Takes what `scope` leaves out as `default`. Where that may be the provider's or the token's,
+    /// use [`Consul::tenancy`].
+    pub fn new(scope: &Scope) -> Self {
+        let or_default = |name: &str| first_set([name, DEFAULT]).to_owned();
+        Self { namespace: or_default(&scope.namespace), partition: or_default(&scope.partition) }
+    }
+
+    /// Only what `scope` says, for a comparison that needs no server. No name equals the rest.
+    pub fn as_written(scope: &Scope) -> Self {
+        Self { namespace: scope.namespace.clone(), partition: scope.partition.clone() }
+    }
+
+    /// What Consul's answer says of an object. Only Enterprise says anything.
+    pub fn of_entry(entry: &Json) -> Self {
+        Self::new(&shown_by(entry))
+    }
+
+    /// With `default` left out.
+    pub fn scope(&self) -> Scope {
+        self.apart_from(&Self::new(&Scope::default()))
+    }
+
+    /// The parts that differ from `home`.
+    pub fn apart_from(&self, home: &Self) -> Scope {
+        let part = |own: &str, home: &str| if own == home { "" } else { own }.to_owned();
+        Scope {
+            namespace: part(&self.namespace, &home.namespace),
+            partition: part(&self.partition, &home.partition),
+        }
+    }
+}
+
+/// Where an object is, and whether the server takes `default` as a name there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Placement {
+    pub tenancy: Tenancy,
+    pub has_namespaces: bool,
+    /// Enterprise had namespaces before it had partitions.
+    pub has_partitions: bool,
+}
+
+impl Placement {
+    /// Where a server shows this scope, in a token or any other object.
+    pub fn shown_as(scope: &Scope) -> Self {
+        Self {
+            tenancy: Tenancy::new(scope),
+            has_namespaces: !scope.namespace.is_empty(),
+            has_partitions: !scope.partition.is_empty(),
+        }
+    }
+
+    /// A namespace as this server takes it. Empty means that it is left out.
+    pub fn sendable_namespace<'a>(&self, name: &'a str) -> &'a str {
+        if name == DEFAULT && !self.has_namespaces { "" } else { name }
+    }
+
+    pub fn sendable_partition<'a>(&self, name: &'a str) -> &'a str {
+        if name == DEFAULT && !self.has_partitions { "" } else { name }
+    }
+}
+
+/// What Consul shows as the scope of each token that was asked about.
+#[derive(Default)]
+struct TokenScopes(Mutex<HashMap<String, Scope>>);
+
+impl Consul {
+    /// Where a request for `target` goes: what it names, else the provider's setting, else the
+    /// environment's, else the token's. Asks Consul once for each token.
+    pub fn tenancy(&self, target: Target) -> Result<Tenancy> {
+        Ok(self.placement(target)?.tenancy)
+    }
+
+    /// [`Self::tenancy`], for a body that names namespaces or partitions.
+    pub fn placement(&self, target: Target) -> Result<Placement> {
+        let token = self.token_scope(target)?;
+        let tenancy = Tenancy::new(&Scope {
+            namespace: first_set([target.namespace, &self.namespace, &token.namespace]).into(),
+            partition: first_set([target.partition, &self.partition, &token.partition]).into(),
+        });
+        Ok(Placement {
+            has_namespaces: !token.namespace.is_empty() || tenancy.namespace != DEFAULT,
+            has_partitions: !token.partition.is_empty() || tenancy.partition != DEFAULT,
+            tenancy,
+        })
+    }
+
+    /// Like [`Routed::to`], but leaves out a `default` that the server would refuse.
+    pub fn direct<'a>(&self, request: Request<'a>, target: Target) -> Result<Request<'a>> {
+        let mut request = request.to(target);
+        let namespace = first_set([target.namespace, &self.namespace]);
+        let partition = first_set([target.partition, &self.partition]);
+        if namespace == DEFAULT && !self.placement(target)?.has_namespaces {
+            request = request.without_query("ns");
+        }
+        if partition == DEFAULT && !self.placement(target)?.has_partitions {
+            request = request.without_query("partition");
+        }
+        Ok(request)
+    }
+
+    /// One spelling for each place: the parts of `scope` that leaving out would not give. It sends
+    /// no request for a scope that names nothing.
+    pub fn shortest_scope(&self, scope: &Scope) -> Result<Scope> {
+        if *scope == Scope::default() {
+            return Ok(Scope::default());
+        }
+        Ok(self.tenancy(scope.target())?.apart_from(&self.tenancy(Target::default())?))
+    }
+
+    /// How a configuration names the place of an object that Consul listed. It says `default` only
+    /// where leaving that out would mean something else.
+    pub fn scope_of(&self, object: &Json) -> Result<Scope> {
+        let shown = shown_by(object);
+        if shown == Scope::default() {
+            return Ok(shown);
+        }
+        let home = self.tenancy(Target::default())?;
+        let part = |own: String, home: &str| match (own.as_str(), home) {
+            (DEFAULT, DEFAULT) => String::new(),
+            _ => own,
+        };
+        Ok(Scope {
+            namespace: part(shown.namespace, &home.namespace),
+            partition: part(shown.partition, &home.partition),
+        })
+    }
+
+    fn token_scope(&self, target: Target) -> Result<Scope> {
+        let token = first_set([target.token, &self.token]);
+        let scopes = self.shared::<TokenScopes>();
+        // Held during the request, so that concurrent callers wait for the first one's answer.
+        let mut scopes = scopes.0.lock();
+        if let Some(known) = scopes.get(token) {
+            return Ok(known.clone());
+        }
+        let datacenter = first_set([target.datacenter, &self.datacenter]);
+        let request = self.http.request(Method::GET, "/v1/acl/token/self");
+        let request = request.to(Target { datacenter, token, ..Target::default() });
+        let scope = match request.fetch::<Json>() {
+            Ok(answer) => shown_by(&answer),
+            Err(error) => match error.status() {
+                // ACLs are off.
+                Some(401 | 404) => Scope::default(),
+                // The anonymous token is in the default namespace, and cannot read itself.
+                Some(403) if token.is_empty() => Scope::default(),
+                _ => return Err(error),
+            },
+        };
+        scopes.insert(token.to_owned(), scope.clone());
+        Ok(scope)
+    }
+}
+
+/// Replaces an object exactly when a new spelling of its scope names another place. `fields` are the
+/// arguments for the namespace and the partition.
+pub fn plan_scope(
+    configured: &Scope,
+    prior: &Scope,
+    fields: [&'static str; 2],
+    plan: &mut Plan<Consul>,
+) -> Result<()> {
+    let is_respelt = configured != prior && fields.iter().all(|field| plan.known(field));
+    let Some(consul) = plan.client.filter(|_| is_respelt) else { return Ok(()) };
+    let (wanted, held) = (consul.tenancy(configured.target())?, consul.tenancy(prior.target())?);
+    let [namespace, partition] = fields;
+    let parts = [
+        (namespace, &configured.namespace, wanted.namespace != held.namespace),
+        (partition, &configured.partition, wanted.partition != held.partition),
+    ];
+    for (field, name, moves) in parts {
+        if !moves {
+            plan.update_in_place(field);
+            continue;
+        }
+        // The field table alone takes `default` and no name for the same.
+        if !plan.changes(field) {
+            plan.set(field, &Some(name.clone()).filter(|name| !name.is_empty()));
+        }
+        plan.replace(field);
+    }
+    Ok(())
+}
+
+/// The namespace and partition in Consul's answer; empty where the server has no such thing.
+pub(crate) fn shown_by(object: &Json) -> Scope {
+    let text = |key| member(object, key).and_then(Json::as_str).unwrap_or_default().to_owned();
+    Scope { namespace: text("Namespace"), partition: text("Partition") }
+}
+
+fn first_set<const N: usize>(names: [&str; N]) -> &str {
+    names.into_iter().find(|name| !name.is_empty()).unwrap_or_default()
+}
