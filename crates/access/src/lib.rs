@@ -1,8 +1,7 @@
-//! Exports an estate, reviews a plan and draws who may reach whom, for Consul and Illumio alike.
+//! Reviews a plan and draws who may reach whom, for Consul and Illumio alike.
 //!
 //! Each part has one module per product, and a core that knows neither.
 
-pub mod export;
 mod flows;
 pub mod map;
 mod permissions;

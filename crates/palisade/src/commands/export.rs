@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use palisade_access::counted;
-use palisade_access::export::{Estate, Filter, consul, illumio};
+use palisade_export::{Estate, Filter, consul, illumio};
 use serde_json::json;
 
 use super::terminal::reading;

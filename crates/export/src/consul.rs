@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use palisade_access::counted;
 use palisade_consul::mesh::entry::{ConfigEntry, INTENTIONS};
 use palisade_consul::mesh::intentions::{ServiceIntention, SourceIntentions};
 use palisade_consul::{Consul, ConsulProvider};
@@ -10,7 +11,6 @@ use palisade_model::{Attribute, Json, Value};
 use palisade_plugin::{Definition, Listed, Resource};
 
 use super::{Estate, Filter, list};
-use crate::counted;
 
 const PROVIDER: (&str, &str) = ("consul", "hashicorp/consul");
 const KV: [&str; 2] = ["consul_key_prefix", "consul_keys"];
