@@ -1,5 +1,7 @@
 //! The derive that turns a struct into a field table. Use it through `palisade_model::Model`.
 
+mod access;
+
 use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -9,7 +11,8 @@ use syn::{Attribute, Data, DeriveInput, Error, Expr, ExprLit, Lit, Meta, Result,
 
 /// Each `#[field(option)]` or `#[field(option = value)]` calls the method of that name on
 /// `palisade_model::Field`, so the compiler checks both the name and the value.
-#[proc_macro_derive(Model, attributes(model, field))]
+/// `#[access(...)]` declares each field's `palisade_model::Bearing`.
+#[proc_macro_derive(Model, attributes(model, field, access))]
 pub fn derive_model(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = syn::parse_macro_input!(input as DeriveInput);
     expand(&input).unwrap_or_else(Error::into_compile_error).into()
@@ -20,12 +23,14 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
         return Err(Error::new(input.ident.span(), "a model is a struct with named fields"));
     };
     let pascal_case = uses_pascal_case(&input.attrs)?;
+    let bearings = access::Bearings::parse(&input.attrs, &data.fields)?;
     let (mut declare, mut write, mut read) = (Vec::new(), Vec::new(), Vec::new());
     for field in &data.fields {
         let ident = field.ident.as_ref();
         let ident = ident.ok_or_else(|| Error::new(field.span(), "a model's fields have names"))?;
         let ty = &field.ty;
-        let Options { flatten, calls } = Options::parse(&field.attrs)?;
+        let Options { flatten, mut calls } = Options::parse(&field.attrs)?;
+        calls.extend(bearings.call_for(ident));
         if flatten {
             declare.push(quote!(
                 for field in schema.include(<#ty as Model>::schema()) { field #(#calls)*; }
@@ -42,6 +47,7 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
         read.push(quote!(#ident: take(fields, #name)));
     }
     let (model, description) = (&input.ident, documentation(&input.attrs));
+    let bearing = bearings.of_type();
     Ok(quote! {
         const _: () = {
             use ::palisade_model::convert::{put, take};
@@ -51,6 +57,7 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 fn schema() -> &'static Schema {
                     static SCHEMA: ::std::sync::LazyLock<Schema> = ::std::sync::LazyLock::new(|| {
                         let mut schema = Schema::new(#description);
+                        schema.bearing = #bearing;
                         #(#declare)*
                         schema
                     });
@@ -134,6 +141,8 @@ mod tests {
             ("enum Kind { A }", "a model is a struct with named fields"),
             ("struct Pair(String);", "a model's fields have names"),
             ("#[model(camel)] struct A { a: String }", "the only option is `pascal_case`"),
+            ("#[access(inert(b))] struct A { a: String }", "the model has no such field"),
+            ("#[access(modelled)] struct A { a: String }", "name each field that is modelled"),
         ] {
             let error = expand(&syn::parse_str(source).unwrap()).unwrap_err();
             assert_eq!(error.to_string(), message);

@@ -20,6 +20,7 @@ const LOWER_CASE: Codec =
 
 /// A HashiCorp Virtual Network, in which a cluster runs. Tested against a simulator only.
 #[derive(Clone, Default, Model)]
+#[access(inert)]
 pub struct Hvn {
     /// The same as `self_link`.
     #[field(computed, local)]

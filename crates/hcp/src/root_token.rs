@@ -17,6 +17,7 @@ use crate::timeouts::Timeouts;
 /// **HCP Consul Dedicated closed in November 2025, and this type is tested against a simulator
 /// only.**
 #[derive(Default, Model)]
+#[access(unknown, inert(timeouts))]
 pub struct RootToken {
     /// The same as `accessor_id`.
     #[field(computed, identity)]

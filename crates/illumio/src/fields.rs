@@ -102,6 +102,7 @@ pub struct Draft {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct External {
     /// The outside system that it comes from.
     #[field(short)]

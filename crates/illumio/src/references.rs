@@ -8,6 +8,7 @@ use crate::policy::{Fqdn, IpRange};
 
 /// An object that Terraform does not manage.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct Reference {
     /// Its href.
     #[field(required, format = |text| Ok(crate::href::draft(text)))]
@@ -15,6 +16,7 @@ pub struct Reference {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct LabelRef {
     /// The label's href.
     #[field(required, format = |text| kind::LABEL.parse(text), refers_to = "illumio-core_label.href")]
@@ -28,6 +30,7 @@ pub struct LabelRef {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct LabelGroupRef {
     /// The label group's href.
     #[field(required, format = |text| kind::LABEL_GROUP.parse(text), refers_to = "illumio-core_label_group.href")]
@@ -41,6 +44,7 @@ pub struct LabelGroupRef {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct WorkloadRef {
     /// The workload's href.
     #[field(required, format = |text| kind::WORKLOAD.parse(text), refers_to = "illumio-core_unmanaged_workload.href")]
@@ -57,6 +61,7 @@ pub struct WorkloadRef {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct ServiceRef {
     /// The service's href.
     #[field(required, format = |text| kind::SERVICE.parse(text), refers_to = "illumio-core_service.href")]
@@ -64,6 +69,7 @@ pub struct ServiceRef {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct VirtualServiceRef {
     /// The virtual service's href, draft or active.
     #[field(required, format = |text| kind::VIRTUAL_SERVICE.parse(text), refers_to = "illumio-core_virtual_service.href")]
@@ -74,6 +80,7 @@ pub struct VirtualServiceRef {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct IpListRef {
     /// The IP list's href.
     #[field(required, format = |text| kind::IP_LIST.parse(text), refers_to = "illumio-core_ip_list.href")]

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::format::Format;
-use crate::{Codec, Schema, Type, Value};
+use crate::{Bearing, Codec, Schema, Type, Value};
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -28,6 +28,7 @@ pub struct Field {
     pub volatile: bool,
     pub identity: bool,
     pub refers_to: Option<&'static str>,
+    pub bearing: Option<Bearing>,
 
     pub format: Option<Format>,
     pub unordered: bool,
@@ -66,6 +67,7 @@ impl Field {
             volatile: false,
             identity: false,
             refers_to: None,
+            bearing: None,
             format: None,
             unordered: false,
             presence: false,
@@ -206,6 +208,11 @@ impl Field {
     /// Holds another resource's attribute, such as `"consul_acl_policy.name"`.
     pub fn refers_to(&mut self, attribute: &'static str) -> &mut Self {
         self.with(|it| it.refers_to = Some(attribute))
+    }
+
+    /// Its bearing on access. Models declare it with `#[access(...)]`.
+    pub fn bearing(&mut self, bearing: Bearing) -> &mut Self {
+        self.with(|it| it.bearing = Some(bearing))
     }
 }
 

@@ -7,6 +7,7 @@
 extern crate self as palisade_model;
 
 pub mod api;
+mod bearing;
 pub mod convert;
 pub mod duration;
 pub mod equivalence;
@@ -17,6 +18,7 @@ pub mod validate;
 mod value;
 
 pub use api::Codec;
+pub use bearing::Bearing;
 pub use convert::{Attribute, Model};
 pub use field::Field;
 pub use palisade_derive::Model;

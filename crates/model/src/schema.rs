@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::{Attribute, Field, Value};
+use crate::{Attribute, Bearing, Field, Value};
 
 #[derive(Clone, Debug)]
 pub struct Schema {
     pub description: &'static str,
     pub fields: Vec<Field>,
+    /// The bearing on access of creating or deleting the object, whatever its fields hold.
+    pub bearing: Option<Bearing>,
 }
 
 #[derive(Clone, Debug)]
@@ -24,7 +26,7 @@ pub enum Type {
 
 impl Schema {
     pub fn new(description: &'static str) -> Self {
-        Self { description, fields: Vec::new() }
+        Self { description, fields: Vec::new(), bearing: None }
     }
 
     pub fn add<T: Attribute>(

@@ -18,3 +18,20 @@ pub fn started_as() -> Option<Definition> {
     let name = program.file_name()?.to_str()?.strip_prefix("terraform-provider-")?;
     PROVIDERS.iter().find(|(provider, _)| name.starts_with(provider)).map(|(_, define)| define())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_argument_declares_its_bearing_on_access() {
+        let mut undeclared = Vec::new();
+        for (_, define) in PROVIDERS {
+            for (name, resource) in define().types.resources {
+                let paths = (resource.schema)().undeclared();
+                undeclared.extend(paths.iter().map(|path| format!("{name}.{path}")));
+            }
+        }
+        assert!(undeclared.is_empty(), "name these in their model's #[access]: {undeclared:#?}");
+    }
+}

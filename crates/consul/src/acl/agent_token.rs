@@ -21,6 +21,7 @@ const TYPES: &[&str] = &[
 /// restart only with `acl.enable_token_persistence`. Destroying the resource clears the token, except
 /// for `replication`: a secondary without one deletes its config entries.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct AgentToken {
     /// The type.
     #[field(computed)]

@@ -13,6 +13,7 @@ use crate::unconfirmed;
 ///
 /// If the role is a `consul_acl_role`, give it `lifecycle { ignore_changes = [policies] }`.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct RolePolicy {
     /// `ROLE_ID:POLICY`.
     #[field(computed)]
@@ -29,6 +30,7 @@ pub struct RolePolicy {
 ///
 /// If the token is a `consul_acl_token`, give it `lifecycle { ignore_changes = [policies] }`.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct TokenPolicy {
     /// `ACCESSOR:POLICY`.
     #[field(computed)]
@@ -45,6 +47,7 @@ pub struct TokenPolicy {
 ///
 /// If the token is a `consul_acl_token`, give it `lifecycle { ignore_changes = [roles] }`.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct TokenRole {
     /// `ACCESSOR:ROLE`.
     #[field(computed)]

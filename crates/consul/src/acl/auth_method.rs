@@ -13,6 +13,7 @@ type Settings = serde_json::Map<String, Json>;
 /// An auth method, through which workloads and people log in for a token.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(description, display_name))]
 pub struct AuthMethod {
     /// `auth-method-` and the name.
     #[field(computed, local)]

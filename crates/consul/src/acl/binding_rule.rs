@@ -10,6 +10,7 @@ pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "template
 /// A binding rule: what a login through an auth method is granted.
 #[derive(Clone, Debug, Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(description))]
 pub struct BindingRule {
     /// The rule's UUID.
     #[field(computed, identity, api = "ID")]

@@ -13,6 +13,7 @@ use crate::Consul;
 /// Destroying the resource leaves the token in place. Consul allows one bootstrap, so if you delete
 /// the token, remove the resource too.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct Bootstrap {
     /// The token's accessor.
     #[field(computed)]

@@ -15,6 +15,7 @@ use crate::{Consul, Scope};
 /// `lifecycle { ignore_changes = [policies, roles] }`: it cannot tell an attachment from drift.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(description))]
 pub struct Token {
     /// The accessor.
     #[field(computed, identity, local)]

@@ -10,6 +10,7 @@ use crate::Consul;
 /// A service of the agent that the provider talks to.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(inert)]
 pub struct AgentService {
     /// The service's id, which is its name unless it was imported.
     #[field(computed, api = "ID")]

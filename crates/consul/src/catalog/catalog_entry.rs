@@ -11,6 +11,7 @@ use crate::site::{self, Site};
 
 /// A node in the catalog together with services on it. Destroying it removes the whole node.
 #[derive(Default, Model)]
+#[access(inert)]
 pub struct CatalogEntry {
     /// `<node>-<address>-[<service ids>]`, as they were when it was created.
     #[field(computed)]

@@ -12,6 +12,7 @@ use crate::{Consul, Target, tenancy_name};
 /// A node in the catalog, usually one that runs no agent. Destroying it removes its services too.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(inert)]
 pub struct Node {
     /// `<name>-<address>`, as they were when it was created.
     #[field(local, computed)]

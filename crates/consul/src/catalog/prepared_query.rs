@@ -16,6 +16,7 @@ const HIDDEN: &str = "<hidden>";
 /// A stored service query, which clients run over DNS or HTTP.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(inert, unknown(stored_token))]
 pub struct PreparedQuery {
     /// The query's UUID.
     #[field(computed, identity, api = "ID")]

@@ -17,6 +17,7 @@ const WEIGHTS: [(&str, &str); 2] = [("passing", "Passing"), ("warning", "Warning
 /// A service in the catalog, on a node that runs no agent. An agent would remove it from its node.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(inert)]
 pub struct Service {
     /// The same as `service_id`.
     #[field(local, computed)]

@@ -21,6 +21,7 @@ const SECRET_PATHS: &str = "secret_paths";
 /// into the state, also those that are then given in `subkeys_wo`. A stored path that Terraform
 /// would respell, such as one with a decomposed accent, shows escaped: `cafe\u{301}`.
 #[derive(Clone, Default, Model)]
+#[access(inert)]
 pub struct KeyPrefix {
     /// The prefix, or `/` for the whole store.
     #[field(computed)]

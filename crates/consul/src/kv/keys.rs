@@ -16,6 +16,7 @@ const ID: &str = "consul";
 ///
 /// Only keys that change are written, in transactions of up to 64.
 #[derive(Clone, Default, Model)]
+#[access(inert)]
 pub struct Keys {
     /// Always `consul`.
     #[field(computed)]

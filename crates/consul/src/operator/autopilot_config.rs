@@ -10,6 +10,7 @@ const ID_PREFIX: &str = "consul-autopilot-";
 /// A datacenter's autopilot settings. Destroying the resource leaves them as they are.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(inert)]
 pub struct AutopilotConfig {
     /// `consul-autopilot-<datacenter>`.
     #[field(local, computed)]

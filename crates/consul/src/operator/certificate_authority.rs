@@ -16,6 +16,7 @@ type Settings = serde_json::Map<String, Json>;
 ///
 /// An import reads all settings into the state, also those that are then given in `config_json_wo`.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct CertificateAuthority {
     /// Always `consul-ca`.
     #[field(computed)]

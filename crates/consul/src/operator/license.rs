@@ -11,6 +11,7 @@ use crate::site::{self, Site};
 ///
 /// Consul never gives a licence's text back, so the first apply after an import writes it again.
 #[derive(Default, Model)]
+#[access(inert)]
 pub struct License {
     /// The same as `license_id`.
     #[field(volatile, api = "License.license_id")]

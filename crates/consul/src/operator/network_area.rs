@@ -10,6 +10,7 @@ use crate::{Consul, Routed};
 /// One side of a link between the servers of two datacenters (Consul Enterprise).
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(unknown)]
 pub struct NetworkArea {
     /// The area's UUID.
     #[field(computed, identity, api = "ID")]

@@ -12,6 +12,7 @@ use crate::feature::{is_living, needs};
 /// The side of a cluster peering that dials the other, with a token from it (Consul 1.13).
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(meta))]
 pub struct Peering {
     /// The same as `peer_name`.
     #[field(computed, api = "Name")]

@@ -13,6 +13,7 @@ const SERVER: &str = "Consul 1.18 or 1.19 with the experiment `resource-apis`";
 /// Exports services through Consul's experimental v2 resource API. For other servers, use a
 /// `consul_config_entry` of the kind `exported-services`.
 #[derive(Default, Model)]
+#[access(unknown)]
 pub struct ExportedServices {
     /// The kind, partition, namespace and name, joined. For the data source, the object's uid.
     #[field(local, computed)]

@@ -12,6 +12,7 @@ use crate::feature::{is_living, needs};
 /// peering.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(meta))]
 pub struct PeeringToken {
     /// The same as `peer_name`.
     #[field(computed, api = "Name")]

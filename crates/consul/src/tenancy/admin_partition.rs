@@ -8,6 +8,7 @@ use crate::Consul;
 /// An admin partition (Consul Enterprise 1.11). Destroying it deletes everything in it.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(description))]
 pub struct AdminPartition {
     /// The same as `name`.
     #[field(computed, api = "Name")]

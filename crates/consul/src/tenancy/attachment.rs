@@ -10,6 +10,7 @@ use crate::Consul;
 
 /// Gives every token in a namespace one more policy (Consul Enterprise).
 #[derive(Model)]
+#[access(unknown)]
 pub struct PolicyAttachment {
     /// `<namespace>:<policy>`.
     #[field(computed)]
@@ -24,6 +25,7 @@ pub struct PolicyAttachment {
 
 /// Gives every token in a namespace one more role (Consul Enterprise).
 #[derive(Model)]
+#[access(unknown)]
 pub struct RoleAttachment {
     /// `<namespace>:<role>`.
     #[field(computed)]

@@ -13,6 +13,7 @@ use crate::{Consul, tenancy_name};
 /// `ignore_changes`: the namespace cannot tell an attachment from drift.
 #[derive(Default, Model)]
 #[model(pascal_case)]
+#[access(unknown, inert(description, meta))]
 pub struct Namespace {
     /// The same as `name`.
     #[field(computed, api = "Name")]

@@ -18,6 +18,7 @@ const LINK_TYPE: &str = "hashicorp.consul.cluster";
 /// **HCP Consul Dedicated closed in November 2025, and this type is tested against a simulator
 /// only.** For the gossip key of any running cluster, use `consul_client_config`.
 #[derive(Clone, Default, Model)]
+#[access(unknown, inert(size, timeouts))]
 pub struct Cluster {
     /// The same as `self_link`.
     #[field(computed, local)]

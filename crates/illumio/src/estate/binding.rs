@@ -13,6 +13,7 @@ use crate::{Client, Object, href};
 /// The PCE binds only to an active virtual service. One that is still a draft is provisioned
 /// first, with what it needs, provided that all of those are Terraform's own drafts.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(virtual_service, workload, port_overrides), unknown(container_workload))]
 pub struct Binding {
     /// The virtual service.
     #[field(required, set, replace)]
@@ -36,6 +37,7 @@ pub struct Binding {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(port, proto, new_port, new_to_port))]
 pub struct PortOverride {
     /// The service's port.
     #[field(range = PORTS)]

@@ -9,6 +9,7 @@ use crate::{Object, href};
 
 /// A Kubernetes or OpenShift cluster, which Kubelink reports on.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown, inert(name, description))]
 pub struct Cluster {
     /// Its name.
     #[field(short)]

@@ -10,6 +10,7 @@ use palisade_plugin::Plan;
 
 /// The labels and enforcement that the pods of one namespace get.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown, inert(name, description))]
 pub struct ClusterProfile {
     /// The cluster that holds it.
     #[field(required, replace, local, format = |text| kind::CLUSTER.parse(text), refers_to = "illumio-core_container_cluster.href")]

@@ -18,6 +18,7 @@ const KEY_VARIABLE: &str = "ILLUMIO_AES_GCM_KEY";
 ///
 /// The PCE cannot revoke a single key. Destroying this resource revokes **all** keys of the profile.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown)]
 pub struct PairingKeys {
     /// The profile that they belong to.
     #[field(required, replace, local, format = |text| kind::PAIRING_PROFILE.parse(text), refers_to = "illumio-core_pairing_profile.href")]

@@ -11,6 +11,7 @@ const VISIBILITY_LEVELS: &[&str] =
 /// What a host gets when it pairs with one of this profile's keys. A lock keeps the pairing
 /// command from overriding a setting.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown, inert(name, description, external))]
 pub struct PairingProfile {
     /// Its name.
     #[field(required, short)]

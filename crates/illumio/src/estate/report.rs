@@ -12,6 +12,7 @@ use crate::{Client, Object, href};
 
 /// The findings of one vulnerability scan.
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct Report {
     /// The id that you give it, which ends its href.
     #[field(required, replace, local, short, format = super::vulnerabilities::reference_id)]

@@ -11,6 +11,7 @@ use crate::{Client, Object};
 /// The agent on a managed workload. Pairing creates it, so it can only be imported, and destroying
 /// the resource leaves it paired.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown, inert(name, description))]
 pub struct Ven {
     /// A suspended VEN enforces nothing.
     #[field(required, one_of = &["active", "suspended"])]

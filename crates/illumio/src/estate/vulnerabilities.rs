@@ -15,6 +15,7 @@ const BATCH: usize = 1000;
 /// Definitions of vulnerabilities, for reports to refer to. Others on the PCE are left alone, and
 /// none is ever deleted.
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct Vulnerabilities {
     /// One definition.
     #[field(required)]

@@ -27,6 +27,7 @@ pub struct Workload {
 ///
 /// **Destroying it unpairs the VEN**, unless `unpair_on_destroy` is false.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown(ignored_interface_names), inert(unpair_on_destroy))]
 pub struct ManagedWorkload {
     #[field(flatten)]
     pub placement: Placement,
@@ -44,6 +45,9 @@ pub struct ManagedWorkload {
 
 /// What people decide about any workload.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(labels, enforcement_mode))]
+#[access(inert(name, description, service_provider, data_center, data_center_zone))]
+#[access(unknown(service_principal_name, agent_to_pce_certificate_authentication_id))]
 pub struct Placement {
     /// Its name.
     #[field(short)]
@@ -74,6 +78,8 @@ pub struct Placement {
 
 /// What a VEN reports, and what people state where there is none.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(interfaces), inert(hostname, os_id, os_detail))]
+#[access(unknown(public_ip, online, distinguished_name))]
 pub struct Host {
     /// Its hostname.
     #[field(short)]
@@ -96,6 +102,8 @@ pub struct Host {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(address, cidr_block))]
+#[access(inert(name, default_gateway_address, friendly_name, link_state))]
 pub struct Interface {
     /// The interface's name. It repeats for each address.
     #[field(required, length = 0..=255)]

@@ -10,6 +10,7 @@ use crate::references::{
 
 /// One party of an enforcement boundary.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(actors, label, label_group, ip_list, workload))]
 pub struct Target {
     /// `ams` is all workloads. The consumers of an allow rule may also be `container_host`.
     #[field(one_of = &["ams", "container_host"])]
@@ -30,6 +31,7 @@ pub struct Target {
 
 /// One party of a deny rule.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(exclusion))]
 pub struct Selector {
     #[field(flatten)]
     pub target: Target,
@@ -40,6 +42,7 @@ pub struct Selector {
 
 /// One party of an allow rule.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(virtual_service, virtual_server))]
 pub struct Actor {
     #[field(flatten)]
     pub selector: Selector,
@@ -52,6 +55,7 @@ pub struct Actor {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href, proto, port, to_port))]
 pub struct IngressService {
     /// The href of a service, in place of `proto` and ports.
     #[field(format = |text| kind::SERVICE.parse(text), refers_to = "illumio-core_service.href")]

@@ -7,6 +7,7 @@ use crate::kind::{self, Kind};
 
 /// Traffic that workloads in `selective` mode block unless a rule allows it.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(enabled, providers, consumers, ingress_services), inert(name))]
 pub struct Boundary {
     /// Its name.
     #[field(required, short)]

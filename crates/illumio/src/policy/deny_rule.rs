@@ -13,6 +13,8 @@ use crate::{Client, Feature, Object};
 ///
 /// Override deny rules come first, then allow rules, then plain deny rules.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(rule_set_href, enabled, r#override, providers, consumers, ingress_services))]
+#[access(modelled(unscoped_consumers, network_type), inert(description))]
 pub struct DenyRule {
     /// The rule set that holds it.
     #[field(required, replace, local, format = |text| kind::RULE_SET.parse(text), refers_to = "illumio-core_rule_set.href")]

@@ -12,6 +12,7 @@ use palisade_plugin::Plan;
 
 /// Addresses and domain names that rules can name.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(ip_ranges, fqdns), inert(name, description))]
 pub struct IpList {
     /// Unique among IP lists.
     #[field(required, short)]
@@ -31,6 +32,7 @@ pub struct IpList {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Model)]
+#[access(modelled(from_ip, to_ip, exclusion), inert(description))]
 pub struct IpRange {
     /// An address or a CIDR block. The PCE clears host bits, and drops `/32` and `/128`.
     #[field(required, format = fields::network)]
@@ -46,6 +48,7 @@ pub struct IpRange {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(fqdn), inert(description))]
 pub struct Fqdn {
     /// A name such as `*.example.com`.
     #[field(required, short, format = palisade_model::format::any_case)]

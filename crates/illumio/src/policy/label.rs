@@ -6,6 +6,7 @@ use crate::{Feature, Object};
 
 /// A label: a key and a value by which rules select workloads. It is live at once.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(key), inert(value))]
 pub struct Label {
     /// `role`, `app`, `env`, `loc`, or from PCE 22.5 the key of any label type.
     #[field(required, replace, length = 1..=64, refers_to = "illumio-core_label_type.key")]

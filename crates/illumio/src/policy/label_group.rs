@@ -7,6 +7,7 @@ use crate::{Feature, Object};
 
 /// Labels of one key that rules and scopes can name together.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(key, labels, sub_groups), inert(name, description))]
 pub struct LabelGroup {
     /// Unique among label groups.
     #[field(required, short)]

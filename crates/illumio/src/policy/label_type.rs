@@ -8,6 +8,7 @@ use crate::{Feature, Object};
 
 /// A key that labels can have, beyond `role`, `app`, `env` and `loc`. Needs PCE 22.5.
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct LabelType {
     /// The key of its labels.
     #[field(required, replace, length = 1..=64)]

@@ -16,6 +16,9 @@ use crate::{Client, Feature, Object};
 /// The PCE ignores a rule that uses a label key which its rule set's scope fixes. Such a rule is
 /// refused; the provider's `ineffective_rules` softens that.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(rule_set_href, enabled, providers, consumers, ingress_services))]
+#[access(modelled(resolve_labels_as, unscoped_consumers, machine_auth, use_workload_subnets))]
+#[access(modelled(network_type), inert(description), unknown(sec_connect, stateless))]
 pub struct Rule {
     /// The rule set that holds it.
     #[field(required, replace, local, format = |text| kind::RULE_SET.parse(text), refers_to = "illumio-core_rule_set.href")]
@@ -63,6 +66,7 @@ pub struct Rule {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(providers, consumers))]
 pub struct Resolution {
     /// What the providers' labels select.
     #[field(required, length = 1..=2, one_of = &["workloads", "virtual_services"])]

@@ -11,6 +11,7 @@ use crate::{Client, Feature, Object};
 ///
 /// Its rules are resources of their own. This one never reads or writes them.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(enabled, scopes), inert(name, description), unknown(ip_tables_rules))]
 pub struct RuleSet {
     /// Unique among rule sets.
     #[field(required, short)]

@@ -7,6 +7,7 @@ use crate::fields::items;
 use crate::references::{LabelGroupRef, LabelRef};
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(label, label_group, exclusion))]
 pub struct Scope {
     /// A label that workloads in the scope have.
     #[field(set)]
@@ -20,6 +21,7 @@ pub struct Scope {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(exclusion))]
 pub struct ScopeLabel {
     #[field(flatten)]
     pub label: LabelRef,
@@ -28,6 +30,7 @@ pub struct ScopeLabel {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(exclusion))]
 pub struct ScopeGroup {
     #[field(flatten)]
     pub group: LabelGroupRef,

@@ -9,6 +9,8 @@ use crate::{Client, Object};
 ///
 /// A change that leaves only `windows_egress_services` replaces the service.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(service_ports, windows_services), inert(name, description))]
+#[access(unknown(process_name, windows_egress_services))]
 pub struct Service {
     /// Its name, which need not be unique.
     #[field(required, short)]
@@ -36,6 +38,7 @@ pub struct Service {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(proto))]
 pub struct ServicePort {
     /// The IANA protocol number, such as 6 for TCP and 17 for UDP; -1 is all.
     #[field(required, numeral, range = -1..=255)]
@@ -45,6 +48,7 @@ pub struct ServicePort {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(port, to_port, icmp_type, icmp_code))]
 pub struct PortDetail {
     /// The port, or the first of a range. For TCP and UDP.
     #[field(numeral, range = -1..=65_535)]
@@ -61,6 +65,7 @@ pub struct PortDetail {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(proto))]
 pub struct WindowsService {
     /// The IANA protocol number.
     #[field(numeral, range = -1..=255)]
@@ -72,6 +77,7 @@ pub struct WindowsService {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(service_name, process_name))]
 pub struct WindowsProgram {
     /// The name of a Windows service.
     pub service_name: String,

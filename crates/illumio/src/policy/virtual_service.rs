@@ -9,6 +9,8 @@ use crate::references::{LabelRef, Reference, ServiceRef};
 
 /// A labelled service that rules can name apart from the workloads bound to it.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(service, service_ports, labels), inert(name, description))]
+#[access(unknown(apply_to, ip_overrides, service_addresses))]
 pub struct VirtualService {
     /// Its name.
     #[field(required, short)]
@@ -46,6 +48,7 @@ pub struct VirtualService {
 }
 
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(proto, port, to_port))]
 pub struct Ports {
     /// 6 for TCP or 17 for UDP.
     #[field(required, numeral, one_of = &["6", "17"])]

@@ -14,6 +14,7 @@ use crate::Client;
 ///
 /// Needs `provisioning = "resource"` on the provider. See the provisioning guide.
 #[derive(Clone, Debug, Default, Model)]
+#[access(modelled(objects), inert(description))]
 pub struct Provisioning {
     /// The `revision` of each policy resource on this PCE.
     #[field(required)]

@@ -8,6 +8,7 @@ use crate::{Client, Object};
 /// How the PCE keeps audit events. What is left out stays as it is, and so does everything on
 /// destroy. Illumio's hosted (SaaS) PCEs do not offer these settings.
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct EventSettings {
     /// For how long events are kept.
     #[field(optional, computed, range = 86_400..=17_280_000)]

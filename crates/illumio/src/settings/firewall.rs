@@ -9,6 +9,7 @@ use crate::{Feature, Object};
 /// How VENs run the host's firewall. The blocks of one name replace that list on the PCE. What is
 /// left out stays as it is, and so does everything on destroy.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown)]
 pub struct FirewallSettings {
     /// How workloads authenticate each other for IPsec.
     #[field(optional, computed, one_of = &["psk", "certificate"])]

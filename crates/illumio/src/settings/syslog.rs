@@ -9,6 +9,7 @@ use crate::{Client, Object};
 
 /// Where the PCE sends its events. Illumio's hosted (SaaS) PCEs do not offer this.
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct SyslogDestination {
     /// What it is for.
     #[field(required, always)]

@@ -6,6 +6,7 @@ use crate::kind::{self, Kind};
 
 /// Broadcast or multicast traffic that the PCE drops or aggregates in place of recording each flow.
 #[derive(Clone, Debug, Default, Model)]
+#[access(inert)]
 pub struct TrafficFilter {
     /// The kind of traffic.
     #[field(required, one_of = &["broadcast", "multicast", "unicast"], codec = TRANSMISSION)]

@@ -13,6 +13,7 @@ use crate::{Client, Feature, Object};
 /// When the PCE takes a silent workload offline. Each block sets the timeout of one scope and VEN
 /// type. Other timeouts stay as they are, and so does everything on destroy.
 #[derive(Clone, Debug, Default, Model)]
+#[access(unknown)]
 pub struct WorkloadSettings {
     /// The timeout after the last heartbeat.
     #[field(set, optional, computed)]

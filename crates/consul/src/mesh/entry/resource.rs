@@ -15,6 +15,7 @@ use crate::{Consul, Scope};
 /// Entries are compared by meaning: what Consul fills in, key case, snake_case, the order of
 /// sources and the spelling of durations are no change.
 #[derive(Clone, Default, Model)]
+#[access(modelled(kind, name, scope, sharing), by_keys(config_json))]
 pub struct ConfigEntry {
     /// `<kind>-<name>`, or `<kind>/<name>` in the data source.
     #[field(computed)]

@@ -6,6 +6,7 @@ use crate::mesh::typed::HeaderMatch;
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(action, permissions), inert(description))]
 pub struct Grant {
     /// `allow` or `deny`, for all connections. Give this or `permissions`.
     #[field(one_of = &["allow", "deny"])]
@@ -19,6 +20,7 @@ pub struct Grant {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(action, http, jwt))]
 pub struct Permission {
     /// `allow` or `deny`.
     #[field(required, one_of = &["allow", "deny"])]
@@ -33,6 +35,7 @@ pub struct Permission {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(path_exact, path_prefix, path_regex, methods, headers))]
 pub struct HttpPermission {
     /// Matches this whole path.
     #[field(conflicts = &["path_prefix", "path_regex"])]
@@ -52,6 +55,7 @@ pub struct HttpPermission {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(providers))]
 pub struct Jwt {
     /// An issuer whose tokens are accepted.
     pub providers: Vec<JwtProvider>,
@@ -59,6 +63,7 @@ pub struct Jwt {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(name, verify_claims))]
 pub struct JwtProvider {
     /// The name of a jwt-provider entry.
     pub name: String,
@@ -68,6 +73,7 @@ pub struct JwtProvider {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(path, value))]
 pub struct Claim {
     /// The keys that lead to the claim.
     pub path: Vec<String>,

@@ -98,6 +98,8 @@ impl fmt::Display for SourceId {
 
 /// The arguments that name a source.
 #[derive(Clone, Default, Model)]
+#[access(modelled(source_name, source_namespace, source_partition))]
+#[access(modelled(source_peer, source_sameness_group))]
 pub struct Caller {
     /// The calling service, or `*` for any.
     #[field(required, length = 1..=usize::MAX)]
@@ -140,6 +142,7 @@ impl From<SourceId> for Caller {
 
 /// The arguments that say where destinations are.
 #[derive(Clone, Default, Model)]
+#[access(modelled(destination_namespace, destination_partition))]
 pub struct DestinationScope {
     /// The destination's namespace (Consul Enterprise).
     #[field(format = tenancy_name)]

@@ -23,6 +23,8 @@ const UNCONFIRMED: &str = "unconfirmed";
 /// goes on by name, and keeps `meta` in state only. A `moved` block turns it into a
 /// `consul_service_intention` with no gap in access.
 #[derive(Clone, Default, Model)]
+#[access(modelled(source_name, source_namespace, destination_name, destination_namespace, action))]
+#[access(inert(description, meta, datacenter))]
 pub struct Intention {
     /// The intention's id, which stays in state after Consul has dropped it.
     #[field(computed)]

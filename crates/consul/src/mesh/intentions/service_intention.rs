@@ -17,6 +17,7 @@ use crate::{Consul, Scope};
 /// and a destroy removes only its own source. The token needs `intentions = "write"` on the
 /// destination.
 #[derive(Clone, Default, Model)]
+#[access(modelled(destination_name))]
 pub struct ServiceIntention {
     /// `<source>:<destination>`.
     // It alone is the identity: Terraform rewrites the whole state after each create, and the eight

@@ -24,6 +24,7 @@ const DESCRIPTION: &str = "description";
 /// It touches only its own source at those destinations, so they can be shared with other states.
 /// For a deny or L7 rules, use `consul_service_intention`.
 #[derive(Clone, Default, Model)]
+#[access(modelled(destinations), inert(description))]
 pub struct SourceIntentions {
     /// The source.
     #[field(computed)]

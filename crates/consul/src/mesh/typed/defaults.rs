@@ -9,6 +9,7 @@ use super::{Head, TypedEntry};
 /// The service-defaults entry of a service: its protocol, and how its proxy behaves.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(by_keys)]
 pub struct ServiceDefaults {
     #[field(flatten)]
     head: Head,

@@ -6,6 +6,7 @@ use palisade_model::Model;
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(modelled(name, present, exact, prefix, suffix, contains, ignore_case, regex, invert))]
 pub struct HeaderMatch {
     /// The header's name.
     pub name: String,

@@ -13,6 +13,7 @@ use crate::mesh::intentions::{Grant, Jwt, precedence};
 /// `consul_service_intention`.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(by_keys)]
 pub struct ServiceIntentions {
     #[field(flatten)]
     pub head: Head,

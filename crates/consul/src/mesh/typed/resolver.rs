@@ -7,6 +7,7 @@ use super::{Head, TypedEntry};
 /// The service-resolver entry of a service: which instances answer for it.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(by_keys)]
 pub struct ServiceResolver {
     #[field(flatten)]
     head: Head,

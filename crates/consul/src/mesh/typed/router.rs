@@ -8,6 +8,7 @@ use super::{Head, TypedEntry};
 /// The service-router entry of a service: sends HTTP requests on by path, header or method.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(by_keys)]
 pub struct ServiceRouter {
     #[field(flatten)]
     head: Head,

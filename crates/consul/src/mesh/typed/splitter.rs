@@ -8,6 +8,7 @@ use super::{Head, TypedEntry};
 /// The service-splitter entry of a service: shares its traffic out by weight.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
+#[access(by_keys)]
 pub struct ServiceSplitter {
     #[field(flatten)]
     head: Head,
