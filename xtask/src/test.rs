@@ -36,11 +36,13 @@ impl Test {
 
 /// Those of the `#[ignore]` tests that cannot run here, and why.
 fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let old_consul = palisade_testkit::consul::real_version() < (1, 8);
+    let consul = palisade_testkit::consul::real_version();
+    let old_consul = consul < (1, 8);
     let no_schemas = env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_none();
     let tests = [
         (old_consul, "cases::diff_auth_method_json", "needs Consul 1.8"),
         (old_consul, "cases::import_auth_method", "needs Consul 1.8"),
+        (consul != (1, 16), "a_real_1_16_", "needs Consul 1.16"),
         (no_schemas, "illumios_schemas", "needs PALISADE_TEST_PCE_SCHEMAS"),
         (true, "six_", "starts six servers; run it by name with `-- --ignored`"),
     ];

@@ -1,4 +1,4 @@
-//! The process of a real Consul server.
+//! The process of a real Consul server or client agent.
 
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -15,6 +15,8 @@ use crate::server::{Request, send};
 use crate::tools::{Tool, version};
 use crate::wait_until;
 
+const LOOPBACK: &str = "127.0.0.1";
+
 static VERSION: LazyLock<(u32, u32)> =
     LazyLock::new(|| version(&Tool::Consul.path()).expect("`consul version` prints a version"));
 
@@ -28,16 +30,19 @@ pub(super) struct Agent {
     pub(super) url: String,
     pub(super) node: String,
     pub(super) wan_address: String,
+    lan_address: String,
+    is_in_memory: bool,
     dir: TempDir,
     process: Option<Child>,
 }
 
 impl Agent {
-    pub(super) fn start(options: &Options) -> Self {
+    /// With a `server` to join, it is a client agent.
+    pub(super) fn start(options: &Options, server: Option<&Self>) -> Self {
         // Another process can take a port between our choosing it and Consul binding it.
         let mut log = String::new();
         for _ in 0..5 {
-            let mut agent = Self::configure(options);
+            let mut agent = Self::configure(options, server);
             match agent.launch() {
                 Ok(()) => return agent,
                 Err(output) => log = output,
@@ -52,7 +57,7 @@ impl Agent {
         let log = File::create(&log_path).unwrap();
         let mut command = Command::new(Tool::Consul.path());
         command.arg("agent").arg("-config-file").arg(self.dir.path().join("config.json"));
-        command.args((!self.options.persistent).then_some("-dev"));
+        command.args(self.is_in_memory.then_some("-dev"));
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
         self.process = Some(command.spawn().expect("Consul can be run"));
 
@@ -75,18 +80,19 @@ impl Agent {
         data_dir(self.dir.path())
     }
 
-    fn configure(options: &Options) -> Self {
-        let listeners = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [http, server, serf_lan, serf_wan] =
+    fn configure(options: &Options, joined: Option<&Self>) -> Self {
+        let listeners = [(); 5].map(|()| TcpListener::bind((LOOPBACK, 0)).unwrap());
+        let [http, server, serf_lan, serf_wan, grpc_tls] =
             listeners.each_ref().map(|listener| listener.local_addr().unwrap().port());
         let dir = tempfile::tempdir().unwrap();
-        let node = format!("server-{http}");
+        let node = format!("{}-{http}", if joined.is_some() { "client" } else { "server" });
+        // Each address is named, since a build may not derive them from `client_addr`.
         let mut config = json!({
             "node_name": node,
             "datacenter": options.datacenter,
             "primary_datacenter": options.datacenter,
-            "bind_addr": "127.0.0.1",
-            "client_addr": "127.0.0.1",
+            "bind_addr": LOOPBACK, "client_addr": LOOPBACK, "serf_lan": LOOPBACK, "serf_wan": LOOPBACK,
+            "addresses": {"http": LOOPBACK, "https": LOOPBACK, "dns": LOOPBACK, "grpc": LOOPBACK},
             "disable_update_check": true,
             "log_level": "warn",
             "connect": {"enabled": true},
@@ -97,27 +103,38 @@ impl Agent {
             },
         });
         if real_version() >= (1, 14) {
-            config["ports"]["grpc_tls"] = json!(-1);
-        }
-        if options.persistent {
-            let on_disk =
-                json!({"server": true, "bootstrap": true, "data_dir": data_dir(dir.path())});
-            merge(&mut config, &on_disk);
+            let can_peer = options.can_peer && joined.is_none();
+            config["addresses"]["grpc_tls"] = json!(LOOPBACK);
+            config["ports"]["grpc_tls"] = if can_peer { json!(grpc_tls) } else { json!(-1) };
         }
         if options.acls {
             config["acl"] = json!({"enabled": true, "default_policy": "deny"});
         }
         if options.has_token() {
+            let management =
+                if real_version() >= (1, 11) { "initial_management" } else { "master" };
             config["acl"]["tokens"] =
-                json!({"master": MANAGEMENT_TOKEN, "agent": MANAGEMENT_TOKEN});
+                json!({management: MANAGEMENT_TOKEN, "agent": MANAGEMENT_TOKEN});
         }
         merge(&mut config, &options.config);
+        let data_dir = data_dir(dir.path());
+        if let Some(server) = joined {
+            let joining = [&server.lan_address];
+            merge(
+                &mut config,
+                &json!({"data_dir": data_dir, "retry_join": joining, "retry_join_wan": []}),
+            );
+        } else if options.persistent {
+            merge(&mut config, &json!({"data_dir": data_dir, "server": true, "bootstrap": true}));
+        }
         fs::write(dir.path().join("config.json"), config.to_string()).unwrap();
         Self {
             options: options.clone(),
-            url: format!("http://127.0.0.1:{http}"),
+            url: format!("http://{LOOPBACK}:{http}"),
             node,
-            wan_address: format!("127.0.0.1:{serf_wan}"),
+            wan_address: format!("{LOOPBACK}:{serf_wan}"),
+            lan_address: format!("{LOOPBACK}:{serf_lan}"),
+            is_in_memory: joined.is_none() && !options.persistent,
             dir,
             process: None,
         }
@@ -139,7 +156,8 @@ impl Agent {
             return get("/v1/acl/policies").contains("Permission denied");
         }
         (!self.options.acls || get("/v1/acl/policies").contains("global-management"))
-            && get("/v1/catalog/service/consul").contains(&self.node)
+            && get("/v1/catalog/nodes").contains(&self.node)
+            && (!self.options.can_peer || get("/v1/connect/ca/roots").contains("RootCert"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A throw-away real Consul server on loopback.
 
 mod agent;
+mod options;
 mod simulator;
 
 use std::path::PathBuf;
@@ -9,6 +10,8 @@ use serde_json::{Value, json};
 
 use agent::Agent;
 pub use agent::real_version;
+pub use options::Options;
+pub use simulator::Release;
 use simulator::Simulator;
 
 use crate::server::{Reply, Request, send};
@@ -17,76 +20,10 @@ use crate::{Project, Provider, Relay, wait_until};
 /// The management token of every server that is started with one.
 pub const MANAGEMENT_TOKEN: &str = "00000000-0000-4000-8000-000000000001";
 
-/// How to start a server. The default is `dc1`, in memory, with ACLs on and default deny.
-#[derive(Clone)]
-pub struct Options {
-    datacenter: String,
-    acls: bool,
-    bootstrapped: bool,
-    persistent: bool,
-    simulated: bool,
-    config: Value,
-}
-
-impl Options {
-    pub fn without_acls(self) -> Self {
-        Self { acls: false, ..self }
-    }
-
-    /// ACLs are on, and no token exists until someone calls `/v1/acl/bootstrap`.
-    pub fn without_bootstrap(self) -> Self {
-        Self { bootstrapped: false, ..self }
-    }
-
-    /// Keeps Raft on disk, in [`Consul::data_dir`], so that it survives a restart.
-    pub fn persistent(self) -> Self {
-        Self { persistent: true, ..self }
-    }
-
-    /// Has the config entries and intentions of Consul 1.9 and later, simulated if need be.
-    pub fn modern(self) -> Self {
-        Self { simulated: real_version() < (1, 9), ..self }
-    }
-
-    /// Has the simulator in front of it, however new the real server is.
-    pub fn simulated(self) -> Self {
-        Self { simulated: true, ..self }
-    }
-
-    pub fn datacenter(self, name: &str) -> Self {
-        Self { datacenter: name.into(), ..self }
-    }
-
-    /// Encrypts gossip with this base64 key.
-    pub fn gossip_key(self, key: &str) -> Self {
-        self.config(&json!({"encrypt": key}))
-    }
-
-    /// Lays any other settings over the agent's configuration.
-    pub fn config(mut self, settings: &Value) -> Self {
-        crate::json::merge(&mut self.config, settings);
-        self
-    }
-
-    pub fn start(self) -> Consul {
-        self.start_beside(None)
-    }
-
-    fn start_beside(self, primary: Option<&Simulator>) -> Consul {
-        let agent = Agent::start(&self);
-        let allows = !self.acls || self.config["acl"]["default_policy"] == "allow";
-        let simulator = self.simulated.then(|| Simulator::start(&agent.url, allows, primary));
-        Consul { agent, simulator }
-    }
-
-    fn has_token(&self) -> bool {
-        self.acls && self.bootstrapped
-    }
-}
-
 /// A running server, killed when dropped. Its helpers act with the management token.
 pub struct Consul {
-    agent: Agent,
+    server: Agent,
+    client: Option<Agent>,
     simulator: Option<Simulator>,
 }
 
@@ -101,15 +38,29 @@ impl Consul {
         Self::options().modern().start()
     }
 
-    pub fn options() -> Options {
-        Options {
-            datacenter: "dc1".into(),
-            acls: true,
-            bootstrapped: true,
-            persistent: false,
-            simulated: false,
-            config: json!({}),
+    /// See [`Options::current`].
+    pub fn current() -> Self {
+        Self::options().current().start()
+    }
+
+    /// The newest community edition, simulated.
+    pub fn newest() -> Self {
+        Self::options().simulated(Release::Newest).start()
+    }
+
+    /// Enterprise, simulated. Besides `default`, it has these namespaces.
+    pub fn enterprise(namespaces: &[&str]) -> Self {
+        let consul = Self::options().simulated(Release::Enterprise).start();
+        let rules = r#"acl = "write" key_prefix "" { policy = "write" }"#;
+        consul.put("/v1/acl/policy", &json!({"Name": "namespace-management", "Rules": rules}));
+        for name in namespaces {
+            consul.put("/v1/namespace", &json!({"Name": name}));
         }
+        consul
+    }
+
+    pub fn options() -> Options {
+        Options::default()
     }
 
     /// Starts another datacenter that is joined to this one and replicates its ACLs and tokens.
@@ -119,9 +70,9 @@ impl Consul {
 
     /// [`Consul::secondary`] with more settings, such as another replication token.
     pub fn secondary_with(&self, datacenter: &str, settings: &Value) -> Self {
-        let mut options = self.agent.options.clone().datacenter(datacenter).config(&json!({
-            "primary_datacenter": self.agent.options.datacenter,
-            "retry_join_wan": [self.agent.wan_address],
+        let mut options = self.server.options.clone().datacenter(datacenter).config(&json!({
+            "primary_datacenter": self.server.options.datacenter,
+            "retry_join_wan": [self.server.wan_address],
             "retry_interval_wan": "1s",
         }));
         if options.acls {
@@ -139,37 +90,37 @@ impl Consul {
 
     /// `http://127.0.0.1:PORT`.
     pub fn url(&self) -> &str {
-        self.simulator.as_ref().map_or(&self.agent.url, Simulator::url)
+        self.simulator.as_ref().map_or(&self.agent().url, Simulator::url)
     }
 
-    /// The name of the server's own node.
+    /// The name of the node that [`Consul::url`] reaches.
     pub fn node(&self) -> &str {
-        &self.agent.node
+        &self.agent().node
     }
 
     /// Only a [`Options::persistent`] server has one.
     pub fn data_dir(&self) -> PathBuf {
-        self.agent.data_dir()
+        self.server.data_dir()
     }
 
     pub fn stop(&mut self) {
-        self.agent.stop();
+        self.server.stop();
     }
 
     /// Starts the server again on the same ports: empty, unless it is persistent.
     pub fn restart(&mut self) {
         self.stop();
-        if let Some(simulator) = self.simulator.as_ref().filter(|_| !self.agent.options.persistent)
+        if let Some(simulator) = self.simulator.as_ref().filter(|_| !self.server.options.persistent)
         {
             simulator.wipe();
         }
-        self.agent.launch().unwrap_or_else(|log| panic!("Consul did not restart:\n{log}"));
+        self.server.launch().unwrap_or_else(|log| panic!("Consul did not restart:\n{log}"));
     }
 
     /// The environment variables that point a client at this server.
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let mut variables = vec![("CONSUL_HTTP_ADDR", self.url().to_owned())];
-        if self.agent.options.has_token() {
+        if self.server.options.has_token() {
             variables.push(("CONSUL_HTTP_TOKEN", MANAGEMENT_TOKEN.into()));
         }
         variables
@@ -191,7 +142,7 @@ impl Consul {
     #[track_caller]
     pub fn request(&self, method: &str, target: &str, body: impl Into<Vec<u8>>) -> Reply {
         let mut request = Request::new(method, target).with_body(body);
-        if self.agent.options.has_token() {
+        if self.server.options.has_token() {
             request = request.with_header("X-Consul-Token", MANAGEMENT_TOKEN);
         }
         send(self.url(), &request).unwrap_or_else(|error| panic!("{method} {target}: {error:#}"))
@@ -236,6 +187,25 @@ impl Consul {
         self.put("/v1/acl/policy", &json!({"Name": name, "Rules": rules}));
         let token = self.put("/v1/acl/token", &json!({"Policies": [{"Name": name}]}));
         token["SecretID"].as_str().expect("a new token has a secret").into()
+    }
+
+    /// The secret of a new token that may do anything, and whose own namespace is this one.
+    #[track_caller]
+    pub fn token_in(&self, namespace: &str) -> String {
+        let body = json!({"Namespace": namespace, "Policies": [{"Name": "global-management"}]});
+        self.put("/v1/acl/token", &body)["SecretID"].as_str().expect("it has a secret").into()
+    }
+
+    /// Waits until the peering of this name is in this state.
+    #[track_caller]
+    pub fn await_peering(&self, name: &str, state: &str) {
+        let path = format!("/v1/peering/{name}");
+        let is_there = || self.find(&path).is_some_and(|peering| peering["State"] == state);
+        wait_until(&format!("the peering with {name} is {state}"), is_there);
+    }
+
+    fn agent(&self) -> &Agent {
+        self.client.as_ref().unwrap_or(&self.server)
     }
 
     #[track_caller]

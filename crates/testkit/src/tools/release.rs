@@ -22,8 +22,8 @@ impl Release {
     pub(super) fn of(tool: Tool) -> Self {
         let (product, version) = match (tool, tool.package()) {
             (Tool::Tofu, (_, version)) => ("tofu", version),
-            // Not held to what conda-forge has: this one needs no simulator.
-            (Tool::Consul, (product, _)) => (product, "1.10.9"),
+            // Not held to what conda-forge has: this is the last release under the MPL.
+            (Tool::Consul, (product, _)) => (product, "1.16.4"),
             (_, pinned) => pinned,
         };
         let url = match tool {

@@ -1,9 +1,11 @@
 //! Turns a request body into the form that Consul stores and answers, as leniently as it does.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use heck::ToSnakeCase;
 use jiff::SignedDuration;
 use serde_json::{Map, Value, json};
 
+use super::Release;
 use super::shapes::{Field, Shape};
 
 pub(super) enum Undecodable {
@@ -12,41 +14,53 @@ pub(super) enum Undecodable {
     WrongType(String),
 }
 
-pub(super) fn decode(shape: &Shape, body: &Value) -> Result<Value, Undecodable> {
-    let mut unknown = Vec::new();
-    let value = convert(shape, body, "", &mut unknown).map_err(Undecodable::WrongType)?;
+pub(super) fn decode(shape: &Shape, body: &Value, release: Release) -> Result<Value, Undecodable> {
+    let mut reading = Reading { release, unknown: Vec::new() };
+    let value = convert(shape, body, "", &mut reading).map_err(Undecodable::WrongType)?;
+    let Reading { unknown, .. } = reading;
     if unknown.is_empty() { Ok(value) } else { Err(Undecodable::UnknownKeys(unknown)) }
+}
+
+struct Reading {
+    release: Release,
+    unknown: Vec<String>,
 }
 
 fn convert(
     shape: &Shape,
     value: &Value,
     path: &str,
-    unknown: &mut Vec<String>,
+    reading: &mut Reading,
 ) -> Result<Value, String> {
     let mismatch = |wanted| format!("'{path}' expected {wanted}, got '{}'", type_name(value));
     Ok(match (shape, value) {
         (Shape::Optional(_) | Shape::List(_) | Shape::Map(_), Value::Null) => Value::Null,
-        (Shape::Optional(inner), _) => convert(inner, value, path, unknown)?,
+        (Shape::Optional(inner), _) => convert(inner, value, path, reading)?,
         (Shape::Any, Value::Array(list)) if list.len() == 1 => value[0].clone(),
         (Shape::Any, _) => value.clone(),
 
+        (Shape::Bytes, Value::Array(list)) => {
+            let bytes = list.iter().map(|byte| byte.as_u64().unwrap_or_default() as u8);
+            json!(BASE64_STANDARD.encode(bytes.collect::<Vec<_>>()))
+        }
+        (Shape::Bytes, _) => json!(BASE64_STANDARD.encode(value.as_str().unwrap_or_default())),
+
         (Shape::List(item), Value::Array(list)) => {
-            let at = |(index, value)| convert(item, value, &format!("{path}[{index}]"), unknown);
+            let at = |(index, value)| convert(item, value, &format!("{path}[{index}]"), reading);
             list.iter().enumerate().map(at).collect::<Result<_, _>>()?
         }
-        (Shape::List(_), _) => convert(shape, &json!([value]), path, unknown)?,
+        (Shape::List(_), _) => convert(shape, &json!([value]), path, reading)?,
         (Shape::Map(_) | Shape::Object(_), Value::Array(list)) if list.len() == 1 => {
-            convert(shape, &value[0], path, unknown)?
+            convert(shape, &value[0], path, reading)?
         }
         (Shape::Map(item), Value::Object(members)) => {
             let at = |(key, value): (&String, _)| {
-                Ok((key.clone(), convert(item, value, &format!("{path}[{key}]"), unknown)?))
+                Ok((key.clone(), convert(item, value, &format!("{path}[{key}]"), reading)?))
             };
             members.iter().map(at).collect::<Result<_, String>>()?
         }
-        (Shape::Object(fields), Value::Object(members)) => object(fields, members, path, unknown)?,
-        (Shape::Object(fields), Value::Null) => object(fields, &Map::new(), path, unknown)?,
+        (Shape::Object(fields), Value::Object(members)) => object(fields, members, path, reading)?,
+        (Shape::Object(fields), Value::Null) => object(fields, &Map::new(), path, reading)?,
         (Shape::Map(_) | Shape::Object(_), _) => return Err(mismatch("a map")),
 
         (_, Value::Array(_) | Value::Object(_)) => return Err(mismatch("a plain value")),
@@ -66,22 +80,27 @@ fn object(
     fields: &[Field],
     members: &Map<String, Value>,
     path: &str,
-    unknown: &mut Vec<String>,
+    reading: &mut Reading,
 ) -> Result<Value, String> {
     let child = |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
     let names = |key: &str, name: &str| {
         key.eq_ignore_ascii_case(name) || key.eq_ignore_ascii_case(&name.to_snake_case())
     };
-    let is_index =
-        |key: &str| path.is_empty() && (names(key, "CreateIndex") || names(key, "ModifyIndex"));
-    let is_known = |key: &str| is_index(key) || fields.iter().any(|field| names(key, field.name));
-    unknown.extend(members.keys().filter(|key| !is_known(key)).map(|key| child(key)));
+    let release = reading.release;
+    let fields = fields.iter().filter(|field| field.since <= release);
+    let is_for = |key: &str, field: &Field| names(key, field.name) || field.alias == Some(key);
+    let is_bookkeeping = |key: &str| {
+        let is_hash = key == "Hash" && release >= Release::V1_16;
+        path.is_empty() && (is_hash || names(key, "CreateIndex") || names(key, "ModifyIndex"))
+    };
+    let is_known = |key: &str| is_bookkeeping(key) || fields.clone().any(|it| is_for(key, it));
+    reading.unknown.extend(members.keys().filter(|key| !is_known(key)).map(|key| child(key)));
 
     let mut stored = Map::new();
     for field in fields {
-        let given = members.iter().find(|(key, _)| names(key, field.name));
+        let given = members.iter().find(|(key, _)| is_for(key, field));
         let given = given.map_or(&Value::Null, |(_, value)| value);
-        let value = convert(&field.shape, given, &child(field.name), unknown)?;
+        let value = convert(&field.shape, given, &child(field.name), reading)?;
         if field.always || !is_zero(&field.shape, &value) {
             stored.insert(field.name.into(), value);
         }

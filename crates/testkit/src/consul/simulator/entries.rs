@@ -6,18 +6,21 @@ use super::access::Right;
 use super::decode::{Undecodable, decode};
 use super::normalize::normalize;
 use super::store::name_of;
+use super::tenancy::{Place, fill_places};
 use super::validate::validate;
-use super::values::text;
-use super::{Call, Outcome, Refusal, graph, shapes};
+use super::values::{has, remove, text};
+use super::{Call, Outcome, Refusal, Release, graph, shapes};
 use crate::server::Reply;
 
 impl Call<'_> {
     pub(super) fn read_entries(&self, kind: &str, name: Option<&str>) -> Outcome {
-        known_kind(kind, 500)?;
+        self.known_kind(kind, 500)?;
+        let place = self.place()?;
         let anyone_reads = matches!(kind, "proxy-defaults" | "mesh");
         let resource = if kind == "service-intentions" { "intention" } else { "service" };
         let Some(name) = name else {
-            let (mut entries, index) = self.read(|store| store.list(kind).cloned().collect());
+            let (mut entries, index) =
+                self.read(|store| store.at(&place).list(kind).cloned().collect());
             if anyone_reads {
                 self.caller.require(&[])?;
             } else {
@@ -26,8 +29,9 @@ impl Call<'_> {
             }
             return Ok(super::indexed(Reply::json(200, &entries.into()), index));
         };
+        refuse_wildcard(kind, &place)?;
         self.caller.require((!anyone_reads).then_some((resource, name, "read")).as_slice())?;
-        let (entry, index) = self.read(|store| store.get(kind, name).clone());
+        let (entry, index) = self.read(|store| store.at(&place).get(kind, name).clone());
         let reply = match entry {
             Value::Null => {
                 Reply::text(404, format!("Config entry not found for {kind:?} / {name:?}"))
@@ -38,25 +42,29 @@ impl Call<'_> {
     }
 
     pub(super) fn write_entry(&self) -> Outcome {
-        let mut entry = decode_entry(&self.request.body).map_err(|cause| {
-            Refusal::new(400, format!("Bad request: Request decoding failed: {cause}"))
-        })?;
-        let cas = self.request.param("cas").map(|cas| {
-            let invalid = format!("strconv.ParseUint: parsing {cas:?}: invalid syntax");
-            cas.parse::<u64>().map_err(|_| Refusal::new(500, invalid))
-        });
-        let cas = cas.transpose()?;
+        let mut entry = decode_entry(&self.request.body, self.release)
+            .map_err(|cause| self.bad_request(&format!("Request decoding failed: {cause}")))?;
+        let cas = self.cas()?;
+        self.refuse_export_from_secondary(&entry)?;
+        remove(&mut entry, &["Status"]);
+        if self.release == Release::Enterprise {
+            fill_places(&mut entry, &self.place()?);
+            refuse_wildcard(text(&entry, "Kind"), &Place::of(&entry))?;
+            self.require_existing(&Place::of(&entry))?;
+        }
         normalize(&mut entry);
-        validate(&entry)?;
+        validate(&entry, self.release)?;
         let (kind, name) = (text(&entry, "Kind"), name_of(&entry));
         let mut rights = vec![write_right(kind, name)];
         rights.extend(graph::named_services(&entry).map(|service| ("service", service, "read")));
         self.caller.require(&rights)?;
 
         let mut store = self.store.lock();
-        if !store.holds(&entry) {
-            let current = store.get(kind, name)["ModifyIndex"].as_u64().unwrap_or(0);
-            if cas.is_some_and(|cas| cas != current) {
+        // From 1.16 this one is stored with a hidden field, so it never equals what is written.
+        let has_hidden_field = self.release >= Release::V1_16 && has(&entry["Config"], "protocol");
+        if has_hidden_field || !store.holds(&entry) {
+            let stored = store.at(&Place::of(&entry)).get(kind, name)["ModifyIndex"].as_u64();
+            if cas.is_some_and(|cas| cas != stored.unwrap_or(0)) {
                 return Ok(Reply::json(200, &json!(false)));
             }
             store.put(entry)?;
@@ -66,16 +74,55 @@ impl Call<'_> {
 
     /// Before 1.11, Consul ignores `cas` here.
     pub(super) fn delete_entry(&self, kind: &str, name: &str) -> Outcome {
-        known_kind(kind, 400)?;
+        self.known_kind(kind, 400)?;
+        let place = self.place()?;
+        refuse_wildcard(kind, &place)?;
         self.caller.require(&[write_right(kind, name)])?;
-        self.store.lock().delete(kind, name)?;
-        Ok(Reply::json(200, &json!({})))
+        let cas = if self.release >= Release::V1_16 { self.cas()? } else { None };
+        let mut store = self.store.lock();
+        let stored = store.at(&place).get(kind, name)["ModifyIndex"].as_u64();
+        if cas.is_some() && stored.is_some() && cas != stored {
+            return Ok(Reply::json(200, &json!(false)));
+        }
+        store.delete(&place, kind, name)?;
+        Ok(Reply::json(200, &if cas.is_some() { json!(true) } else { json!({}) }))
+    }
+
+    fn cas(&self) -> Result<Option<u64>, Refusal> {
+        let cas = self.request.param("cas").map(|cas| {
+            let invalid = format!("strconv.ParseUint: parsing {cas:?}: invalid syntax");
+            cas.parse().map_err(|_| Refusal::new(500, invalid))
+        });
+        cas.transpose()
+    }
+
+    fn known_kind(&self, kind: &str, status: u16) -> Result<(), Refusal> {
+        let unknown = || Refusal::new(status, format!("invalid config entry kind: {kind}"));
+        shapes::of_kind(kind, self.release).map(drop).ok_or_else(unknown)
+    }
+
+    /// Every other kind is passed on to the primary.
+    fn refuse_export_from_secondary(&self, entry: &Value) -> Result<(), Refusal> {
+        if entry["Kind"] != "exported-services" {
+            return Ok(());
+        }
+        let primary = &self.site.primary_datacenter;
+        let fault = match self.param("dc") {
+            Some(named) if named != *primary => "must not target secondary datacenters.",
+            None if self.site.datacenter != *primary => {
+                "in secondary datacenters must target the primary datacenter explicitly."
+            }
+            _ => return Ok(()),
+        };
+        Err(Refusal::new(500, format!("exported-services writes {fault}")))
     }
 }
 
-fn known_kind(kind: &str, status: u16) -> Result<(), Refusal> {
-    let unknown = || Refusal::new(status, format!("invalid config entry kind: {kind}"));
-    shapes::of_kind(kind).map(drop).ok_or_else(unknown)
+fn refuse_wildcard(kind: &str, place: &Place) -> Result<(), Refusal> {
+    if place.namespace == "*" && kind != "service-intentions" {
+        return Err(Refusal::new(400, "the wildcard namespace is not allowed here"));
+    }
+    Ok(())
 }
 
 fn write_right<'a>(kind: &str, name: &'a str) -> Right<'a> {
@@ -86,14 +133,15 @@ fn write_right<'a>(kind: &str, name: &'a str) -> Right<'a> {
     }
 }
 
-fn decode_entry(body: &[u8]) -> Result<Value, String> {
+fn decode_entry(body: &[u8], release: Release) -> Result<Value, String> {
     let body: Value = serde_json::from_slice(body).map_err(|error| {
         if error.is_eof() { "unexpected EOF".into() } else { error.to_string() }
     })?;
     let kind = body["Kind"].as_str().or(body["kind"].as_str());
     let kind = kind.ok_or("Payload does not contain a kind/Kind key at the top level")?;
-    let shape = shapes::of_kind(kind).ok_or(format!("invalid config entry kind: {kind}"))?;
-    decode(shape, &body).map_err(|error| match error {
+    let shape = shapes::of_kind(kind, release);
+    let shape = shape.ok_or(format!("invalid config entry kind: {kind}"))?;
+    decode(shape, &body, release).map_err(|error| match error {
         Undecodable::WrongType(cause) => format!("1 error(s) decoding:\n\n* {cause}"),
         Undecodable::UnknownKeys(keys) => {
             let lines: String = keys.iter().map(|key| unknown_key_line(key)).collect();

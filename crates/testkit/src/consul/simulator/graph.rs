@@ -3,15 +3,35 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::store::Store;
+use super::store::View;
 use super::values::{has, items, members, text};
 
 const CHAIN_KINDS: [&str; 3] = ["service-router", "service-splitter", "service-resolver"];
 
 /// Checks `store` just after an entry of this kind and name was written or deleted.
-pub(super) fn check(store: &Store, kind: &str, name: &str) -> Result<()> {
+pub(super) fn check(store: View, kind: &str, name: &str) -> Result<()> {
+    check_exports(store)?;
     match kind {
-        "service-intentions" => check_intentions(store, store.get(kind, name)),
+        "service-intentions" => {
+            let entry = store.get(kind, name);
+            for provider in required_providers(entry) {
+                ensure!(
+                    !store.get("jwt-provider", provider).is_null(),
+                    "1 error occurred:\n\t* Referenced JWT Provider does not exist. Provider Name: {provider}\n\n"
+                );
+            }
+            check_intentions(store, entry)
+        }
+        "jwt-provider" if store.get(kind, name).is_null() => {
+            for entry in store.list("service-intentions") {
+                ensure!(
+                    required_providers(entry).all(|provider| provider != name),
+                    "cannot delete jwt provider config entry referenced by an intention. Provider name: {name}, intention name: {}",
+                    text(entry, "Name")
+                );
+            }
+            Ok(())
+        }
         "ingress-gateway" => check_listeners(store, store.get(kind, name)),
         _ => {
             for entry in CHAIN_KINDS.iter().flat_map(|kind| store.list(kind)) {
@@ -31,7 +51,38 @@ pub(super) fn named_services(entry: &Value) -> impl Iterator<Item = &str> {
     targets.filter_map(|target| target["Service"].as_str())
 }
 
-fn check_intentions(store: &Store, entry: &Value) -> Result<()> {
+/// Only turning permissive mode on needs the mesh entry's leave.
+pub(super) fn check_mutual_tls(store: View, before: &Value, after: &Value) -> Result<()> {
+    let is_permissive = |entry: &Value| entry["MutualTLSMode"] == "permissive";
+    ensure!(
+        is_permissive(before)
+            || !is_permissive(after)
+            || has(store.get("mesh", "mesh"), "AllowEnablingPermissiveMutualTLS"),
+        "cannot set MutualTLSMode=permissive because AllowEnablingPermissiveMutualTLS=false in the mesh config entry"
+    );
+    Ok(())
+}
+
+fn check_exports(store: View) -> Result<()> {
+    for service in store.list("exported-services").flat_map(|entry| items(entry, "Services")) {
+        let name = text(service, "Name");
+        let has_peer = items(service, "Consumers").iter().any(|consumer| has(consumer, "Peer"));
+        let mut failovers = members(store.get("service-resolver", name), "Failover");
+        ensure!(
+            !has_peer || !failovers.any(|(_, failover)| has(failover, "Datacenters")),
+            "peer exported service {name:?} contains cross-datacenter failover"
+        );
+    }
+    Ok(())
+}
+
+fn required_providers(entry: &Value) -> impl Iterator<Item = &str> {
+    let sources = items(entry, "Sources").iter();
+    let owners = sources.flat_map(|source| items(source, "Permissions")).chain([entry]);
+    owners.flat_map(|owner| items(&owner["JWT"], "Providers")).map(|it| text(it, "Name"))
+}
+
+fn check_intentions(store: View, entry: &Value) -> Result<()> {
     let name = text(entry, "Name");
     let protocol = protocol(store, name);
     ensure!(
@@ -42,7 +93,7 @@ fn check_intentions(store: &Store, entry: &Value) -> Result<()> {
     Ok(())
 }
 
-fn check_listeners(store: &Store, gateway: &Value) -> Result<()> {
+fn check_listeners(store: View, gateway: &Value) -> Result<()> {
     for listener in items(gateway, "Listeners") {
         for service in items(listener, "Services") {
             let (name, wanted) = (text(service, "Name"), text(listener, "Protocol"));
@@ -56,7 +107,7 @@ fn check_listeners(store: &Store, gateway: &Value) -> Result<()> {
     Ok(())
 }
 
-fn protocol<'a>(store: &'a Store, service: &str) -> &'a str {
+fn protocol<'a>(store: View<'a>, service: &str) -> &'a str {
     let own = text(store.get("service-defaults", service), "Protocol");
     let global = text(&store.get("proxy-defaults", "global")["Config"], "protocol");
     [own, global].into_iter().find(|protocol| !protocol.is_empty()).unwrap_or("tcp")
@@ -68,7 +119,7 @@ fn is_layer_7(protocol: &str) -> bool {
 
 /// Every path that traffic to one service can take.
 struct Chain<'a> {
-    store: &'a Store,
+    store: View<'a>,
     name: &'a str,
 }
 

@@ -7,11 +7,40 @@ use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use super::store::Store;
+use super::tenancy::Place;
 use super::values::{has, items, text};
-use super::{Call, Outcome, Refusal, indexed};
+use super::{Call, Outcome, Refusal, Release, indexed};
 use crate::server::Reply;
 
 pub(super) const KIND: &str = "service-intentions";
+
+/// A source or a destination.
+#[derive(PartialEq)]
+pub(super) struct End {
+    /// A peer or a sameness group.
+    pub(super) remote: Option<String>,
+    pub(super) place: Place,
+    pub(super) name: String,
+}
+
+impl End {
+    /// `side` is `Source` or `Destination`.
+    pub(super) fn of(intention: &Value, side: &str) -> Self {
+        let field = |suffix: &str| &intention[format!("{side}{suffix}")];
+        let remote = field("Peer").as_str().or(field("SamenessGroup").as_str());
+        Self {
+            remote: remote.map(String::from),
+            place: Place::of(&json!({"Partition": field("Partition"), "Namespace": field("NS")})),
+            name: field("Name").as_str().unwrap_or_default().into(),
+        }
+    }
+
+    fn covers(&self, service: &Self) -> bool {
+        self.remote == service.remote
+            && self.place.includes(&service.place)
+            && (self.name == "*" || self.name == service.name)
+    }
+}
 
 impl Call<'_> {
     pub(super) fn list_intentions(&self) -> Outcome {
@@ -23,9 +52,11 @@ impl Call<'_> {
         let conditions: Vec<_> = conditions
             .collect::<Option<_>>()
             .ok_or_else(|| Refusal::new(500, "simulator: a filter may only use `==` and `and`"))?;
+        let place = self.place()?;
         let (found, index) = self.read(|store| {
             select(store, |intention| {
-                conditions.iter().all(|(field, value)| intention[field] == *value)
+                place.includes(&End::of(intention, "Destination").place)
+                    && conditions.iter().all(|(field, value)| intention[field] == *value)
             })
         });
         Ok(indexed(Reply::json(200, &self.readable(found)?.into()), index))
@@ -33,9 +64,11 @@ impl Call<'_> {
 
     pub(super) fn read_exact(&self) -> Outcome {
         let (source, destination) = self.both_ends()?;
-        let entry = self.store.lock().get(KIND, &destination).clone();
-        let found = items(&entry, "Sources").iter().find(|found| found["Name"] == source);
-        self.one(found.map(|source| flatten(&entry, source)))
+        let found = select(&self.store.lock(), |intention| {
+            End::of(intention, "Source") == source
+                && End::of(intention, "Destination") == destination
+        });
+        self.one(found.into_iter().next())
     }
 
     pub(super) fn read_by_id(&self, id: &str) -> Outcome {
@@ -45,20 +78,21 @@ impl Call<'_> {
 
     pub(super) fn check(&self) -> Outcome {
         let (source, destination) = self.both_ends()?;
-        self.caller.require(&[("service", &destination, "read")])?;
+        self.caller.require(&[("service", &destination.name, "read")])?;
         let matching = select(&self.store.lock(), |intention| {
-            covers(intention, "SourceName", &source)
-                && covers(intention, "DestinationName", &destination)
+            End::of(intention, "Source").covers(&source)
+                && End::of(intention, "Destination").covers(&destination)
         });
-        let allowed =
-            matching.first().map_or(self.allows_by_default, |first| first["Action"] == "allow");
+        let allowed = matching
+            .first()
+            .map_or(self.site.allows_by_default, |first| first["Action"] == "allow");
         Ok(Reply::json(200, &json!({"Allowed": allowed})))
     }
 
     pub(super) fn matches(&self) -> Outcome {
         let end = match self.required("by")?.as_str() {
-            "source" => "SourceName",
-            "destination" => "DestinationName",
+            "source" => "Source",
+            "destination" => "Destination",
             _ => {
                 return Err(Refusal::new(
                     500,
@@ -67,25 +101,38 @@ impl Call<'_> {
             }
         };
         let asked = self.required("name")?;
-        let name = asked.split_once('/').map_or(asked.as_str(), |(_, name)| name).to_owned();
+        let service = self.end(&asked)?;
         self.caller
-            .require(&[("intention", &name, "read")])
+            .require(&[("intention", &service.name, "read")])
             .map_err(|Refusal(reply)| Refusal(super::with_query_headers(reply, 0, false)))?;
-        let (found, index) =
-            self.read(|store| select(store, |intention| covers(intention, end, &name)));
+        // Consul compares only the names here, so a peer's source is among the matches.
+        let is_match =
+            |intention: &Value| End { remote: None, ..End::of(intention, end) }.covers(&service);
+        let (found, index) = self.read(|store| select(store, is_match));
         let reply = indexed(Reply::json(200, &json!({asked: found})), index);
         Ok(reply.with_header("X-Consul-Effective-Consistency", "leader"))
     }
 
-    /// The source and destination in the query. The community edition drops a namespace.
-    pub(super) fn both_ends(&self) -> Result<(String, String), Refusal> {
-        let name = |end| {
-            let given = self.required(end)?;
-            Ok::<_, Refusal>(
-                given.split_once('/').map_or(given.as_str(), |(_, name)| name).to_owned(),
-            )
-        };
-        Ok((name("source")?, name("destination")?))
+    /// The source and destination in the query.
+    pub(super) fn both_ends(&self) -> Result<(End, End), Refusal> {
+        Ok((self.end(&self.required("source")?)?, self.end(&self.required("destination")?)?))
+    }
+
+    /// Reads `[[peer:PEER or PARTITION/]NAMESPACE/]NAME`. The community edition drops the place.
+    fn end(&self, text: &str) -> Result<End, Refusal> {
+        let mut parts: Vec<_> = text.split('/').collect();
+        let remote = parts[0].strip_prefix("peer:").map(String::from);
+        let mut place = self.place()?;
+        if remote.is_some() {
+            parts.remove(0);
+            place = Place::default();
+        }
+        let name = parts.pop().unwrap_or_default().to_owned();
+        if self.release == Release::Enterprise {
+            place.namespace = parts.pop().map_or(place.namespace, String::from);
+            place.partition = parts.pop().map_or(place.partition, String::from);
+        }
+        Ok(End { remote, place, name })
     }
 
     fn required(&self, parameter: &str) -> Result<String, Refusal> {
@@ -114,10 +161,6 @@ pub(super) fn by_id(store: &Store, id: &str) -> Option<Value> {
     })
 }
 
-fn covers(intention: &Value, end: &str, name: &str) -> bool {
-    intention[end] == name || intention[end] == "*"
-}
-
 /// The wanted intentions, highest precedence first.
 fn select(store: &Store, wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
     let all = store
@@ -136,13 +179,18 @@ fn flatten(entry: &Value, source: &Value) -> Value {
     let hash = || BASE64_STANDARD.encode(digest(&SHA256, source.to_string().as_bytes()));
     let mut intention = json!({
         "ID": source["LegacyID"],
-        "SourceNS": "default",
+        "SourcePeer": source["Peer"],
+        "SourceSamenessGroup": source["SamenessGroup"],
+        "SourcePartition": source["Partition"],
+        "SourceNS": Place::of(source).namespace,
         "SourceName": source["Name"],
         "SourceType": source["Type"],
-        "DestinationNS": "default",
+        "DestinationPartition": entry["Partition"],
+        "DestinationNS": Place::of(entry).namespace,
         "DestinationName": entry["Name"],
         "Action": source["Action"],
         "Permissions": source["Permissions"],
+        "JWT": entry["JWT"],
         "Description": source["Description"],
         "Meta": if has_id { &source["LegacyMeta"] } else { &entry["Meta"] },
         "Precedence": source["Precedence"],

@@ -1,25 +1,34 @@
-//! Consul 1.10.9's config entries and intentions, in front of a real server that is older.
+//! A later Consul, or Enterprise, in front of a real server that may be older.
 //!
-//! Every other request goes to the real server, which also judges tokens. The simulator is held
-//! to the real thing by `tests/recordings/`. It never blocks on `?index=`, and datacenters share
-//! their entries without lag.
+//! It keeps config entries, intentions, peerings and Enterprise's own objects itself. Every other
+//! request goes to the real server, which also judges tokens. It is held to the real thing by
+//! `tests/recordings/`. It never blocks on `?index=`, and datacenters share their entries without
+//! lag.
 
 mod access;
+mod acl;
 mod decode;
 mod entries;
 mod graph;
 mod intention_reads;
 mod intention_writes;
+mod keys;
 mod normalize;
+mod operator;
+mod passing;
+mod peering;
 mod shapes;
 mod store;
+mod tenancy;
+mod tenants;
 mod validate;
 mod values;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::Value;
 
 use access::Caller;
 use store::Store;
@@ -27,30 +36,72 @@ use store::Store;
 use crate::relay::Backend;
 use crate::server::{Reply, Request, Server};
 
+const DEFAULT_POLICY_HEADER: &str = "X-Consul-Default-Acl-Policy";
+
+/// Which Consul is simulated. Each has all that the one before has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Release {
+    /// 1.10.9, as recorded.
+    V1_10,
+    /// 1.16.4, as recorded.
+    V1_16,
+    /// The latest community edition, from its source and changelog.
+    Newest,
+    /// The latest Enterprise, from its docs and from the source that both editions share.
+    Enterprise,
+}
+
+/// The agent that is simulated.
+#[derive(Clone)]
+pub(super) struct Site {
+    pub(super) release: Release,
+    pub(super) datacenter: String,
+    pub(super) primary_datacenter: String,
+    pub(super) allows_by_default: bool,
+    pub(super) default_intention_policy: String,
+}
+
+/// What the datacenters of one cluster share.
+struct Cluster {
+    /// Tells it from the clusters that it may be peered with.
+    id: String,
+    store: Mutex<Store>,
+    /// Whatever else the real server cannot keep, each under a path.
+    objects: Mutex<BTreeMap<String, Value>>,
+}
+
 pub(super) struct Simulator {
     server: Server,
-    store: Arc<Mutex<Store>>,
+    release: Release,
+    cluster: Arc<Cluster>,
 }
 
 impl Simulator {
     /// Starts in front of the server at `url`. That of a secondary datacenter names its `primary`.
-    pub(super) fn start(url: &str, allows_by_default: bool, primary: Option<&Self>) -> Self {
-        let store = primary
-            .map_or_else(|| Arc::new(Mutex::new(Store::new())), |primary| primary.store.clone());
-        let (shared, backend) = (store.clone(), Backend::new(url));
+    pub(super) fn start(url: &str, site: Site, primary: Option<&Self>) -> Self {
+        let release = site.release;
+        let cluster = match primary {
+            Some(primary) => primary.cluster.clone(),
+            None => Arc::new(Cluster {
+                id: uuid::Uuid::new_v4().to_string(),
+                store: Mutex::new(Store::new(release)),
+                objects: Mutex::default(),
+            }),
+        };
+        let (shared, backend) = (cluster.clone(), Backend::new(url));
         let server = Server::start(move |request| {
-            let caller = Caller { backend: &backend, request: &request };
-            let call = Call { request: &request, caller, store: &shared, allows_by_default };
-            let reply = call.answer().unwrap_or_else(|Refusal(reply)| reply);
-            if reply.header("X-Consul-Default-Acl-Policy").is_some() {
-                return reply;
-            }
-            reply.with_header(
-                "X-Consul-Default-Acl-Policy",
-                if allows_by_default { "allow" } else { "deny" },
-            )
+            let call = Call {
+                request: &request,
+                caller: Caller { backend: &backend, request: &request },
+                release,
+                site: &site,
+                cluster_id: &shared.id,
+                store: &shared.store,
+                objects: &shared.objects,
+            };
+            call.signed(call.answer().unwrap_or_else(|Refusal(reply)| reply))
         });
-        Self { server, store }
+        Self { server, release, cluster }
     }
 
     pub(super) fn url(&self) -> &str {
@@ -58,7 +109,8 @@ impl Simulator {
     }
 
     pub(super) fn wipe(&self) {
-        *self.store.lock() = Store::new();
+        *self.cluster.store.lock() = Store::new(self.release);
+        self.cluster.objects.lock().clear();
     }
 }
 
@@ -66,8 +118,11 @@ impl Simulator {
 struct Call<'a> {
     request: &'a Request,
     caller: Caller<'a>,
+    release: Release,
+    site: &'a Site,
+    cluster_id: &'a str,
     store: &'a Mutex<Store>,
-    allows_by_default: bool,
+    objects: &'a Mutex<BTreeMap<String, Value>>,
 }
 
 type Outcome = Result<Reply, Refusal>;
@@ -82,6 +137,10 @@ impl Refusal {
     fn denied() -> Self {
         Self::new(403, "Permission denied")
     }
+
+    fn method(method: &str) -> Self {
+        Self::new(405, format!("method {method} not allowed"))
+    }
 }
 
 /// Consul reports a failed validation as a server error.
@@ -95,12 +154,31 @@ impl Call<'_> {
     fn answer(&self) -> Outcome {
         let path = self.request.decoded_path();
         let segments: Vec<_> = path.trim_start_matches("/v1/").splitn(3, '/').collect();
-        match segments.as_slice() {
-            ["config", ..] | ["connect", "intentions", ..] => self.check_query()?,
-            ["agent", "self"] => return Ok(self.describe_agent()),
-            _ => return Ok(self.caller.backend.send(self.request)),
+        let is_enterprise = self.release == Release::Enterprise;
+        match *segments {
+            ["config", ..] | ["connect", "intentions", ..] => self.mesh(&segments),
+            ["agent", "self"] => Ok(self.describe_agent()),
+            _ if self.release == Release::V1_10 => Ok(self.caller.backend.send(self.request)),
+            ["peerings"] => self.list_peerings(),
+            ["peering", name] => self.peering(name),
+            ["acl", collection] => self.acl(collection, None),
+            ["acl", collection, rest] => self.acl(collection, Some(rest)),
+            ["kv", ..] => self.keys(),
+            ["txn"] if is_enterprise => Ok(self.transaction()),
+            ["namespace" | "namespaces" | "partition" | "partitions", ..] if is_enterprise => {
+                self.tenants(segments[0], segments.get(1).copied())
+            }
+            ["operator", "area" | "license" | "segment", ..] if is_enterprise => {
+                self.operator(segments[1], segments.get(2).copied())
+            }
+            ["", "api", _] if is_enterprise => self.resource(),
+            _ => Ok(self.pass_on(self.request.clone())),
         }
-        match (self.request.method.as_str(), segments.as_slice()) {
+    }
+
+    fn mesh(&self, segments: &[&str]) -> Outcome {
+        self.check_query()?;
+        match (self.request.method.as_str(), segments) {
             ("PUT", ["config"]) => self.write_entry(),
             ("GET", ["config", kind]) => self.read_entries(kind, None),
             ("GET", ["config", kind, name]) => self.read_entries(kind, Some(name)),
@@ -115,15 +193,13 @@ impl Call<'_> {
             ("GET", ["connect", _, id]) => self.read_by_id(id),
             ("PUT", ["connect", _, id]) => self.update_by_id(id),
             ("DELETE", ["connect", _, id]) => self.delete_by_id(id),
-            (method, _) => Err(Refusal::new(405, format!("method {method} not allowed"))),
+            (method, _) => Err(Refusal::method(method)),
         }
     }
 
     fn check_query(&self) -> Result<(), Refusal> {
-        let given = |name| self.request.param(name).filter(|value| !value.is_empty());
-        if given("ns").is_some() {
-            let message = "Bad request: Invalid query parameter: \"ns\" - Namespaces are a Consul Enterprise feature";
-            return Err(Refusal::new(400, message));
+        if self.release != Release::Enterprise {
+            self.refuse_tenancy()?;
         }
         if self.request.param("stale").is_some() && self.request.param("consistent").is_some() {
             return Err(Refusal::new(
@@ -131,7 +207,7 @@ impl Call<'_> {
                 "Cannot specify ?stale with ?consistent, conflicting semantics.",
             ));
         }
-        if let Some(datacenter) = given("dc") {
+        if let Some(datacenter) = self.param("dc") {
             let reply = self
                 .caller
                 .backend
@@ -143,12 +219,30 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn describe_agent(&self) -> Reply {
-        self.caller.backend.send(self.request).edit_json(|agent| {
-            agent["Config"]["Version"] = json!("1.10.9");
-            agent["Config"]["PrimaryDatacenter"] =
-                agent["DebugConfig"]["PrimaryDatacenter"].clone();
-        })
+    /// Every answer carries the default policy, but that for an unknown path.
+    fn signed(&self, reply: Reply) -> Reply {
+        if reply.header(DEFAULT_POLICY_HEADER).is_some() || passing::is_unknown_path(&reply) {
+            return reply;
+        }
+        let policy = if self.site.allows_by_default { "allow" } else { "deny" };
+        reply.with_header(DEFAULT_POLICY_HEADER, policy)
+    }
+
+    /// A query parameter that is not empty.
+    fn param(&self, name: &str) -> Option<String> {
+        self.request.param(name).filter(|value| !value.is_empty())
+    }
+
+    fn bad_request(&self, cause: &str) -> Refusal {
+        let opening = if self.release == Release::V1_10 { "Bad request: " } else { "" };
+        Refusal::new(400, format!("{opening}{cause}"))
+    }
+
+    /// The objects whose path starts so.
+    fn objects_under(&self, prefix: &str) -> Vec<Value> {
+        let objects = self.objects.lock();
+        let found = objects.iter().filter(|(path, _)| path.starts_with(prefix));
+        found.map(|(_, object)| object.clone()).collect()
     }
 
     /// Looks at the store, and tells at which index.

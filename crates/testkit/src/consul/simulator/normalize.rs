@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde_json::{Value, json};
 
-use super::values::{items_mut, remove, text};
+use super::values::{fill, items_mut, remove, text};
 
 pub(super) fn normalize(entry: &mut Value) {
     match text(entry, "Kind") {
@@ -36,15 +36,25 @@ pub(super) fn normalize(entry: &mut Value) {
             }
             rank_sources(entry);
         }
+        "jwt-provider" => fill(entry, "ClockSkewSeconds", 30),
+        "api-gateway" => {
+            for listener in items_mut(entry, "/Listeners") {
+                change_text(listener.get_mut("Protocol"), str::to_lowercase);
+                for certificate in items_mut(listener, "/TLS/Certificates") {
+                    fill(certificate, "Kind", "inline-certificate");
+                }
+            }
+        }
+        "http-route" | "tcp-route" => route(entry),
         _ => {}
     }
 }
 
 /// The part of [`normalize`] that writes by intention id get too.
 pub(super) fn rank_sources(entry: &mut Value) {
-    let highest = if entry["Name"] == "*" { 6 } else { 9 };
+    let destination = exactness(entry);
     for source in items_mut(entry, "/Sources") {
-        source["Precedence"] = json!(highest - i32::from(source["Name"] == "*"));
+        source["Precedence"] = json!(3 * destination + exactness(source) + 1);
         if text(source, "Type").is_empty() {
             source["Type"] = json!("consul");
         }
@@ -52,6 +62,31 @@ pub(super) fn rank_sources(entry: &mut Value) {
     }
     if let Some(sources) = entry["Sources"].as_array_mut() {
         sources.sort_by_key(|source| Reverse(source["Precedence"].as_i64()));
+    }
+}
+
+fn exactness(end: &Value) -> u8 {
+    match (text(end, "Namespace"), text(end, "Name")) {
+        ("*", _) => 0,
+        (_, "*") => 1,
+        _ => 2,
+    }
+}
+
+fn route(entry: &mut Value) {
+    for parent in items_mut(entry, "/Parents") {
+        fill(parent, "Kind", "api-gateway");
+    }
+    for rule in items_mut(entry, "/Rules") {
+        for request in items_mut(rule, "/Matches") {
+            change_text(request.get_mut("Method"), str::to_uppercase);
+            if request["Path"]["Match"] == "" {
+                request["Path"] = json!({"Match": "prefix", "Value": "/"});
+            }
+        }
+        for service in items_mut(rule, "/Services") {
+            fill(service, "Weight", 1);
+        }
     }
 }
 

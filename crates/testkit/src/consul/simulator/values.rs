@@ -38,3 +38,10 @@ pub(super) fn remove(object: &mut Value, fields: &[&str]) {
         members.retain(|name, _| !fields.contains(&name.as_str()));
     }
 }
+
+/// Sets a field that is absent or zero.
+pub(super) fn fill(object: &mut Value, field: &str, value: impl Into<Value>) {
+    if object[field].is_null() || object[field] == "" || object[field] == 0 {
+        object[field] = value.into();
+    }
+}

@@ -1,18 +1,24 @@
 //! What Consul refuses in one entry, whatever the other entries are.
 
+mod intentions;
+mod newer;
+
 use std::collections::HashSet;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
+use super::Release;
 use super::normalize::hundredths;
 use super::values::{count, has, items, members, text};
 
 const METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
+const FAILOVER_TARGETS: [&str; 6] =
+    ["Service", "ServiceSubset", "Namespace", "Datacenters", "Targets", "SamenessGroup"];
 const PATHS: [&str; 3] = ["PathExact", "PathPrefix", "PathRegex"];
 
-pub(super) fn validate(entry: &Value) -> Result<()> {
+pub(super) fn validate(entry: &Value, release: Release) -> Result<()> {
     ensure!(entry["Name"] != "", "Name is required");
     meta(entry).map_err(listed)?;
     match text(entry, "Kind") {
@@ -35,8 +41,8 @@ pub(super) fn validate(entry: &Value) -> Result<()> {
         "service-resolver" => resolver(entry),
         "ingress-gateway" => ingress_gateway(entry),
         "terminating-gateway" => terminating_gateway(entry),
-        "service-intentions" => intentions(entry),
-        _ => Ok(()),
+        "service-intentions" => intentions::check(entry, release),
+        _ => newer::check(entry, release),
     }
 }
 
@@ -103,7 +109,7 @@ fn http_match(place: &str, separator: char, http: &Value) -> Result<()> {
     for (index, header) in items(http, "Header").iter().enumerate() {
         ensure!(header["Name"] != "", "{within}Header[{index}] missing required Name field");
         ensure!(
-            count(header, &["Present", "Exact", "Prefix", "Suffix", "Regex"]) == 1,
+            count(header, &["Present", "Exact", "Prefix", "Suffix", "Contains", "Regex"]) == 1,
             "{within}Header[{index}] should only contain one of Present, Exact, Prefix, Suffix, or Regex"
         );
     }
@@ -152,7 +158,7 @@ fn resolver(entry: &Value) -> Result<()> {
     for (subset, failover) in members(entry, "Failover") {
         ensure!(subset == "*" || is_subset(subset), "Bad Failover[{subset:?}]: not a valid subset");
         ensure!(
-            count(failover, &["Service", "ServiceSubset", "Namespace", "Datacenters"]) > 0,
+            count(failover, &FAILOVER_TARGETS) > 0,
             "Bad Failover[{subset:?}] one of Service, ServiceSubset, Namespace, or Datacenters is required"
         );
     }
@@ -212,64 +218,5 @@ fn terminating_gateway(entry: &Value) -> Result<()> {
             "Service {name:?} was specified more than once within a namespace"
         );
     }
-    Ok(())
-}
-
-fn intentions(entry: &Value) -> Result<()> {
-    wildcard("", text(entry, "Name"))?;
-    ensure!(!items(entry, "Sources").is_empty(), "At least one source is required");
-    let mut seen = HashSet::new();
-    for (index, source) in items(entry, "Sources").iter().enumerate() {
-        let (place, name) = (format!("Sources[{index}]"), text(source, "Name"));
-        ensure!(!name.is_empty(), "{place}.Name is required");
-        wildcard(&format!("{place}."), name)?;
-        ensure!(
-            text(source, "Description").len() <= 512,
-            "{place}.Description exceeds maximum length 512"
-        );
-        ensure!(
-            has(source, "LegacyID") || !has(source, "LegacyMeta"),
-            "{place}.LegacyMeta must be omitted"
-        );
-        if has(source, "Permissions") {
-            ensure!(
-                !has(source, "Action"),
-                "{place}.Action must be omitted if Permissions are specified"
-            );
-            ensure!(
-                entry["Name"] != "*",
-                "{place}.Permissions cannot be specified on intentions with wildcarded destinations"
-            );
-        } else {
-            action(&place, source)?;
-        }
-        ensure!(source["Type"] == "consul", "{place}.Type must be set to 'consul'");
-        for (index, permission) in items(source, "Permissions").iter().enumerate() {
-            let place = format!("{place}.Permissions[{index}]");
-            action(&place, permission)?;
-            let http = permission["HTTP"]
-                .as_object()
-                .with_context(|| format!("{place}.HTTP is required"))?;
-            ensure!(!http.is_empty(), "{place}.HTTP should not be empty");
-            http_match(&format!("{place}.HTTP"), '.', &permission["HTTP"])?;
-        }
-        ensure!(seen.insert(name), "{place} defines {name:?} more than once");
-    }
-    Ok(())
-}
-
-fn wildcard(place: &str, name: &str) -> Result<()> {
-    ensure!(
-        name == "*" || !name.contains('*'),
-        "{place}Name: wildcard character '*' cannot be used with partial values"
-    );
-    Ok(())
-}
-
-fn action(place: &str, owner: &Value) -> Result<()> {
-    ensure!(
-        matches!(text(owner, "Action"), "allow" | "deny"),
-        "{place}.Action must be set to 'allow' or 'deny'"
-    );
     Ok(())
 }
