@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 use palisade_consul::acl::{POLICIES, Route, TOKENS, names, text_of};
 use palisade_consul::{Consul, Scope};
-use palisade_http::Interrupt;
+use palisade_http::signals;
 use palisade_model::Json;
 
 use crate::connection::Connection;
@@ -41,7 +41,7 @@ pub enum ReplicationState {
 impl Cluster {
     pub fn connect(connection: &Connection, desired: &Desired) -> Result<Self> {
         let settings = connection.settings(&desired.legacy_connection)?;
-        let entry = Consul::connect(&settings, Interrupt::new())?;
+        let entry = Consul::connect(&settings, signals::interrupt())?;
         let known = Route::from(&entry).datacenters()?;
         let entry_datacenter = known.first().context("Consul names no datacenter")?.clone();
         let primary = Some(entry.primary_datacenter()?)
@@ -55,7 +55,7 @@ impl Cluster {
                 palisade_consul::Connection { address: address.clone(), ..settings.clone() };
             agents.insert(
                 name.clone(),
-                Consul::connect(&settings, Interrupt::new())
+                Consul::connect(&settings, signals::interrupt())
                     .with_context(|| format!("the address of {name}"))?,
             );
         }

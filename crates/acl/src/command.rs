@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use palisade_model::duration;
+use palisade_output::{print_styled, say, warn};
 
 use crate::apply::{self, Event, Operator};
 use crate::connection::Connection;
@@ -113,12 +114,12 @@ impl Command {
         match self {
             Self::Check(paths) => {
                 let desired = paths.load(Secrets::IfAvailable)?;
-                say(&format!("No errors in {}.", counted(desired.count(), "object", "objects")));
+                say(format!("No errors in {}.", counted(desired.count(), "object", "objects")));
             }
             Self::Plan(PlanArguments { scope, detailed_exitcode, json, connection }) => {
                 let plan = apply::preview(&scope.load()?, &connection, scope.options())?;
                 if json {
-                    say(&format!("{:#}", plan.to_json()));
+                    say(format!("{:#}", plan.to_json()));
                 } else {
                     Terminal { auto_approve: false }.tell(Event::Planned(&plan));
                 }
@@ -140,7 +141,7 @@ impl Command {
                 };
                 apply::apply(&scope.load()?, &connection, &options, &Terminal { auto_approve })?;
             }
-            Self::Export(arguments) => export::run(&arguments)?.iter().for_each(|note| warn(note)),
+            Self::Export(arguments) => export::run(&arguments)?.iter().for_each(warn),
             Self::Schema => say(include_str!("../schema.json").trim_end()),
         }
         Ok(ExitCode::SUCCESS)
@@ -156,7 +157,7 @@ impl Paths {
         if secrets == Secrets::IfAvailable {
             files::check::links(&desired, None, &mut problems);
         }
-        problems.finish()?.iter().for_each(|warning| warn(warning));
+        problems.finish()?.iter().for_each(warn);
         Ok(desired)
     }
 }
@@ -179,20 +180,20 @@ impl Operator for Terminal {
     fn tell(&self, event: Event<'_>) {
         match event {
             Event::Planned(plan) => {
-                plan.warnings.iter().for_each(|warning| warn(warning));
-                say(&plan.to_string());
+                plan.warnings.iter().for_each(warn);
+                say(plan.to_string());
             }
             Event::Bootstrapped(path) => {
-                say(&format!("Bootstrapped. The new management token is in {}.", path.display()))
+                say(format!("Bootstrapped. The new management token is in {}.", path.display()))
             }
             Event::Wrote { step, done, total } => {
-                say(&format!("[{done}/{total}] {}d {}", step.action.name(), step.title()))
+                say(format!("[{done}/{total}] {}d {}", step.action.name(), step.title()))
             }
             Event::HandedOver(datacenter) => {
-                say(&format!("Gave the agent in {datacenter} the replication token."))
+                say(format!("Gave the agent in {datacenter} the replication token."))
             }
-            Event::Waiting(datacenter) => say(&format!("Waiting for {datacenter} to replicate...")),
-            Event::Warning(text) => warn(&text),
+            Event::Waiting(datacenter) => say(format!("Waiting for {datacenter} to replicate...")),
+            Event::Warning(text) => warn(text),
             Event::Finished { is_held: true } => {
                 say(
                     "Replication is held. Restore the config entries, then apply again without --hold-replication.",
@@ -206,8 +207,7 @@ impl Operator for Terminal {
         if self.auto_approve {
             return Ok(true);
         }
-        write!(io::stdout(), "\n{question} Only \"yes\" goes on: ")?;
-        io::stdout().flush()?;
+        print_styled(&format!("\n{question} Only \"yes\" goes on: "));
         let mut answer = String::new();
         ensure!(
             io::stdin().read_line(&mut answer)? > 0,
@@ -215,13 +215,4 @@ impl Operator for Terminal {
         );
         Ok(answer.trim().eq_ignore_ascii_case("yes"))
     }
-}
-
-/// A closed pipe must not stop an apply half-way, so failures to print are passed over.
-fn say(line: &str) {
-    drop(writeln!(io::stdout(), "{line}"));
-}
-
-fn warn(line: &str) {
-    drop(writeln!(io::stderr(), "{line}"));
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use palisade_consul::{Consul, Scope};
-use palisade_http::Interrupt;
+use palisade_http::signals;
 
 use crate::desired::LegacyConnection;
 use crate::files::read_text;
@@ -59,7 +59,7 @@ impl Connection {
             datacenter,
             ..self.settings(&LegacyConnection::default())?
         };
-        Ok(Consul::connect(&settings, Interrupt::new())?.within(self.scope()))
+        Ok(Consul::connect(&settings, signals::interrupt())?.within(self.scope()))
     }
 
     pub(crate) fn scope(&self) -> Scope {

@@ -1,22 +1,23 @@
-//! Requests to Consul: routing, the datacenters' names, and which failures pass.
+//! Requests to Consul: routing, and the datacenters' names.
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use palisade_http::{Client, Interrupt, Locks, Method, ReadAhead, Request, Verdict};
+use palisade_http::{Client, Interrupt, Locks, Method, ReadAhead, Request};
 use palisade_model::Json;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
-use crate::{Connection, Scope, Target};
+use crate::{Connection, OnExisting, Scope, Target};
 
 pub struct Consul {
     pub http: Client,
     /// Replaced by a login.
     pub token: String,
     pub(crate) is_logged_in: bool,
+    pub on_existing: OnExisting,
     /// For read-modify-write of an object that has no check-and-set.
     pub locks: Locks,
     pub(crate) datacenter: String,
@@ -32,15 +33,14 @@ impl Consul {
     /// Sends no request.
     pub fn connect(connection: &Connection, interrupt: Interrupt) -> Result<Self> {
         let settings = palisade_http::Settings {
-            judge,
-            landmark: Some("/v1/status/leader"),
-            signature: Some("x-consul-default-acl-policy"),
+            dialect: crate::refusal::DIALECT,
             ..connection.http_settings()?
         };
         Ok(Self {
             http: Client::new(settings, interrupt)?,
             token: connection.resolve_token()?,
             is_logged_in: false,
+            on_existing: OnExisting::default(),
             locks: Locks::default(),
             datacenter: connection.datacenter.clone(),
             namespace: connection.tenancy_setting("CONSUL_NAMESPACE", "x-consul-namespace"),
@@ -143,7 +143,8 @@ impl Consul {
 
     fn get_if_allowed(&self, path: &str) -> Result<Option<Json>> {
         match self.get(path).fetch() {
-            Err(error) if matches!(error.status(), Some(401 | 403 | 404)) => Ok(None),
+            Err(error) if matches!(error.status(), Some(401 | 403)) => Ok(None),
+            Err(error) if error.is_no_endpoint() => Ok(None),
             outcome => Ok(Some(outcome?)),
         }
     }
@@ -205,34 +206,5 @@ fn remember(cell: &Mutex<Option<String>>, find: impl FnOnce() -> Result<String>)
     match &*cell {
         Some(known) => Ok(known.clone()),
         None => Ok(cell.insert(find()?).clone()),
-    }
-}
-
-/// Consul answers 500 for permanent faults too, so the text decides.
-fn judge(status: u16, text: &str) -> Verdict {
-    const REFUSED: &[&str] = &[
-        "No cluster leader",
-        "The ACL system is currently in legacy mode",
-        "rpc error getting client",
-        "No known Consul servers",
-        "Not ready to serve consistent reads",
-        "Raft leader not found",
-        "Remote DC has no server currently reachable",
-        "Intentions are read only while being upgraded",
-        "node is not the leader",
-        "rate limit exceeded",
-    ];
-    const UNSURE: &[&str] = &[
-        "leadership lost",
-        "call: EOF",
-        "stream closed",
-        "connection reset",
-        "i/o deadline reached",
-    ];
-    let says = |phrases: &[&str]| status == 500 && phrases.iter().any(|it| text.contains(it));
-    match () {
-        () if says(REFUSED) => Verdict::Refused,
-        () if says(UNSURE) => Verdict::Unsure,
-        () => Verdict::of_status(status),
     }
 }

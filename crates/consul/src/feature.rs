@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::{Error, Result};
-use palisade_http::{Backoff, Request};
+use anyhow::{Error, Result, bail};
+use palisade_http::{Backoff, Proof, Request};
 use palisade_model::{Codec, Json};
 
-use crate::Consul;
+use crate::{Consul, Refusal, Says};
 
 pub const ENTERPRISE: &str = "Consul Enterprise";
+
+/// For the writes of Enterprise that return nothing: a body that is empty, or `true`.
+pub const DONE: Proof =
+    Proof::Judged(|it| Proof::Empty(200).is_met_by(it) || Proof::True.is_met_by(it));
 
 const DELETION_BUDGET: Duration = Duration::from_secs(120);
 
@@ -21,14 +25,25 @@ pub const GO_TIME: Codec = Codec {
     },
 };
 
-/// Explains the bare 404 of a server that lacks an endpoint.
+#[derive(Debug, thiserror::Error)]
+#[error("this needs {0}")]
+struct MissingFeature(&'static str);
+
+/// Explains the failure of a server that lacks an endpoint, or has it turned off.
 pub fn needs(server: &'static str) -> impl Fn(Error) -> Error {
-    move |error| match error.downcast_ref::<palisade_http::Error>() {
-        Some(cause) if cause.is_not_found() && cause.text().is_empty() => {
-            error.context(format!("this needs {server}"))
+    move |error| {
+        let lacks_endpoint = error.downcast_ref().is_some_and(palisade_http::Error::is_no_endpoint);
+        if lacks_endpoint || error.says(Refusal::PeeringDisabled) {
+            error.context(MissingFeature(server))
+        } else {
+            error
         }
-        _ => error,
     }
+}
+
+/// Whether the cluster cannot hold any object of the kind that was asked for.
+pub fn is_missing_feature(error: &Error) -> bool {
+    error.is::<MissingFeature>() || error.says(Refusal::AclsDisabled)
 }
 
 /// Lists what is not on its way out.
@@ -44,15 +59,19 @@ pub fn is_living(object: &Json) -> bool {
 
 /// Deletes such an object and waits for its removal, before which its name cannot be used again.
 pub fn delete_and_wait(consul: &Consul, delete: &Request, read: &Request) -> Result<()> {
-    match delete.send() {
-        Err(error) if error.is_not_found() => return Ok(()),
-        outcome => outcome?,
-    };
-    for wait in Backoff::new(Duration::from_millis(100), Duration::from_secs(2), DELETION_BUDGET) {
-        if read.find::<Json>()?.is_none() {
-            break;
+    // The reads that follow are the proof.
+    match delete.clone().proven_by(DONE).send() {
+        Err(error) if !error.is_not_found() => return Err(error.into()),
+        _ => {}
+    }
+    let mut waits =
+        Backoff::new(Duration::from_millis(100), Duration::from_secs(2), DELETION_BUDGET);
+    while let Some(object) = read.find::<Json>()? {
+        match waits.next() {
+            Some(wait) => consul.http.pause(wait, "for Consul to finish a deletion")?,
+            None if is_living(&object) => bail!("Consul took the delete, but still has the object"),
+            None => break,
         }
-        consul.http.pause(wait)?;
     }
     Ok(())
 }

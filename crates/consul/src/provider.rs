@@ -5,7 +5,7 @@ use palisade_model::Model;
 use palisade_plugin::{Catalog, Interrupt, Provider};
 
 use crate::login::{self, Login};
-use crate::{Connection, Consul, Scope};
+use crate::{Connection, Consul, OnExisting, Scope};
 
 /// Manages Consul. It takes the place of hashicorp/consul with no change to configuration or state.
 #[derive(Model)]
@@ -14,6 +14,10 @@ pub struct ConsulProvider {
     connection: Connection,
     #[field(flatten)]
     login: Login,
+    /// What creating a config entry, service, node or catalog entry does if it exists with other
+    /// content: `fail`, the default, or `overwrite`, as hashicorp/consul does.
+    #[field(one_of = &["fail", "overwrite"])]
+    on_existing: String,
 }
 
 impl Provider for ConsulProvider {
@@ -32,6 +36,9 @@ impl Provider for ConsulProvider {
 
     fn connect(self, interrupt: Interrupt) -> Result<Consul> {
         let mut consul = Consul::connect(&self.connection, interrupt)?;
+        if self.on_existing == "overwrite" {
+            consul.on_existing = OnExisting::Overwrite;
+        }
         self.login.perform(&mut consul)?;
         // Only now, since the auth method need not be in this namespace.
         Ok(consul.within(Scope { namespace: self.connection.namespace, ..Scope::default() }))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
-use palisade_http::{Client, Interrupt, Settings};
+use palisade_http::{Client, Interrupt, Proof, Settings};
 use url::{Position, Url};
 
 /// Sends `request` once. A refusal is an answer like any other.
@@ -21,7 +21,8 @@ pub fn send(request: http::Request<Bytes>, interrupt: &Interrupt) -> Result<http
         ..Settings::new(&url[..Position::BeforePath])
     };
     let client = Client::new(settings, interrupt.clone())?;
-    let mut request = client.request(parts.method, url.path()).body(body);
+    let mut request =
+        client.request(parts.method, url.path()).body(body).proven_by(Proof::AnySuccess);
     for (name, value) in url.query_pairs() {
         request = request.query(&name, value);
     }

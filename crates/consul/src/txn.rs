@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use palisade_http::{Error, ErrorKind, Result};
+use palisade_http::{Error, ErrorKind, Proof, Result};
 use palisade_model::Json;
 use palisade_model::api::member;
 use serde::de::{self, DeserializeOwned};
@@ -84,7 +84,7 @@ pub fn run<T: DeserializeOwned>(
     let placement = consul.placement(target)?;
     let placed: Vec<Json> = operations.iter().map(|it| placed(it.clone(), &placement)).collect();
     let request = consul.put("/v1/txn").to(target).json(&placed).tolerate(409);
-    let outcome: Outcome<T> = request.fetch()?;
+    let outcome: Outcome<T> = request.proven_by(Proof::Member("Results")).fetch()?;
     let is_refusal = |failure: &&Failure| !failure.what.contains("doesn't exist");
     let Some(refusal) = outcome.errors.iter().find(is_refusal) else {
         return Ok(outcome);

@@ -1,8 +1,12 @@
 //! Creates that end, by Ctrl-C or a long outage, before it is known whether they took effect.
 
+use std::collections::HashMap;
+
 use anyhow::{Error, Result};
-use palisade_model::Attribute;
+use palisade_http::Request;
+use palisade_model::{Attribute, Json};
 use palisade_plugin::Context;
+use parking_lot::Mutex;
 
 use crate::Consul;
 
@@ -10,23 +14,58 @@ pub fn may_have_landed(error: &Error) -> bool {
     error.downcast_ref::<palisade_http::Error>().is_some_and(|it| it.may_have_landed)
 }
 
-/// For a failure of the read that was to say whether a write landed.
-pub fn left_open(mut error: Error) -> Error {
-    if let Some(failure) = error.downcast_mut::<palisade_http::Error>() {
-        failure.may_have_landed = true;
-    }
-    error
-}
-
 /// Puts `object` in the state if `outcome` leaves that open, so that no grant is left without an
-/// owner. If the write did not land, the next refresh drops it again.
+/// owner. The next refresh keeps it only if Consul holds it, with this content.
 pub fn record<T>(
     outcome: Result<T>,
     object: &impl Attribute,
     cx: &mut Context<Consul>,
 ) -> Result<T> {
+    record_since(Since::default(), outcome, object, cx)
+}
+
+/// [`record`], for a type whose `recover` has to tell the object from older ones.
+pub fn record_since<T>(
+    since: Since,
+    outcome: Result<T>,
+    object: &impl Attribute,
+    cx: &mut Context<Consul>,
+) -> Result<T> {
     if outcome.as_ref().is_err_and(may_have_landed) {
-        cx.checkpoint(object);
+        cx.checkpoint_unconfirmed(object, since.0.into());
     }
     outcome
+}
+
+/// A moment in Consul's history, as a Raft index.
+#[derive(Clone, Copy, Default)]
+pub struct Since(u64);
+
+#[derive(Default)]
+struct FirstSeen(Mutex<HashMap<String, Since>>);
+
+impl Since {
+    pub fn from_clue(clue: &Json) -> Self {
+        Self(clue.as_u64().unwrap_or_default())
+    }
+
+    /// Later than the creation of all that `list` holds now.
+    pub fn now(list: &Request) -> Result<Self> {
+        let answer = list.send()?;
+        Ok(Self(answer.header("x-consul-index").and_then(|it| it.parse().ok()).unwrap_or_default()))
+    }
+
+    /// [`Self::now`] when this run first asked. That does for objects with unique names.
+    pub fn this_run(consul: &Consul, list: &Request) -> Result<Self> {
+        let shared = consul.shared::<FirstSeen>();
+        let mut known = shared.0.lock();
+        match known.get(&list.cache_key()) {
+            Some(since) => Ok(*since),
+            None => Ok(*known.entry(list.cache_key()).or_insert(Self::now(list)?)),
+        }
+    }
+
+    pub fn precedes(self, object: &Json) -> bool {
+        object.get("CreateIndex").and_then(Json::as_u64).is_some_and(|index| index > self.0)
+    }
 }

@@ -84,17 +84,12 @@ pub fn read(
             at_home.for_each(|it| it.object.set("datacenter", Value::Null));
             Ok(objects)
         });
-        if !found.as_ref().is_err_and(is_absent_feature) {
+        // A cluster without the feature has no such objects, so nothing is missed.
+        if !found.as_ref().is_err_and(palisade_consul::is_missing_feature) {
             estate.add(kind, area, found, filter);
         }
     }
     Ok(estate)
-}
-
-/// A cluster without the feature has no such objects, so nothing is missed.
-fn is_absent_feature(error: &anyhow::Error) -> bool {
-    let text = format!("{error:#}");
-    ["this needs Consul", "ACL support disabled"].iter().any(|it| text.contains(it))
 }
 
 /// A destroy that took the token in use would lock Terraform out halfway.

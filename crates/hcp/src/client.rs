@@ -2,23 +2,42 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use palisade_http::{Backoff, Client, Method, Request};
-use palisade_model::{Json, duration};
+use anyhow::{Context as _, Result, bail};
+use palisade_http::{Backoff, Client, Dialect, Method, NotFound, Proof, Request};
+use palisade_model::{Attribute, Json, duration};
+use palisade_plugin::Context;
 
 use crate::location::Location;
 use crate::login::Login;
 
 const RESOURCE_MANAGER: &str = "/resource-manager/2019-12-10";
-const OPERATIONS: Collection = Collection { service: "/operation/2020-05-05", name: "operations" };
+const OPERATIONS: Collection =
+    Collection { service: "/operation/2020-05-05", name: "operations", member: "operation" };
 /// How long HCP holds a request for an operation that is not done.
 const LONG_POLL: Duration = Duration::from_secs(5);
+
+/// The state of an object that HCP could not build.
+pub const FAILED: &str = "FAILED";
+
+/// Each change is answered with the operation that carries it out.
+pub const OPERATION: Proof = Proof::Member("operation");
+
+pub const DIALECT: Dialect = Dialect {
+    // HCP's errors are gRPC's, as JSON.
+    not_found: |answer| {
+        let is_own = ["message", "details"].iter().all(|key| Proof::Member(key).is_met_by(answer));
+        if is_own { NotFound::Absent } else { NotFound::Foreign }
+    },
+    ..Dialect::PLAIN
+};
 
 /// A kind of object within a project.
 #[derive(Clone, Copy)]
 pub struct Collection {
     pub service: &'static str,
     pub name: &'static str,
+    /// What a request or an answer calls one of them.
+    pub member: &'static str,
 }
 
 pub struct Hcp {
@@ -38,21 +57,65 @@ impl Hcp {
         Ok(project.segment(&at.project_id).segment(kind.name))
     }
 
-    /// The object under `key` in the answer; `None` once it is deleted.
-    pub fn find(
+    /// `None` once it is deleted.
+    pub fn find(&self, kind: Collection, at: &Location, id: &str) -> Result<Option<Json>> {
+        let read = self.request(Method::GET, kind, at)?.segment(id);
+        let answer: Option<Json> = read.proven_by(Proof::Member(kind.member)).find()?;
+        let object = answer.and_then(|mut it| it.get_mut(kind.member).map(Json::take));
+        Ok(object.filter(|it| it["state"] != "DELETED"))
+    }
+
+    /// Creates `order` once, and waits for it. `resource` reaches the state if it may exist.
+    pub fn create(
+        cx: &mut Context<Self>,
+        resource: &impl Attribute,
+        kind: Collection,
+        at: &Location,
+        order: &Json,
+        limit: Duration,
+    ) -> Result<()> {
+        let (hcp, id) = (cx.client, text(order, "/id")?);
+        let post = hcp.request(Method::POST, kind, at)?.proven_by(OPERATION);
+        let post = post.json(&serde_json::json!({kind.member: order}));
+        let answer = hcp
+            .http
+            .create_once(|| post.fetch().map(Some), || Ok(hcp.find(kind, at, id)?.map(|_| None)))
+            .inspect_err(|error| {
+                if error.downcast_ref::<palisade_http::Error>().is_some_and(|it| it.may_have_landed)
+                {
+                    cx.checkpoint_unconfirmed(resource, Json::Null);
+                }
+            })?;
+        cx.checkpoint(resource);
+        match answer {
+            Some(answer) => hcp.wait(at, &answer, limit),
+            None => hcp.await_built(kind, at, id, limit),
+        }
+    }
+
+    /// Waits for an object whose operation is not known.
+    pub fn await_built(
         &self,
         kind: Collection,
         at: &Location,
         id: &str,
-        key: &str,
-    ) -> Result<Option<Json>> {
-        let answer: Option<Json> = self.request(Method::GET, kind, at)?.segment(id).find()?;
-        let object = answer.map(|mut it| it.get_mut(key).map(Json::take).unwrap_or_default());
-        Ok(object.filter(|it| it["state"] != "DELETED"))
+        limit: Duration,
+    ) -> Result<()> {
+        let mut pauses = Backoff::new(Duration::from_millis(100), LONG_POLL, limit);
+        loop {
+            let object = self.find(kind, at, id)?.with_context(|| format!("{id} is gone"))?;
+            match object["state"].as_str() {
+                Some("PENDING" | "CREATING") => {}
+                Some(FAILED) => bail!("HCP failed to build {id}"),
+                _ => return Ok(()),
+            }
+            let late = || format!("{id} is still being built; allow more in `timeouts`");
+            self.http.pause(pauses.next().with_context(late)?, "for HCP to build it")?;
+        }
     }
 
     pub fn delete(&self, kind: Collection, at: &Location, id: &str, limit: Duration) -> Result<()> {
-        match self.request(Method::DELETE, kind, at)?.segment(id).find()? {
+        match self.request(Method::DELETE, kind, at)?.segment(id).proven_by(OPERATION).find()? {
             Some(answer) => self.wait(at, &answer, limit),
             None => Ok(()),
         }
@@ -65,7 +128,8 @@ impl Hcp {
         loop {
             let request = self.request(Method::GET, OPERATIONS, at)?.segment(id).segment("wait");
             let seconds = LONG_POLL.min(pauses.left()).as_secs().max(1);
-            let progress: Json = request.query("timeout", format!("{seconds}s")).fetch()?;
+            let progress: Json =
+                request.query("timeout", format!("{seconds}s")).proven_by(OPERATION).fetch()?;
             let operation = &progress["operation"];
             match (operation["state"].as_str(), &operation["error"]) {
                 (Some("DONE"), Json::Null) => return Ok(()),
@@ -76,7 +140,7 @@ impl Hcp {
                 let limit = duration::display(limit.as_nanos().try_into().unwrap_or(i64::MAX));
                 bail!("HCP's operation {id} is not done after {limit}; allow more in `timeouts`");
             };
-            self.http.pause(pause)?;
+            self.http.pause(pause, "for HCP's operation")?;
         }
     }
 

@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use palisade_http::Method;
 use palisade_model::{Codec, Model, Schema, format};
 use palisade_plugin::{Context, DataSource, Resource, already_exists};
-use serde_json::json;
 
-use crate::client::{Collection, Hcp};
+use crate::client::{Collection, FAILED, Hcp};
 use crate::formats;
 use crate::location::Location;
 use crate::timeouts::{Step, Timeouts, limit};
 
-const NETWORKS: Collection = Collection { service: "/network/2020-09-07", name: "networks" };
+const NETWORKS: Collection =
+    Collection { service: "/network/2020-09-07", name: "networks", member: "network" };
 const USUAL_WAIT: Duration = Duration::from_mins(10);
 const LOWER_CASE: Codec =
     Codec { encode: |json| json.as_str().map(str::to_lowercase).into(), decode: |json| json };
@@ -69,7 +68,7 @@ impl Hvn {
 
     fn find(&self, hcp: &Hcp) -> Result<Option<Self>> {
         let location = hcp.locate(&self.location)?;
-        let Some(answer) = hcp.find(NETWORKS, &location, &self.hvn_id, "network")? else {
+        let Some(answer) = hcp.find(NETWORKS, &location, &self.hvn_id)? else {
             return Ok(None);
         };
         Ok(Some(self.updated_from(&answer)?.placed(location)))
@@ -95,11 +94,19 @@ impl Resource for Hvn {
         let mut network = hvn.to_api();
         network["location"]["organization_id"] = at.organization_id.as_str().into();
         network["location"]["project_id"] = at.project_id.as_str().into();
-        let request = hcp.request(Method::POST, NETWORKS, &at)?;
-        let answer = request.json(&json!({"network": network})).fetch()?;
-        cx.checkpoint(&hvn);
-        hcp.wait(&at, &answer, limit(hvn.timeouts.as_ref(), Step::Create, USUAL_WAIT))?;
+        let limit = limit(hvn.timeouts.as_ref(), Step::Create, USUAL_WAIT);
+        Hcp::create(cx, &hvn, NETWORKS, &at, &network, limit)?;
         hvn.get(hcp)
+    }
+
+    fn resume(self, found: Self, cx: &mut Context<Hcp>) -> Result<Self> {
+        if found.state == FAILED {
+            found.delete(cx)?;
+            return self.create(cx);
+        }
+        let limit = limit(self.timeouts.as_ref(), Step::Create, USUAL_WAIT);
+        cx.client.await_built(NETWORKS, &found.location, &found.hvn_id, limit)?;
+        self.get(cx.client)
     }
 
     fn read(self, cx: &mut Context<Hcp>) -> Result<Option<Self>> {

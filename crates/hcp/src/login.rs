@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use palisade_http::{Client, Method};
+use palisade_http::{Client, Method, Proof};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use url::form_urlencoded::Serializer;
@@ -49,6 +49,7 @@ impl Login {
             .body(form)
             .secret(&self.secret)
             .repeatable(true)
+            .proven_by(Proof::Member("access_token"))
             .fetch()
             .context("cannot log in to HCP; check `client_id` and `client_secret`")?;
         Ok(current.insert((Instant::now(), grant)).1.access_token.clone())

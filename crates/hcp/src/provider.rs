@@ -7,7 +7,7 @@ use palisade_http::{Client, Settings};
 use palisade_model::Model;
 use palisade_plugin::{Catalog, Interrupt, Provider};
 
-use crate::client::Hcp;
+use crate::client::{self, Hcp};
 use crate::cluster::Cluster;
 use crate::hvn::Hvn;
 use crate::login::Login;
@@ -61,6 +61,7 @@ impl Provider for HcpProvider {
             let address = setting("", variable).unwrap_or(default);
             let mut settings =
                 Settings::new(format!("https://{}", address.trim_start_matches("https://")));
+            settings.dialect = client::DIALECT;
             settings.tls.insecure = match setting("", tls_variable).as_deref() {
                 None => false,
                 Some("insecure") => true,

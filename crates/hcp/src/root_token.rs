@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use palisade_http::Method;
+use palisade_http::{Method, Proof};
 use palisade_model::Model;
 use palisade_plugin::{Context, Resource};
 use serde_json::json;
@@ -74,14 +74,14 @@ impl Resource for RootToken {
 
     fn read(self, cx: &mut Context<Hcp>) -> Result<Option<Self>> {
         let (location, cluster) = self.cluster(cx.client)?;
-        let found = cx.client.find(CLUSTERS, &location, &cluster, "cluster")?;
+        let found = cx.client.find(CLUSTERS, &location, &cluster)?;
         Ok(found.map(|_| Self { location, ..self }))
     }
 
     /// HCP has no call that revokes a root token, but issuing another one voids it.
     fn delete(self, cx: &mut Context<Hcp>) -> Result<()> {
         let (location, cluster) = self.cluster(cx.client)?;
-        if cx.client.find(CLUSTERS, &location, &cluster, "cluster")?.is_some() {
+        if cx.client.find(CLUSTERS, &location, &cluster)?.is_some() {
             issue(cx.client, &location, &cluster)?;
         }
         Ok(())
@@ -100,8 +100,11 @@ impl Resource for RootToken {
 pub fn issue(hcp: &Hcp, at: &Location, cluster: &str) -> Result<(String, String)> {
     let request =
         hcp.request(Method::POST, CLUSTERS, at)?.segment(cluster).segment("master-acl-tokens");
-    let answer =
-        request.json(&json!({"id": cluster, "location": at.to_json()})).repeatable(true).fetch()?;
+    let answer = request
+        .json(&json!({"id": cluster, "location": at.to_json()}))
+        .repeatable(true)
+        .proven_by(Proof::Member("acl_token"))
+        .fetch()?;
     Ok((
         text(&answer, "/acl_token/accessor_id")?.into(),
         text(&answer, "/acl_token/secret_id")?.into(),

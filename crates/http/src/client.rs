@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use palisade_output::log;
+use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use tokio::runtime::Runtime;
+use tokio::time::timeout;
 use url::Url;
 
-use crate::grace::last_look;
+use crate::grace::{last_look, reprieve};
 use crate::pace::Pace;
 use crate::retry::Outage;
 use crate::settings::fault;
@@ -21,6 +24,8 @@ pub struct Client {
     pub(crate) interrupt: Interrupt,
     pub(crate) outage: Outage,
     pub(crate) pace: Pace,
+    /// Whether the server signs its answers, once that is known.
+    pub(crate) signs: Mutex<Option<bool>>,
 }
 
 impl Client {
@@ -37,6 +42,7 @@ impl Client {
             interrupt,
             outage: Outage::default(),
             pace: Pace::default(),
+            signs: Mutex::default(),
         })
     }
 
@@ -55,41 +61,63 @@ impl Client {
         Backoff::new(Duration::from_millis(100), Duration::from_secs(4), self.settings.retry_for)
     }
 
-    /// Sleeps, unless interrupted.
-    pub fn pause(&self, duration: Duration) -> Result<()> {
-        let wait = async { tokio::time::timeout(duration, self.interrupt.cancelled()).await };
-        match self.runtime.block_on(wait) {
-            Ok(()) => Err(Error::new("waiting", ErrorKind::Interrupted)),
-            Err(_) => Ok(()),
+    /// Sleeps, unless interrupted. `reason` is for the log, and must hold no secret.
+    pub fn pause(&self, duration: Duration, reason: &str) -> Result<()> {
+        log::debug(format_args!("waiting {duration:.1?}: {reason}"));
+        let stop = async {
+            self.interrupt.cancelled().await;
+            tokio::time::sleep(reprieve()).await;
+        };
+        let is_stopped = self.interrupt.is_cancelled() && reprieve().is_zero();
+        if is_stopped || self.runtime.block_on(async { timeout(duration, stop).await }).is_ok() {
+            return Err(Error::new("waiting", ErrorKind::Interrupted));
         }
+        Ok(())
     }
 
-    /// Runs a `create` that is not safe to repeat. When its answer is lost, `find` says whether it
-    /// took effect; only if it did not is it sent again.
-    pub fn create_once<T, E: From<Error>>(
+    /// Runs a `create` that is not safe to repeat. When its outcome is unknown, `find` says whether
+    /// it took effect; only if it did not is it sent again.
+    ///
+    /// The error says `may_have_landed` whenever the object may exist, or may still come to.
+    pub fn create_once<T>(
         &self,
         mut create: impl FnMut() -> Result<T>,
-        mut find: impl FnMut() -> Result<Option<T>, E>,
-    ) -> Result<T, E> {
-        let (mut backoff, mut unsure) = (self.backoff(), false);
+        mut find: impl FnMut() -> anyhow::Result<Option<T>>,
+    ) -> anyhow::Result<T> {
+        let (mut backoff, mut is_unsure) = (self.backoff(), false);
         loop {
             let error = match create() {
                 Ok(created) => return Ok(created),
                 Err(error) => error,
             };
             // A refusal as a duplicate may be on account of an earlier attempt that landed late.
-            unsure |= error.may_have_landed;
-            if error.is_interrupted() {
-                let found = unsure.then(|| last_look(&mut find).ok().flatten()).flatten();
-                return found.ok_or_else(|| Error { may_have_landed: unsure, ..error }.into());
+            is_unsure |= error.may_have_landed;
+            if !is_unsure && !error.is_unexplained {
+                return Err(error.into());
             }
-            if unsure && let Some(found) = find()? {
-                return Ok(found);
+            log::debug(format_args!("looking for what a create may have made: {error}"));
+            let left_open = Error { may_have_landed: true, ..error.clone() };
+            let mut found = find();
+            if found.is_err() && self.interrupt.is_cancelled() {
+                found = last_look(&mut find);
             }
-            match backoff.next().filter(|_| error.may_have_landed) {
-                Some(wait) => self.pause(wait).map_err(|_| error)?,
-                None => return Err(error.into()),
+            match found {
+                Ok(Some(found)) => return Ok(found),
+                Ok(None) if error.may_have_landed => {}
+                Ok(None) if error.status().is_some_and(|status| status != 429) => {
+                    return Err(error.into());
+                }
+                Ok(None) => return Err(left_open.into()),
+                Err(_) if error.is_interrupted() => return Err(left_open.into()),
+                Err(cause) => {
+                    let outcome = anyhow::Error::from(left_open);
+                    return Err(
+                        outcome.context(format!("cannot tell what was created ({cause:#})"))
+                    );
+                }
             }
+            let wait = backoff.next().ok_or_else(|| left_open.clone())?;
+            self.pause(wait, "it was not created, and is sent again").map_err(|_| left_open)?;
         }
     }
 }

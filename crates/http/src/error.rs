@@ -10,12 +10,23 @@ pub struct Error {
     pub kind: ErrorKind,
     /// The request may have taken effect all the same.
     pub may_have_landed: bool,
+    /// The server failed in words that are not known to mean that it changed nothing.
+    pub is_unexplained: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ErrorKind {
     #[error("the server answered {status}: {text}")]
     Status { status: u16, text: String },
+    #[error("the server has no such endpoint")]
+    NoEndpoint,
+    /// An answer that is not the server's, or not one that its API defines.
+    #[error(
+        "the answer ({0}) is not the server's. Check the address, and any proxy or load balancer"
+    )]
+    Foreign(String),
+    #[error("the answer is larger than the limit of {mib} MiB")]
+    TooLarge { mib: usize },
     #[error("{0}")]
     Network(String),
     #[error("the answer is not the JSON expected ({0})")]
@@ -28,7 +39,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub fn new(action: impl Into<String>, kind: ErrorKind) -> Self {
-        Self { action: action.into(), kind, may_have_landed: false }
+        Self { action: action.into(), kind, may_have_landed: false, is_unexplained: false }
     }
 
     pub(crate) fn invalid(action: &str, cause: impl std::fmt::Display) -> Self {
@@ -50,8 +61,13 @@ impl Error {
         }
     }
 
+    /// The server itself says that there is no such object.
     pub fn is_not_found(&self) -> bool {
         self.status() == Some(404)
+    }
+
+    pub fn is_no_endpoint(&self) -> bool {
+        matches!(self.kind, ErrorKind::NoEndpoint)
     }
 
     pub fn is_interrupted(&self) -> bool {

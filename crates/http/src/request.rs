@@ -1,4 +1,4 @@
-//! One request, and its answer.
+//! One request.
 
 use std::time::Duration;
 
@@ -9,14 +9,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use crate::grace::OnInterrupt;
 use crate::settings::header;
-use crate::{Client, Error, ErrorKind, Method, Result};
+use crate::{Client, Error, Method, Proof, Response, Result};
 
 const SEGMENT: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'*');
 const MAX_ERROR_CHARACTERS: usize = 2000;
 /// Hiding anything shorter would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
+const MAX_ANSWER_MIB: usize = 256;
 
 #[derive(Clone)]
 #[must_use]
@@ -30,28 +32,35 @@ pub struct Request<'a> {
     secrets: Vec<String>,
     fault: Option<String>,
     tolerated: Option<u16>,
+    proof: Option<Proof>,
+    pub(crate) is_signed: bool,
+    pub(crate) max_answer_mib: usize,
     pub(crate) timeout: Duration,
     pub(crate) retry_for: Duration,
     pub(crate) repeatable: bool,
-    pub(crate) interruptible: bool,
+    pub(crate) on_interrupt: OnInterrupt,
 }
 
 impl<'a> Request<'a> {
     pub(crate) fn new(client: &'a Client, method: Method, path: &str) -> Self {
+        let credentials = client.settings.basic_auth.iter().chain(&client.settings.headers);
         Self {
             client,
             repeatable: method.is_idempotent(),
+            proof: method.is_safe().then_some(Proof::Json),
             method,
             path: format!("{}{path}", client.base_url.path().trim_end_matches('/')),
             query: Vec::new(),
             headers: client.headers.clone(),
             body: None,
-            secrets: client.settings.basic_auth.iter().map(|(_, it)| it.clone()).collect(),
+            secrets: credentials.map(|(_, secret)| secret.clone()).collect(),
             fault: None,
             tolerated: None,
             timeout: client.settings.timeout,
             retry_for: client.settings.retry_for,
-            interruptible: true,
+            is_signed: true,
+            max_answer_mib: MAX_ANSWER_MIB,
+            on_interrupt: OnInterrupt::Stop,
         }
     }
 
@@ -134,7 +143,27 @@ impl<'a> Request<'a> {
 
     /// Sent also after Ctrl-C, briefly: for clean-up, such as logging out.
     pub fn despite_interrupt(self) -> Self {
-        Self { interruptible: false, ..self }
+        Self { on_interrupt: OnInterrupt::SendBriefly, ..self }
+    }
+
+    /// Once it is sent, Ctrl-C does not cut it short: for an answer that is given only once.
+    pub fn irreplaceable(self) -> Self {
+        Self { on_interrupt: OnInterrupt::AwaitAnswer, ..self }
+    }
+
+    /// Names the answer that means success. A write is not sent without one.
+    pub fn proven_by(self, proof: Proof) -> Self {
+        Self { proof: Some(proof), ..self }
+    }
+
+    /// For an endpoint whose answers lack the server's [`crate::Signature`].
+    pub fn unsigned(self) -> Self {
+        Self { is_signed: false, ..self }
+    }
+
+    /// Takes a larger answer than the usual 256 MiB.
+    pub fn max_answer_mib(self, max_answer_mib: usize) -> Self {
+        Self { max_answer_mib, ..self }
     }
 
     /// Takes a JSON object with this status as an answer, for an endpoint that reports that way.
@@ -142,8 +171,12 @@ impl<'a> Request<'a> {
         Self { tolerated: Some(status), ..self }
     }
 
-    /// Any status from 300 up is an error.
+    /// Succeeds only on an answer that is the server's, and that meets the request's [`Proof`].
     pub fn send(&self) -> Result<Response> {
+        if self.proof.is_none() {
+            let bug = "Palisade hit a bug of its own (a write names no proof). Please report it.";
+            return Err(Error::invalid(&self.action(), bug));
+        }
         match &self.fault {
             Some(fault) => Err(Error::invalid(&self.action(), fault)),
             None => self.client.send(self),
@@ -154,7 +187,7 @@ impl<'a> Request<'a> {
         self.send()?.json()
     }
 
-    /// Like [`Self::fetch`], with `None` for 404.
+    /// Like [`Self::fetch`], with `None` for the server's own word that there is no such object.
     pub fn find<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         match self.send() {
             Err(error) if error.is_not_found() => Ok(None),
@@ -168,8 +201,24 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn is_answered_by(&self, response: &Response) -> bool {
-        response.status < 300
-            || (self.tolerated == Some(response.status) && response.body.starts_with(b"{"))
+        let is_tolerated =
+            self.tolerated == Some(response.status) && response.body.starts_with(b"{");
+        (response.status < 300 || is_tolerated)
+            && self.proof.is_some_and(|it| it.is_met_by(response))
+    }
+
+    /// A read of the same address.
+    pub(crate) fn as_read(&self) -> Self {
+        Self { method: Method::GET, body: None, ..self.clone() }
+    }
+
+    /// The action with its parameters, for the log.
+    pub(crate) fn line(&self) -> String {
+        let mut line = self.action();
+        for (index, (name, value)) in self.query.iter().enumerate() {
+            line += &format!("{}{name}={value}", if index == 0 { '?' } else { '&' });
+        }
+        self.redact(line)
     }
 
     pub(crate) fn is_write(&self) -> bool {
@@ -204,26 +253,5 @@ impl<'a> Request<'a> {
             request = request.body(body.clone());
         }
         request.headers(self.headers.clone())
-    }
-}
-
-pub struct Response {
-    pub status: u16,
-    pub body: Bytes,
-    pub(crate) headers: HeaderMap,
-    pub(crate) action: String,
-}
-
-impl Response {
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    /// The error gives only a position, since an answer may hold secrets.
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|error| {
-            let place = format!("line {}, column {}", error.line(), error.column());
-            Error::new(&self.action, ErrorKind::Malformed(place))
-        })
     }
 }

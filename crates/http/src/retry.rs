@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 pub enum Verdict {
     /// Another attempt would fail alike.
     Final,
+    /// Probably final, but a create is looked for all the same.
+    Unexplained,
     /// It took no effect, and may work later.
     Refused,
     /// It may have taken effect.
@@ -19,8 +21,10 @@ impl Verdict {
     /// What a status means on any server.
     pub fn of_status(status: u16) -> Self {
         match status {
-            429 | 503 => Self::Refused,
-            502 | 504 => Self::Unsure,
+            429 => Self::Refused,
+            // A proxy gives any of these, before it passes a request on and after.
+            408 | 500.. => Self::Unsure,
+            300..400 => Self::Unexplained,
             _ => Self::Final,
         }
     }
@@ -70,6 +74,10 @@ impl Outage {
         if self.last_answer.lock().is_none_or(|answered| answered < started) {
             *self.cause.lock() = Some((Instant::now(), cause.clone()));
         }
+    }
+
+    pub fn has_had_an_answer(&self) -> bool {
+        self.last_answer.lock().is_some()
     }
 
     pub fn end(&self) {

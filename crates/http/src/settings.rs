@@ -7,7 +7,7 @@ use std::time::Duration;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use crate::{Error, RateLimit, Result, Tls, Verdict, proxy};
+use crate::{Dialect, Error, RateLimit, Result, Tls, proxy};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -26,13 +26,7 @@ pub struct Settings {
     pub retry_for: Duration,
     /// Attempts wait their turn so as to stay within it.
     pub rate_limit: Option<RateLimit>,
-    /// Judges a status and body that are not a success.
-    pub judge: fn(u16, &str) -> Verdict,
-    /// A path that this kind of server always answers with JSON. A proxy or a wrong address also
-    /// says 404, so one counts as absence only while this path answers.
-    pub landmark: Option<&'static str>,
-    /// A header that only this kind of server sends, which spares asking for the landmark.
-    pub signature: Option<&'static str>,
+    pub dialect: Dialect,
 }
 
 impl Settings {
@@ -47,9 +41,7 @@ impl Settings {
             timeout: Duration::from_secs(30),
             retry_for: Duration::from_secs(30),
             rate_limit: None,
-            judge: |status, _| Verdict::of_status(status),
-            landmark: None,
-            signature: None,
+            dialect: Dialect::PLAIN,
         }
     }
 

@@ -4,11 +4,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 use palisade_model::{Json, Type};
 use palisade_plugin::{Context, Plan};
 
-use crate::client::may_have_landed;
+use crate::client::{Window, may_have_landed};
 use crate::fields::text;
 use crate::import::{import, import_forms, names};
-use crate::object::{Written, collection_of, text_of, with_text};
-use crate::{Client, Object, href};
+use crate::object::{Written, collection_of, recognises, text_of, with_text};
+use crate::{Client, Object, href, kind};
 
 /// Implements `Resource` for each object, and defines `register`, which adds them all to a catalog.
 macro_rules! resources {
@@ -39,6 +39,12 @@ macro_rules! resources {
             }
             fn delete(self, cx: &mut Context<Client>) -> Result<()> {
                 delete(&self, cx)
+            }
+            fn recover(self, clue: &Json, cx: &mut Context<Client>) -> Result<Option<Self>> {
+                recover(&self, clue, cx)
+            }
+            fn abandon(self, cx: &mut Context<Client>) -> Result<()> {
+                abandon(&self, cx)
             }
             fn import(id: &str, cx: &mut Context<Client>) -> Result<Self> {
                 import(cx.client, id)
@@ -176,6 +182,9 @@ fn send<T: Object>(
     let pce = cx.client;
     let outcome = prior.map_or_else(|| wanted.create(pce), |prior| wanted.update(pce, prior));
     *may_be_written = outcome.as_ref().err().is_none_or(may_have_landed);
+    if let Some(window) = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref::<Window>) {
+        cx.checkpoint_unconfirmed(wanted, window.to_clue());
+    }
     let (href, answer) = match outcome? {
         Written::Whole(answer) => (text(&answer["href"]).to_owned(), Some(answer)),
         Written::At(href) => (href, None),
@@ -191,6 +200,25 @@ fn send<T: Object>(
             .with_context(|| format!("{href} is gone, just after it was written"))?,
     };
     Ok((written, answer))
+}
+
+fn recover<T: Object>(sent: &T, clue: &Json, cx: &mut Context<Client>) -> Result<Option<T>> {
+    let (pce, window) = (cx.client, Window::from_clue(clue)?);
+    let collection = collection_of(sent, pce);
+    match pce.find_created(&collection, &sent.to_api(), || window, &recognises(sent))? {
+        Some(found) => read(&with_text(sent, "id", text(&found["href"])), cx),
+        None => Ok(None),
+    }
+}
+
+/// Singletons and reports may have been there before, and what is active may be a deny.
+fn abandon<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
+    let href = own_href(state)?;
+    let is_active = T::KIND.is_versioned() && cx.client.fetch(&href::active(&href))?.is_some();
+    if T::KIND.is_singleton || *T::KIND == kind::REPORT || is_active {
+        return Ok(());
+    }
+    state.delete(cx.client, &href)
 }
 
 fn delete<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {

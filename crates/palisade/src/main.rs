@@ -8,21 +8,23 @@ use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use palisade_output::{exit_code, say, warn};
+
 fn main() -> ExitCode {
     let outcome = match providers::started_as() {
         Some(provider) => palisade_plugin::serve(provider).map(|()| ExitCode::SUCCESS),
         None => run_command(env::args_os().collect()),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        warn(format!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }
 
 fn run_command(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     if let Some(task) = palisade_acl::ansible::task_arguments(&arguments) {
-        println!("{}", palisade_acl::ansible::run(task));
-        return Ok(ExitCode::SUCCESS);
+        say(palisade_acl::ansible::run(task).to_string());
+        return Ok(exit_code(ExitCode::SUCCESS, ExitCode::FAILURE));
     }
     commands::Cli::from_arguments(arguments).run()
 }

@@ -50,6 +50,9 @@ pub struct ResourceType {
     pub(crate) read: Operation<Value, Option<Value>>,
     pub(crate) update: Operation<(Value, Value), Value>,
     pub(crate) delete: Operation<Value, ()>,
+    pub(crate) recover: Operation<(Value, Json), Option<Value>>,
+    pub(crate) resume: Operation<(Value, Value), Value>,
+    pub(crate) abandon: Operation<Value, ()>,
     pub(crate) import: Operation<String, Value>,
     pub(crate) import_id: fn(Value) -> String,
     pub(crate) validate: Validate,
@@ -134,6 +137,17 @@ impl<C: 'static> Catalog<C> {
                 Ok(R::from_value(planned).update(R::from_value(prior), cx)?.to_value())
             },
             delete: |state, client, call| R::from_value(state).delete(&mut context(client, call)?),
+            recover: |(state, clue), client, call| {
+                let found = R::from_value(state).recover(&clue, &mut context(client, call)?)?;
+                Ok(found.map(|it| it.to_value()))
+            },
+            resume: |(planned, found), client, call| {
+                let cx = &mut context(client, call)?;
+                Ok(R::from_value(planned).resume(R::from_value(found), cx)?.to_value())
+            },
+            abandon: |state, client, call| {
+                R::from_value(state).abandon(&mut context(client, call)?)
+            },
             import: |id, client, call| Ok(R::import(&id, &mut context(client, call)?)?.to_value()),
             import_id: |state| R::from_value(state).import_id(),
             validate: |config, check| R::from_value(config).validate(check),

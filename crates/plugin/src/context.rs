@@ -13,6 +13,8 @@ pub(crate) struct Call {
     pub private: Private,
     pub problems: Vec<Problem>,
     pub checkpoint: Option<Value>,
+    /// Set while the checkpoint is of an object that may not exist at all.
+    pub clue: Option<Json>,
 }
 
 pub struct Context<'a, C> {
@@ -30,9 +32,21 @@ impl<C> Context<'_, C> {
         self.call.problems.push(Problem::warning("", message));
     }
 
-    /// Records what exists by now. If the call then fails, this is what reaches the state.
+    /// Records what exists by now. If the call then fails, this is what reaches the state,
+    /// and the next run [resumes](crate::Resource::resume) a create.
     pub fn checkpoint(&mut self, object: &impl Attribute) {
         self.call.checkpoint = Some(object.to_value());
+        self.call.clue = None;
+    }
+
+    /// A checkpoint for a write whose outcome is unknown. If it is the first of a create, the next
+    /// run hands `clue` to [`crate::Resource::recover`]. It is stored, so it takes no secrets.
+    pub fn checkpoint_unconfirmed(&mut self, object: &impl Attribute, clue: Json) {
+        let exists_in_part = self.call.checkpoint.is_some() && self.call.clue.is_none();
+        self.checkpoint(object);
+        if !exists_in_part {
+            self.call.clue = Some(clue);
+        }
     }
 
     /// In a create or update, whether the configuration mentions this top-level field.
@@ -49,6 +63,12 @@ pub(crate) struct Draft<'a> {
     pub call: Call,
     pub overrides: Vec<(&'static str, Value)>,
     pub replace: Vec<(&'static str, bool)>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(schema: &'static Schema, prior: &'a Value, call: Call) -> Self {
+        Self { schema, prior, call, overrides: Vec::new(), replace: Vec::new() }
+    }
 }
 
 /// Fields are named as at the top level of the configuration.

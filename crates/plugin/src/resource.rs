@@ -1,6 +1,7 @@
 //! What a managed resource has to say for itself. The engine does the rest.
 
 use anyhow::Result;
+use palisade_model::equivalence::satisfies;
 use palisade_model::{Check, Json, Model};
 
 use crate::{Context, Plan};
@@ -42,6 +43,24 @@ pub trait Resource: Model + 'static {
 
     /// Succeeds when the object is already gone.
     fn delete(self, cx: &mut Context<Self::Client>) -> Result<()>;
+
+    /// Finds what an [unconfirmed](Context::checkpoint_unconfirmed) create made, if anything. An
+    /// object with other content is someone else's.
+    fn recover(self, _clue: &Json, cx: &mut Context<Self::Client>) -> Result<Option<Self>> {
+        let sent = self.to_value();
+        Ok(self.read(cx)?.filter(|found| satisfies(Self::schema(), &sent, &found.to_value())))
+    }
+
+    /// Finishes a create that failed in an earlier run, and left `found`.
+    fn resume(self, found: Self, cx: &mut Context<Self::Client>) -> Result<Self> {
+        self.update(found, cx)
+    }
+
+    /// This was created, but Terraform ended before it reached the state. Delete it if the next
+    /// create could not take it over, unless that would open access or destroy what was there.
+    fn abandon(self, _cx: &mut Context<Self::Client>) -> Result<()> {
+        Ok(())
+    }
 
     /// Just enough for [`Resource::read`], which follows.
     fn import(id: &str, cx: &mut Context<Self::Client>) -> Result<Self>;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use palisade_consul::acl::{TOKENS, bootstrap, text_of};
+use palisade_http::signals;
 use uuid::Uuid;
 
 use super::{Event, Operator};
@@ -42,6 +43,7 @@ pub fn get_in(cluster: &mut Cluster, file: &Path, operator: &dyn Operator) -> Re
         cluster.primary
     );
     cluster.use_token("");
+    let _stop_in_order = signals::defer();
     let (accessor, secret) = bootstrap_into(cluster, &path)?;
     operator.tell(Event::Bootstrapped(&std::path::absolute(&path).unwrap_or(path)));
     cluster.use_token(&secret);

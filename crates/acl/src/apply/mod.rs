@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use palisade_http::signals;
 use writer::Writer;
 
 use crate::cluster::Cluster;
@@ -69,6 +70,7 @@ pub fn apply(
     operator.tell(Event::Planned(&plan));
     ensure!(plan.is_empty() || operator.approves("Apply these changes?")?, "nothing was applied");
 
+    let _stop_in_order = signals::defer();
     let writer = Writer::new(&cluster, operator, plan.steps.len());
     writer.run(plan.steps.iter().filter(|step| live.secondary_of(step).is_none()))?;
     let is_held = options.plan.hold_replication;

@@ -1,10 +1,10 @@
 //! Waiting for each secondary to copy the primary, then writing its local objects.
 
 use std::collections::HashSet;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use palisade_http::Proof;
 use serde_json::json;
 
 use super::writer::Writer;
@@ -98,7 +98,8 @@ impl Follower<'_> {
             if !std::mem::replace(&mut has_told, true) {
                 self.operator.tell(Event::Waiting(name));
             }
-            thread::sleep(POLL_INTERVAL);
+            let http = &self.survey.cluster.route(&self.survey.cluster.primary)?.consul.http;
+            http.pause(POLL_INTERVAL, &format!("for {name} to replicate"))?;
         }
     }
 
@@ -128,6 +129,7 @@ impl Follower<'_> {
                 route.put("/v1/agent/token/replication").json(&json!({"Token": secret.expose()}));
             request
                 .secret(secret.expose())
+                .proven_by(Proof::Empty(200))
                 .send()
                 .context("cannot give its agent the replication token")?;
             *is_handed_over = true;

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use palisade_consul::acl::{Route, TOKENS, names, set_member, text_of};
+use palisade_http::Proof;
 use palisade_model::Json;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -65,7 +66,12 @@ impl<'a> Writer<'a> {
 /// Only that API takes any text as a secret. The token it makes has no rights until the update.
 fn create_through_legacy_api(route: Route, secret: &str, mut body: Json) -> Result<Json> {
     let legacy = json!({"ID": secret, "Name": text_of(&body, "Description"), "Type": "client"});
-    route.put("/v1/acl/create").json(&legacy).secret(secret).send()?;
+    route
+        .put("/v1/acl/create")
+        .json(&legacy)
+        .secret(secret)
+        .proven_by(Proof::Member("ID"))
+        .send()?;
     for wait in route.consul.http.backoff() {
         let token = route.with_token(secret).own_token()?.unwrap_or_default();
         let accessor = TOKENS.id_of(&token);
@@ -73,7 +79,7 @@ fn create_through_legacy_api(route: Route, secret: &str, mut body: Json) -> Resu
             set_member(&mut body, "AccessorID", accessor);
             return TOKENS.update(route, accessor, &body);
         }
-        route.consul.http.pause(wait)?;
+        route.consul.http.pause(wait, "for a legacy token to get its accessor")?;
     }
     bail!("Consul has not given it an accessor yet; apply again")
 }

@@ -147,7 +147,9 @@ impl Survey<'_> {
 
 fn has_legacy_api(route: Route) -> Result<bool> {
     match route.get("/v1/acl/info").segment(&Uuid::new_v4().to_string()).send() {
-        Err(error) if matches!(error.status(), Some(404 | 405 | 410)) => Ok(false),
+        Err(error) if error.is_no_endpoint() || matches!(error.status(), Some(404 | 405 | 410)) => {
+            Ok(false)
+        }
         Err(error) if error.status() != Some(403) => Err(error.into()),
         _ => Ok(true),
     }

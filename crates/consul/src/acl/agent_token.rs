@@ -1,4 +1,5 @@
 use anyhow::{Result, ensure};
+use palisade_http::Proof;
 use palisade_model::{Check, Model};
 use palisade_plugin::{Context, Origin, Resource};
 use serde_json::json;
@@ -47,6 +48,7 @@ impl AgentToken {
                 .segment(name)
                 .json(&json!({"Token": secret}))
                 .secret(secret)
+                .proven_by(Proof::Empty(200))
                 .send()
         };
         match put(&self.r#type) {

@@ -147,6 +147,10 @@ macro_rules! attachment {
                 $links.detach(cx.client.into(), &self.$parent, &self.$child)
             }
 
+            fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+                self.delete(cx)
+            }
+
             fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
                 $links.resolve(cx.client.into(), id).map(Self::new)
             }

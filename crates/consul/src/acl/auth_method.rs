@@ -178,6 +178,10 @@ impl Resource for AuthMethod {
         AUTH_METHODS.delete(Route::new(cx.client, &self.scope), &self.name)
     }
 
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
+    }
+
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
         let (scope, answer) = AUTH_METHODS.import(cx.client, id)?;
         Ok(Self { scope, ..Self::from_api(&answer)? }.with_id())

@@ -1,8 +1,9 @@
 use anyhow::Result;
-use palisade_model::{Model, format};
+use palisade_model::{Json, Model, format};
 use palisade_plugin::{Context, List, Resource};
 
 use super::{BINDING_RULES, Route, Variables};
+use crate::unconfirmed::Since;
 use crate::{Consul, Scope};
 
 pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "templated-policy"];
@@ -44,9 +45,11 @@ impl Resource for BindingRule {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        Ok(self.updated_from(
-            &BINDING_RULES.create(Route::new(cx.client, &self.scope), self.to_api())?,
-        )?)
+        Ok(self.updated_from(&BINDING_RULES.create_for(
+            &self,
+            Route::new(cx.client, &self.scope),
+            cx,
+        )?)?)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -64,6 +67,16 @@ impl Resource for BindingRule {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         BINDING_RULES.delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let route = Route::new(cx.client, &self.scope);
+        let found = BINDING_RULES.created_since(Since::from_clue(clue), route, &self.to_api())?;
+        Ok(found.map(|answer| self.updated_from(&answer)).transpose()?)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -1,17 +1,20 @@
 use anyhow::{Context as _, Result, ensure};
+use palisade_http::Proof;
 use palisade_model::{Json, Model};
+use palisade_output::{Draft, Readers};
 use palisade_plugin::{Context, Origin, Resource};
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{Route, TOKENS, links, names, text_of};
-use crate::Consul;
+use crate::{Consul, Refusal, Says, unconfirmed};
 
 /// Bootstraps a new cluster's ACL system, which gives its first management token. The provider
 /// needs no token for this.
 ///
 /// Destroying the resource leaves the token in place. Consul allows one bootstrap, so if you delete
-/// the token, remove the resource too.
+/// the token, remove the resource too. If Terraform is killed before it has stored a secret that
+/// only the state would hold, the provider writes it to `consul-bootstrap-ACCESSOR.token`.
 #[derive(Default, Model)]
 #[access(unknown)]
 pub struct Bootstrap {
@@ -34,18 +37,17 @@ pub struct Bootstrap {
 pub fn bootstrap(route: Route, secret: &str) -> Result<Option<Json>> {
     let request =
         route.put("/v1/acl/bootstrap").json(&json!({"BootstrapSecret": secret})).secret(secret);
-    let (request, mut is_unsure) = (request.repeatable(false), false);
+    let request = request.repeatable(false).irreplaceable().proven_by(Proof::Member("SecretID"));
+    let mut is_unsure = false;
     let outcome = route.consul.http.create_once(
         || request.fetch().inspect_err(|error| is_unsure |= error.may_have_landed),
         || route.with_token(secret).own_token(),
     );
-    let is_spent =
-        |error: &anyhow::Error| error.to_string().contains("bootstrap no longer allowed");
     match outcome {
-        Err(error) if is_spent(&error) && is_unsure => {
+        Err(error) if error.says(Refusal::AlreadyBootstrapped) && is_unsure => {
             Err(error.context("the answer with the bootstrap token was lost; follow Consul's bootstrap reset procedure"))
         }
-        Err(error) if is_spent(&error) => Ok(None),
+        Err(error) if error.says(Refusal::AlreadyBootstrapped) => Ok(None),
         outcome => outcome.map(Some),
     }
 }
@@ -59,6 +61,27 @@ impl Bootstrap {
             secret_id: stored_secret.into(),
             ..Self::default()
         }
+    }
+
+    /// Replaces a token whose secret the server chose by one with the `chosen` secret.
+    fn hand_over(self, chosen: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        // Until its successor exists, the server's secret must not be lost.
+        cx.checkpoint(&self);
+        let route = Route::from(cx.client);
+        let (as_first, as_second) = (route.with_token(&self.secret_id), route.with_token(chosen));
+        let second = match as_second.own_token()? {
+            Some(second) => second,
+            None => {
+                let successor = json!({
+                    "SecretID": chosen,
+                    "Description": "Bootstrap Token (Global Management)",
+                    "Policies": [{"Name": names::GLOBAL_MANAGEMENT}],
+                });
+                TOKENS.create(as_first, successor)?
+            }
+        };
+        TOKENS.delete(as_second, &self.accessor_id)?;
+        Ok(Self::of(&second, ""))
     }
 }
 
@@ -76,7 +99,12 @@ impl Resource for Bootstrap {
         let (route, chosen) = (Route::from(cx.client), self.secret_id_wo.as_str());
         let proposed =
             if chosen.is_empty() { Uuid::new_v4().to_string() } else { chosen.to_owned() };
-        let Some(first) = bootstrap(route, &proposed)? else {
+        let mut outcome = bootstrap(route, &proposed);
+        if chosen.is_empty() {
+            let unconfirmed = Self { secret_id: proposed.clone(), ..Self::default() };
+            outcome = unconfirmed::record(outcome, &unconfirmed, cx);
+        }
+        let Some(first) = outcome? else {
             let own = route.with_token(&proposed).own_token()?.filter(is_management);
             let advice = "the cluster has been bootstrapped before. Import its management token, or remove this resource";
             return Ok(Self::of(&own.context(advice)?, ""));
@@ -85,16 +113,27 @@ impl Resource for Bootstrap {
         if chosen.is_empty() || chosen == given {
             return Ok(Self::of(&first, if chosen.is_empty() { given } else { "" }));
         }
-        // Until its successor exists, the server's secret must not be lost.
-        cx.checkpoint(&Self::of(&first, given));
-        let successor = json!({
-            "SecretID": chosen,
-            "Description": text_of(&first, "Description"),
-            "Policies": [{"Name": names::GLOBAL_MANAGEMENT}],
-        });
-        let second = TOKENS.create(route.with_token(given), successor)?;
-        TOKENS.delete(route.with_token(chosen), TOKENS.id_of(&first))?;
-        Ok(Self::of(&second, ""))
+        Self::of(&first, given).hand_over(chosen, cx)
+    }
+
+    fn recover(self, _clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let token = Route::from(cx.client).with_token(&self.secret_id).own_token()?;
+        Ok(token.map(|token| Self::of(&token, &self.secret_id)))
+    }
+
+    fn resume(self, found: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        match self.secret_id_wo.as_str() {
+            "" => Ok(found),
+            chosen => found.hand_over(chosen, cx),
+        }
+    }
+
+    fn abandon(self, _: &mut Context<Consul>) -> Result<()> {
+        if self.secret_id.is_empty() {
+            return Ok(());
+        }
+        let path = format!("consul-bootstrap-{}.token", self.accessor_id);
+        Draft::prepare(path.as_ref(), self.secret_id + "\n", Readers::OwnerOnly)?.commit()
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {

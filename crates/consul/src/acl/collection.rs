@@ -1,11 +1,11 @@
 //! The five kinds of ACL object, and how to read them.
 
 use anyhow::{Context, Result, bail};
-use palisade_http::Request;
+use palisade_http::{Proof, Request};
 use palisade_model::{Json, Model};
 
 use super::{Route, names, text_of};
-use crate::{Consul, Scope};
+use crate::{Consul, Refusal, Says, Scope};
 
 #[derive(Debug, PartialEq)]
 pub struct Collection {
@@ -71,6 +71,11 @@ impl Collection {
         text_of(object, self.id_key)
     }
 
+    /// A read or a write is answered with the object.
+    pub(super) fn proof(&self) -> Proof {
+        Proof::Member(self.id_key)
+    }
+
     pub fn list_request<'a>(&self, route: Route<'a>) -> Request<'a> {
         route.get(self.list_path)
     }
@@ -82,7 +87,7 @@ impl Collection {
 
     /// The datacenter's own copy.
     pub fn read_copy(&self, route: Route, id: &str) -> Result<Option<Json>> {
-        route.fetch_or_prove_absent(&route.get(self.path).segment(id))
+        route.fetch_or_prove_absent(&route.get(self.path).segment(id).proven_by(self.proof()))
     }
 
     /// The original; `None` only when it is proven gone.
@@ -144,9 +149,10 @@ impl Collection {
             return Ok(Some(found));
         }
         if self.home == Home::Primary {
-            match route.fetch_or_prove_absent(&route.get(self.path).segment("name").segments(key)) {
+            let by_name = route.get(self.path).segment("name").segments(key);
+            match route.fetch_or_prove_absent(&by_name.proven_by(self.proof())) {
                 // Before 1.8 there is no such endpoint for policies, and the name is taken for an id.
-                Err(error) if format!("{error:#}").contains("UUID") => {}
+                Err(error) if error.says(Refusal::NotAUuid) => {}
                 outcome => return outcome,
             }
         }

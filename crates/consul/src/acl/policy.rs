@@ -8,6 +8,7 @@ use palisade_plugin::{Context, List, Resource};
 use palisade_rules::Severity;
 
 use super::{POLICIES, Route, names, text_of};
+use crate::unconfirmed::Since;
 use crate::{Consul, Scope};
 
 /// An ACL policy: a named set of rules.
@@ -73,7 +74,7 @@ impl Resource for Policy {
     const LIST: Option<List<Self>> = Some(|consul| POLICIES.list_whole(consul));
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer = POLICIES.create(Route::new(cx.client, &self.scope), self.to_api())?;
+        let answer = POLICIES.create_for(&self, Route::new(cx.client, &self.scope), cx)?;
         self.settle(&answer, cx)
     }
 
@@ -96,6 +97,16 @@ impl Resource for Policy {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         POLICIES.delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let route = Route::new(cx.client, &self.scope);
+        let found = POLICIES.created_since(Since::from_clue(clue), route, &self.to_api())?;
+        found.map(|answer| self.settle(&answer, cx)).transpose()
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -5,6 +5,7 @@ use palisade_model::{Field, Json, Model, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::{Identities, ROLES, Route, links, names, text_of};
+use crate::unconfirmed::Since;
 use crate::{Consul, Scope};
 
 /// An ACL role: a named set of policies and identities that tokens link to.
@@ -80,7 +81,7 @@ impl Resource for Role {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer = ROLES.create(Route::new(cx.client, &self.scope), self.to_api())?;
+        let answer = ROLES.create_for(&self, Route::new(cx.client, &self.scope), cx)?;
         self.settle(&answer, cx)
     }
 
@@ -103,6 +104,16 @@ impl Resource for Role {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         ROLES.delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let route = Route::new(cx.client, &self.scope);
+        let found = ROLES.created_since(Since::from_clue(clue), route, &self.to_api())?;
+        found.map(|answer| self.settle(&answer, cx)).transpose()
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

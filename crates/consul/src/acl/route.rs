@@ -1,11 +1,11 @@
 //! Where ACL requests go, and as whom.
 
 use anyhow::{Result, bail};
-use palisade_http::{Error, Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::Json;
 use parking_lot::Mutex;
 
-use crate::{Consul, Routed, Scope, Target};
+use crate::{Consul, Refusal, Routed, Says, Scope, Target};
 
 #[derive(Clone, Copy)]
 pub struct Route<'a> {
@@ -54,19 +54,19 @@ impl<'a> Route<'a> {
 
     /// The caller's own token; `None` if Consul does not know it.
     pub fn own_token(self) -> Result<Option<Json>> {
-        match self.get("/v1/acl/token/self").find() {
-            Err(error) if is_acl_not_found(&error) => Ok(None),
+        match self.get("/v1/acl/token/self").proven_by(Proof::Member("AccessorID")).find() {
+            Err(error) if error.says(Refusal::AclNotFound) => Ok(None),
             outcome => Ok(outcome?),
         }
     }
 
     /// The object that `request` asks for; `None` only when it is proven gone.
     ///
-    /// Before 1.15, Consul says "ACL not found" both for a missing object and for an unknown caller.
+    /// Consul says "ACL not found" both for a missing object and for an unknown caller.
     /// The request is repeated after the proof, as a new caller's token may only just have arrived.
     pub(super) fn fetch_or_prove_absent(self, request: &Request) -> Result<Option<Json>> {
         match request.find() {
-            Err(error) if is_acl_not_found(&error) => {}
+            Err(error) if error.says(Refusal::AclNotFound) => {}
             outcome => return Ok(outcome?),
         }
         if self.own_token()?.is_none() {
@@ -75,7 +75,7 @@ impl<'a> Route<'a> {
             );
         }
         match request.find() {
-            Err(error) if is_acl_not_found(&error) => Ok(None),
+            Err(error) if error.says(Refusal::AclNotFound) => Ok(None),
             outcome => Ok(outcome?),
         }
     }
@@ -102,8 +102,4 @@ impl<'a> Route<'a> {
         }
         Ok(())
     }
-}
-
-fn is_acl_not_found(error: &Error) -> bool {
-    error.status() == Some(403) && error.text().contains("ACL not found")
 }

@@ -5,7 +5,6 @@ use palisade_model::{Json, Model, Problem, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::{Collection, Identities, Route, TOKENS, collection, links, names, text_of};
-use crate::unconfirmed;
 use crate::{Consul, Scope};
 
 /// An ACL token. Its secret is never stored: choose it with `secret_id_wo`, or read it with the
@@ -90,8 +89,11 @@ impl Resource for Token {
         }
         let accessor_id = super::write::accessor_for(&self.accessor_id, &self.secret_id_wo);
         let chosen = Self { id: accessor_id.clone(), accessor_id, ..self.clone() };
-        let answer =
-            unconfirmed::record(self.collection().create(route, chosen.to_api()), &chosen, cx)?;
+        let is_random = self.accessor_id.is_empty() && self.secret_id_wo.is_empty();
+        if !is_random && self.collection().read(route, &chosen.id)?.is_some() {
+            return Err(self.collection().taken(&chosen.to_api()));
+        }
+        let answer = self.collection().create_for(&chosen, route, cx)?;
         self.settle(&answer, cx)
     }
 
@@ -121,6 +123,10 @@ impl Resource for Token {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.collection().delete(Route::new(cx.client, &self.scope), &self.id)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use anyhow::{Error, Result, bail};
-use palisade_http::{Method, Request};
-use palisade_model::Json;
-use palisade_plugin::already_exists;
+use palisade_http::{Method, Proof, Request};
+use palisade_model::{Json, Model};
+use palisade_plugin::{Context, already_exists};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -14,18 +14,52 @@ use super::{
     AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, Route, TOKENS, is_secret_setting,
     links, names, set_member, text_of,
 };
-use crate::unconfirmed;
+use crate::unconfirmed::{self, Since};
+use crate::{Consul, Refusal, Says};
 
 impl Collection {
     /// Never takes over an object that was there before.
-    pub fn create(&self, route: Route, mut body: Json) -> Result<Json> {
+    pub fn create(&self, route: Route, body: Json) -> Result<Json> {
+        self.create_noting(route, body, &mut Since::default())
+    }
+
+    /// [`Self::create`], which leaves `resource` in the state if the outcome is unknown.
+    pub(super) fn create_for(
+        &self,
+        resource: &impl Model,
+        route: Route,
+        cx: &mut Context<Consul>,
+    ) -> Result<Json> {
+        let mut since = Since::default();
+        let created = self.create_noting(route, resource.to_api(), &mut since);
+        unconfirmed::record_since(since, created, resource, cx)
+    }
+
+    /// The policy, role or binding rule that writing `body` made, if it is newer than `since`.
+    pub(super) fn created_since(
+        &self,
+        since: Since,
+        route: Route,
+        body: &Json,
+    ) -> Result<Option<Json>> {
+        let candidates = if *self == BINDING_RULES {
+            self.rules_beside(route, body).fetch::<Option<Vec<Json>>>()?.unwrap_or_default()
+        } else {
+            let home = self.home_datacenter(route)?;
+            Vec::from_iter(self.find_copy(route.in_datacenter(&home), text_of(body, "Name"))?)
+        };
+        let ours = candidates.into_iter().filter(|it| since.precedes(it) && is_result_of(it, body));
+        Ok(ours.min_by_key(|it| it.get("CreateIndex").and_then(Json::as_u64)))
+    }
+
+    fn create_noting(&self, route: Route, mut body: Json, since: &mut Since) -> Result<Json> {
         match *self {
-            POLICIES | ROLES => self.create_once(route, &body, || {
-                self.find_copy(
-                    route.in_datacenter(&self.home_datacenter(route)?),
-                    text_of(&body, "Name"),
-                )
-            }),
+            POLICIES | ROLES => {
+                let home = self.home_datacenter(route)?;
+                *since =
+                    Since::this_run(route.consul, &self.list_request(route.in_datacenter(&home)))?;
+                self.create_once(route, &body, |body| self.created_since(*since, route, body))
+            }
             // Consul would replace one of the same name.
             AUTH_METHODS => {
                 if self.read(route, self.id_of(&body))?.is_some() {
@@ -33,29 +67,27 @@ impl Collection {
                 }
                 self.put(route, self.request(route, None, &body), &body)
             }
-            // Only its content tells a new rule from the others.
-            BINDING_RULES => route.consul.locks.with(
-                &format!("binding rules of {}", text_of(&body, "AuthMethod")),
-                || {
-                    let list =
-                        self.list_request(route).query("authmethod", text_of(&body, "AuthMethod"));
-                    let rules = || list.fetch::<Option<Vec<Json>>>().map(Option::unwrap_or_default);
-                    let earlier: HashSet<_> =
-                        rules()?.iter().map(|rule| self.id_of(rule).to_owned()).collect();
-                    self.create_once(route, &body, || {
-                        Ok(rules()?.into_iter().find(|it| {
-                            !earlier.contains(self.id_of(it)) && is_result_of(it, &body)
-                        }))
-                    })
-                },
-            ),
+            // Only its content and age tell a new rule from the others.
+            BINDING_RULES => {
+                let siblings = self.rules_beside(route, &body);
+                route.consul.locks.with(&siblings.cache_key(), || {
+                    *since = Since::now(&siblings)?;
+                    self.create_once(route, &body, |body| self.created_since(*since, route, body))
+                })
+            }
             // With its accessor chosen here, a token can be looked for.
             _ => {
                 let accessor = accessor_for(self.id_of(&body), text_of(&body, "SecretID"));
                 set_member(&mut body, "AccessorID", accessor.as_str());
-                self.create_once(route, &body, || self.read(route, &accessor))
+                self.create_once(route, &body, |body| {
+                    Ok(self.read(route, &accessor)?.filter(|found| is_result_of(found, body)))
+                })
             }
         }
+    }
+
+    fn rules_beside<'a>(&self, route: Route<'a>, rule: &Json) -> Request<'a> {
+        self.list_request(route).query("authmethod", text_of(rule, "AuthMethod"))
     }
 
     pub fn update(&self, route: Route, id: &str, body: &Json) -> Result<Json> {
@@ -69,9 +101,11 @@ impl Collection {
         if self.path == TOKENS.path && self.home == Home::Local {
             route.ensure_own_agent()?;
         }
-        match route.request(Method::DELETE, self.path).segment(id).send() {
-            Err(error) if !error.is_not_found() => Err(error.into()),
-            _ => Ok(()),
+        let delete = route.request(Method::DELETE, self.path).segment(id);
+        match delete.proven_by(Proof::True).send() {
+            // From 1.15 on, Consul says 404 to a caller whose own token is gone, too.
+            Err(error) if error.is_not_found() && self.read(route, id)?.is_none() => Ok(()),
+            outcome => Ok(outcome.map(drop)?),
         }
     }
 
@@ -86,28 +120,17 @@ impl Collection {
         &self,
         route: Route,
         body: &Json,
-        find: impl Fn() -> Result<Option<Json>>,
+        find: impl Fn(&Json) -> Result<Option<Json>>,
     ) -> Result<Json> {
         let create = |body: &Json| {
             let request = self.request(route, None, body).repeatable(false);
-            route.consul.http.create_once(
-                || request.fetch(),
-                || {
-                    Ok(find()
-                        .map_err(unconfirmed::left_open)?
-                        .filter(|found| is_result_of(found, body)))
-                },
-            )
+            route.consul.http.create_once(|| request.fetch(), || find(body))
         };
-        with_links_resolved(route, body, create).map_err(|error| {
-            let is_duplicate = ["already exists", "AccessorID is already in use"]
-                .iter()
-                .any(|it| refusal(&error).contains(it));
-            if is_duplicate { self.taken(body) } else { error }
-        })
+        with_links_resolved(route, body, create)
+            .map_err(|error| if error.says(Refusal::NameTaken) { self.taken(body) } else { error })
     }
 
-    fn taken(&self, body: &Json) -> Error {
+    pub(super) fn taken(&self, body: &Json) -> Error {
         let key = if self.path == TOKENS.path { self.id_of(body) } else { text_of(body, "Name") };
         let resource = format!("consul_acl_{}", self.noun.replace(' ', "_"));
         already_exists(&format!("The {} {key:?}", self.noun), &resource, key)
@@ -118,7 +141,11 @@ impl Collection {
     }
 
     fn request<'a>(&self, route: Route<'a>, id: Option<&str>, body: &Json) -> Request<'a> {
-        let request = id.into_iter().fold(route.put(self.path), Request::segment).json(body);
+        let request = id
+            .into_iter()
+            .fold(route.put(self.path), Request::segment)
+            .json(body)
+            .proven_by(self.proof());
         let settings = body.get("Config").and_then(Json::as_object).into_iter().flatten();
         let secrets = settings
             .filter(|(key, _)| is_secret_setting(key))
@@ -139,11 +166,17 @@ pub(super) fn accessor_for(chosen: &str, secret: &str) -> String {
 /// Whether `found` has the content that `body` would have given it.
 fn is_result_of(found: &Json, body: &Json) -> bool {
     let keys = ["Description", "Rules", "Selector", "BindType", "BindName"];
-    let identities = [("ServiceIdentities", "ServiceName"), ("NodeIdentities", "NodeName")];
+    let identities = [
+        ("ServiceIdentities", "ServiceName"),
+        ("NodeIdentities", "NodeName"),
+        ("TemplatedPolicies", "TemplateName"),
+    ];
     let named = |object, (list, key)| -> HashSet<_> {
         links::of(object, list).iter().map(|it| text_of(it, key)).collect()
     };
+    let datacenters = |object| -> HashSet<_> { links::of(object, "Datacenters").iter().collect() };
     keys.iter().all(|key| text_of(found, key) == text_of(body, key))
+        && datacenters(found) == datacenters(body)
         && links::are_those_of(found, body)
         && identities.into_iter().all(|keys| named(found, keys) == named(body, keys))
         && ["", text_of(found, "SecretID")].contains(&text_of(body, "SecretID"))
@@ -165,7 +198,7 @@ fn with_links_resolved(
     let (mut body, mut backoff) = (body.clone(), route.consul.http.backoff());
     loop {
         let error = match write(&body) {
-            Err(error) if refusal(&error).contains("No such ACL") => error,
+            Err(error) if error.says(Refusal::UnknownLink) => error,
             outcome => return outcome,
         };
         // A secondary stores its local tokens itself, and may not have copied a new policy yet.
@@ -178,7 +211,7 @@ fn with_links_resolved(
             // A policy's name can look like an id.
             *link = json!({"Name": text_of(link, "ID")});
         } else if let Some(wait) = backoff.next().filter(|_| may_lag) {
-            route.consul.http.pause(wait)?;
+            route.consul.http.pause(wait, "for a new policy or role to be replicated")?;
         } else {
             return Err(error);
         }
@@ -212,7 +245,7 @@ pub(super) fn eventually(route: Route, holds: impl Fn() -> bool) -> Result<bool>
         if holds() {
             return Ok(true);
         }
-        route.consul.http.pause(wait)?;
+        route.consul.http.pause(wait, "for a token to be replicated")?;
     }
     Ok(holds())
 }

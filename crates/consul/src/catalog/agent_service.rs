@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
+use palisade_http::Proof;
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, List, Resource};
 
-use super::registry::is_unknown;
-use crate::Consul;
+use crate::{Consul, Refusal, Says, unconfirmed};
 
 /// A service of the agent that the provider talks to.
 #[derive(Default, Model)]
@@ -52,8 +52,14 @@ impl Resource for AgentService {
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        match cx.client.put("/v1/agent/service/deregister").segments(&self.id).send() {
-            Err(error) if !is_unknown(&error) => Err(error.into()),
+        match cx
+            .client
+            .put("/v1/agent/service/deregister")
+            .segments(&self.id)
+            .proven_by(Proof::Empty(200))
+            .send()
+        {
+            Err(error) if !error.says(Refusal::UnknownServiceOrCheck) => Err(error.into()),
             _ => Ok(()),
         }
     }
@@ -89,7 +95,8 @@ impl AgentService {
                 ("Name".into(), self.name.as_str().into()),
             ]);
         }
-        cx.client.put("/v1/agent/service/register").json(&body).send()?;
+        let register = cx.client.put("/v1/agent/service/register").proven_by(Proof::Empty(200));
+        unconfirmed::record(register.json(&body).send().map_err(Into::into), &self, cx)?;
         cx.checkpoint(&self);
         self.read(cx)?
             .context("the agent does not have it; does the address lead to several agents?")

@@ -6,11 +6,11 @@ use palisade_plugin::{Context, List, Resource};
 use serde_json::json;
 
 use super::registry::{Registry, text};
-use crate::Consul;
 use crate::site::{self, Site};
+use crate::{Consul, unconfirmed};
 
 /// A node in the catalog together with services on it. Destroying it removes the whole node.
-#[derive(Default, Model)]
+#[derive(Clone, Default, Model)]
 #[access(inert)]
 pub struct CatalogEntry {
     /// `<node>-<address>-[<service ids>]`, as they were when it was created.
@@ -29,7 +29,7 @@ pub struct CatalogEntry {
     site: Site,
 }
 
-#[derive(Model)]
+#[derive(Clone, Model)]
 #[model(pascal_case)]
 struct EntryService {
     /// The service's id, unique on the node. Defaults to `name`.
@@ -83,7 +83,8 @@ impl Resource for CatalogEntry {
         {
             registry.deregister(&json!({"Node": self.node, "ServiceID": unwanted.id()}))?;
         }
-        registry.register_node(&self.node, &self.address, None)?;
+        let bare = Self { service: prior.service, ..self.clone() };
+        unconfirmed::record(registry.register_node(&self.node, &self.address, None), &bare, cx)?;
         cx.checkpoint(&self);
         for service in &self.service {
             let service = service.to_api();

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::registry::Registry;
 use crate::site::{self, Site};
-use crate::{Consul, Target, tenancy_name};
+use crate::{Consul, Target, tenancy_name, unconfirmed};
 
 /// A node in the catalog, usually one that runs no agent. Destroying it removes its services too.
 #[derive(Default, Model)]
@@ -81,7 +81,9 @@ impl Resource for Node {
 impl Node {
     fn write(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;
-        self.registry(cx.client).register_node(&self.name, &self.address, Some(&self.meta))?;
+        let registered =
+            self.registry(cx.client).register_node(&self.name, &self.address, Some(&self.meta));
+        unconfirmed::record(registered, &self, cx)?;
         cx.checkpoint(&self);
         self.read(cx)?.context("it was deregistered at once")
     }

@@ -1,14 +1,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::equivalence::satisfies;
 use palisade_model::{Attribute, Json, Model, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::registry::text;
 use crate::site::{self, Site};
-use crate::{Consul, Routed, Target};
+use crate::unconfirmed::{self, Since};
+use crate::{Consul, Refusal, Routed, Says, Target};
 
 /// What Consul shows of a stored token to all but management tokens.
 const HIDDEN: &str = "<hidden>";
@@ -118,14 +119,14 @@ impl Resource for PreparedQuery {
     const LIST: Option<List<Self>> = Some(|consul| Self::default().siblings(consul));
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        let post = self.request(cx.client, Method::POST).json(&self.to_api());
+        let consul = cx.client;
+        let since = Since::this_run(consul, &self.request(consul, Method::GET))?;
+        let post = self.request(consul, Method::POST).proven_by(Proof::Member("ID"));
+        let post = post.json(&self.to_api());
         let create = || post.fetch::<Json>().map(|answer| text(&answer, "ID").to_owned());
-        let find = || {
-            let is_ours =
-                |live: &Self| satisfies(Self::schema(), &self.to_value(), &live.to_value());
-            anyhow::Ok(self.siblings(cx.client)?.into_iter().find(is_ours).map(|live| live.id))
-        };
-        self.id = cx.client.http.create_once(create, find)?;
+        let find = || Ok(self.created_since(since, consul)?.map(|live| live.id));
+        self.id =
+            unconfirmed::record_since(since, consul.http.create_once(create, find), &self, cx)?;
         cx.checkpoint(&self);
         self.read(cx)?.context("it was deleted at once")
     }
@@ -139,17 +140,25 @@ impl Resource for PreparedQuery {
         self.request(cx.client, Method::PUT)
             .segment(&self.id)
             .json(&self.written_over(live))
+            .proven_by(Proof::Empty(200))
             .send()?;
         self.read(cx)?.context("it was deleted at once")
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        match self.request(cx.client, Method::DELETE).segment(&self.id).send() {
-            Err(error) if !error.text().contains("non-existent prepared query") => {
-                Err(error.into())
-            }
+        let delete = self.request(cx.client, Method::DELETE).segment(&self.id);
+        match delete.proven_by(Proof::Empty(200)).send() {
+            Err(error) if !error.says(Refusal::UnknownQuery) => Err(error.into()),
             _ => Ok(()),
         }
+    }
+
+    fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.created_since(Since::from_clue(clue), cx.client)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
@@ -191,6 +200,18 @@ impl PreparedQuery {
         let found: Option<Vec<Json>> =
             self.request(consul, Method::GET).segment(&self.id).find()?;
         Ok(found.into_iter().flatten().next())
+    }
+
+    /// The query with this content that is newer than `since`.
+    fn created_since(&self, since: Since, consul: &Consul) -> Result<Option<Self>> {
+        let all: Vec<Json> = self.request(consul, Method::GET).fetch()?;
+        for answer in all.iter().filter(|answer| since.precedes(answer)) {
+            let live = self.refreshed(answer)?;
+            if satisfies(Self::schema(), &self.to_value(), &live.to_value()) {
+                return Ok(Some(live));
+            }
+        }
+        Ok(None)
     }
 
     /// Every query in this one's datacenter.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use palisade_http::Proof;
 use palisade_model::Json;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use crate::{Consul, Routed, Target, txn};
+use crate::{Consul, Refusal, Routed, Says, Target, txn};
 
 pub struct Registry<'a> {
     pub consul: &'a Consul,
@@ -98,7 +99,7 @@ impl Registry<'_> {
     /// Succeeds for what is not registered.
     pub fn deregister(&self, what: &Json) -> Result<()> {
         match self.write("/v1/catalog/deregister", what) {
-            Err(error) if error.downcast_ref().is_some_and(is_unknown) => Ok(()),
+            Err(error) if error.says(Refusal::UnknownServiceOrCheck) => Ok(()),
             outcome => outcome,
         }
     }
@@ -109,18 +110,19 @@ impl Registry<'_> {
         if let Some(members) = body.as_object_mut() {
             members.insert("Datacenter".into(), self.target.datacenter.into());
         }
-        Ok(self.consul.put(path).to(self.target).json(&body).send().map(drop)?)
+        Ok(self
+            .consul
+            .put(path)
+            .to(self.target)
+            .json(&body)
+            .proven_by(Proof::True)
+            .send()
+            .map(drop)?)
     }
 
     fn is_absent(&self, read: Json) -> Result<bool> {
         Ok(!txn::run::<IgnoredAny>(self.consul, self.target, &[read])?.absent().is_empty())
     }
-}
-
-/// How Consul refuses to deregister a service or check that it does not have.
-pub fn is_unknown(error: &palisade_http::Error) -> bool {
-    let text = error.text().to_lowercase();
-    text.contains("unknown service") || text.contains("unknown check")
 }
 
 pub fn text<'a>(object: &'a Json, key: &str) -> &'a str {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::check::HealthCheck;
 use super::registry::{Registry, text};
 use crate::site::{self, Site};
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, unconfirmed};
 
 /// Consul's UI shows where a service with this metadata came from.
 const SOURCE: (&str, &str) = ("external-source", "terraform");
@@ -171,9 +171,10 @@ impl Service {
         }
         let checks: Vec<_> =
             self.check.iter().map(|it| it.registration(&self.service_id, &live_checks)).collect();
-        registry.register(&json!({
+        let registered = registry.register(&json!({
             "Node": self.node, "Address": node.address(), "SkipNodeUpdate": true, "Service": service, "Checks": checks,
-        }))?;
+        }));
+        unconfirmed::record(registered, &self, cx)?;
         cx.checkpoint(&self);
 
         for id in live_checks.iter().map(|check| text(check, "CheckID")) {

@@ -129,7 +129,9 @@ impl DataSource for ServiceHealth {
                 let late = || {
                     format!("no healthy instance of {:?} came within {}", self.name, self.wait_for)
                 };
-                cx.client.http.pause(backoff.next().with_context(late)?)?;
+                cx.client
+                    .http
+                    .pause(backoff.next().with_context(late)?, "for a healthy instance")?;
                 answer = request.fetch()?;
             }
         }

@@ -6,7 +6,7 @@ use palisade_model::{Json, Model};
 use palisade_plugin::{Context, DataSource};
 
 use super::query_options::{self, QueryOptions};
-use crate::Consul;
+use crate::{Consul, Refusal, Says};
 
 type TagsByService = BTreeMap<String, BTreeSet<String>>;
 
@@ -90,12 +90,7 @@ impl Services {
     /// Before 1.14, Consul ignores a filter on this list, and so accepts one that is malformed.
     fn server_filters(&self, consul: &Consul) -> Result<bool> {
         match self.request(consul, "/v1/catalog/services", "(").without_query("index").send() {
-            Err(error)
-                if error.text().contains("expression")
-                    || error.text().contains("no match found") =>
-            {
-                Ok(true)
-            }
+            Err(error) if error.says(Refusal::BadFilter) => Ok(true),
             outcome => Ok(outcome.map(|_| false)?),
         }
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use palisade_model::Json;
 use serde::Deserialize;
 
-use crate::Consul;
+use crate::{Consul, Refusal, Says};
 
 const SERF_ALIVE: u8 = 1;
 const SERF_FAILED: u8 = 4;
@@ -81,14 +81,13 @@ impl Pool {
 }
 
 fn keyring(consul: &Consul) -> Result<Vec<Pool>> {
-    // Consul answers 500 for both causes, so the text decides.
     match consul.get("/v1/operator/keyring").query("local-only", true).fetch() {
-        Err(error) if error.text().contains("encryption not enabled") => {
+        Err(error) if error.says(Refusal::GossipUnencrypted) => {
             bail!(
                 "gossip encryption is off in this cluster, so it has no key; set `encrypt` on its agents"
             )
         }
-        Err(error) if error.text().contains("denied") => {
+        Err(error) if error.says(Refusal::PermissionDenied) => {
             bail!("the token may not read the gossip key; it needs the rule `keyring = \"read\"`")
         }
         outcome => Ok(outcome?),

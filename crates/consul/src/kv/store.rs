@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use palisade_http::Proof;
 use palisade_model::{Check, Json};
 use serde::Deserialize;
 use serde_json::json;
@@ -122,7 +123,12 @@ impl Store<'_> {
     /// A value that is allowed, but too large for a transaction once it is in base64.
     fn write_alone(&self, key: &str, entry: &Entry) -> palisade_http::Result<()> {
         let request = self.consul.put("/v1/kv").segments(key).to(self.target);
-        request.query("flags", entry.flags).body(entry.value.clone()).send().map(drop)
+        request
+            .query("flags", entry.flags)
+            .body(entry.value.clone())
+            .proven_by(Proof::True)
+            .send()
+            .map(drop)
     }
 
     fn get(&self, key: &str) -> palisade_http::Request<'_> {

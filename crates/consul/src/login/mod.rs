@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use aws::AwsLogin;
+use palisade_http::Proof;
 use palisade_model::{Json, Model};
 use serde_json::json;
 
@@ -65,7 +66,8 @@ impl Login {
             .to(target)
             .json(&body)
             .secret(&bearer_token)
-            .repeatable(true);
+            .repeatable(true)
+            .proven_by(Proof::Member("SecretID"));
         let token: Json = request
             .fetch()
             .with_context(|| format!("cannot log in through the auth method {method:?}"))?;
@@ -79,7 +81,8 @@ impl Login {
 /// Deletes the token of a login. A failure cannot be reported any more, and is left to its expiry.
 pub fn log_out(consul: &Consul) {
     if consul.is_logged_in {
-        drop(consul.post("/v1/acl/logout").timeout(LOGOUT_TIMEOUT).despite_interrupt().send());
+        let logout = consul.post("/v1/acl/logout").proven_by(Proof::True);
+        drop(logout.timeout(LOGOUT_TIMEOUT).despite_interrupt().send());
     }
 }
 

@@ -45,7 +45,9 @@ pub fn until_consistent<T>(consul: &Consul, mut write: impl FnMut() -> Result<T>
             return Err(error);
         };
         match backoff.next() {
-            Some(wait) => consul.http.pause(wait.min(LONGEST_WAIT))?,
+            Some(wait) => {
+                consul.http.pause(wait.min(LONGEST_WAIT), &format!("for another entry: {text}"))?
+            }
             None => anyhow::bail!("Consul still refuses it after a wait: {text}\n\n{advice}"),
         }
     }

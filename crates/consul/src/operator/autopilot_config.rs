@@ -1,5 +1,5 @@
 use anyhow::{Context as _, Result};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
@@ -50,11 +50,15 @@ impl Resource for AutopilotConfig {
         loop {
             let live: Json = self.request(cx.client, Method::GET).fetch()?;
             let index = live.get("ModifyIndex").and_then(Json::as_u64).unwrap_or_default();
-            let write = self.request(cx.client, Method::PUT).query("cas", index);
+            let write =
+                self.request(cx.client, Method::PUT).query("cas", index).proven_by(Proof::Boolean);
             if write.json(&self.written_over(live)).fetch()? {
                 return self.refreshed(cx.client);
             }
-            cx.client.http.pause(backoff.next().context("others keep changing these settings")?)?;
+            cx.client.http.pause(
+                backoff.next().context("others keep changing these settings")?,
+                "another writer came between",
+            )?;
         }
     }
 

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result, ensure};
+use palisade_http::Proof;
 use palisade_model::{Check, Json, Model, Problem, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 use serde_json::json;
@@ -54,6 +55,7 @@ impl Resource for CertificateAuthority {
         let write = cx
             .client
             .put(PATH)
+            .proven_by(Proof::Empty(200))
             .json(&json!({"Provider": self.connect_provider, "Config": settings}));
         settings
             .values()

@@ -1,10 +1,10 @@
 use anyhow::{Context as _, Error, Result};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, Plan, Resource};
 
 use crate::Consul;
-use crate::feature::{GO_TIME, needs};
+use crate::feature::{DONE, GO_TIME, needs};
 use crate::site::{self, Site};
 
 /// The licence of a Consul Enterprise datacenter before 1.10. Destroying it resets the licence.
@@ -64,7 +64,11 @@ impl Resource for License {
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         let write =
             self.request(cx.client, Method::PUT).body(self.license.clone()).secret(&self.license);
-        write.send().map_err(Error::from).map_err(needs("Consul Enterprise before 1.10"))?;
+        write
+            .proven_by(Proof::Member("License"))
+            .send()
+            .map_err(Error::from)
+            .map_err(needs("Consul Enterprise before 1.10"))?;
         Self { license_id: String::new(), ..self }.read(cx)?.context("Consul has no licence")
     }
 
@@ -85,7 +89,9 @@ impl Resource for License {
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        Ok(self.request(cx.client, Method::DELETE).send().map(drop)?)
+        let reset =
+            Proof::Judged(|it| Proof::Member("License").is_met_by(it) || DONE.is_met_by(it));
+        Ok(self.request(cx.client, Method::DELETE).proven_by(reset).send().map(drop)?)
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

@@ -1,11 +1,11 @@
 use anyhow::{Context as _, Result};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, List, Resource};
 
-use crate::feature::{ENTERPRISE, list_living, needs};
+use crate::feature::{DONE, ENTERPRISE, list_living, needs};
 use crate::site::{self, Site};
-use crate::{Consul, Routed};
+use crate::{Consul, Routed, unconfirmed};
 
 /// One side of a link between the servers of two datacenters (Consul Enterprise).
 #[derive(Default, Model)]
@@ -37,15 +37,7 @@ impl Resource for NetworkArea {
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;
-        // A datacenter has at most one area for each peer.
-        let find = || {
-            let all = Self::all(cx.client, self.site.clone())?;
-            anyhow::Ok(
-                all.into_iter()
-                    .find(|area| area.peer_datacenter == self.peer_datacenter)
-                    .map(|area| area.id),
-            )
-        };
+        let find = || Ok(self.with_same_peer(cx.client)?.map(|area| area.id));
         if let Some(id) = find()? {
             let what = format!("An area with {:?}", self.peer_datacenter);
             return Err(palisade_plugin::already_exists(
@@ -54,11 +46,15 @@ impl Resource for NetworkArea {
                 &site::import_id(&id, self.site.target()),
             ));
         }
-        let post = self.request(cx.client, Method::POST).json(&self.to_api());
+        let post = self
+            .request(cx.client, Method::POST)
+            .json(&self.to_api())
+            .proven_by(Proof::Member("ID"));
         let create = || {
             Ok(post.fetch::<Json>()?.get("ID").and_then(Json::as_str).unwrap_or_default().into())
         };
-        self.id = cx.client.http.create_once(create, find).map_err(needs(ENTERPRISE))?;
+        let created = cx.client.http.create_once(create, find).map_err(needs(ENTERPRISE));
+        self.id = unconfirmed::record(created, &self, cx)?;
         cx.checkpoint(&self);
         self.read(cx)?.context("it was deleted at once")
     }
@@ -72,15 +68,26 @@ impl Resource for NetworkArea {
         self.request(cx.client, Method::PUT)
             .segment(&self.id)
             .json(&self.written_over(live))
+            .proven_by(Proof::Judged(|it| Proof::Member("ID").is_met_by(it) || DONE.is_met_by(it)))
             .send()?;
         self.read(cx)?.context("it was deleted at once")
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        match self.request(cx.client, Method::DELETE).segment(&self.id).send() {
+        match self.request(cx.client, Method::DELETE).segment(&self.id).proven_by(DONE).send() {
             Err(error) if self.find(cx.client)?.is_some() => Err(error.into()),
             _ => Ok(()),
         }
+    }
+
+    fn recover(self, _clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let is_ours =
+            |area: &Self| area.retry_join == self.retry_join && area.use_tls == self.use_tls;
+        Ok(self.with_same_peer(cx.client)?.filter(is_ours))
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.delete(cx)
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
@@ -107,6 +114,12 @@ impl NetworkArea {
 
     fn find(&self, consul: &Consul) -> Result<Option<Json>> {
         Ok(list_living(&self.request(consul, Method::GET).segment(&self.id), ENTERPRISE)?.pop())
+    }
+
+    /// A datacenter has at most one area for each peer.
+    fn with_same_peer(&self, consul: &Consul) -> Result<Option<Self>> {
+        let all = Self::all(consul, self.site.clone())?;
+        Ok(all.into_iter().find(|area| area.peer_datacenter == self.peer_datacenter))
     }
 
     fn all(consul: &Consul, mut site: Site) -> Result<Vec<Self>> {

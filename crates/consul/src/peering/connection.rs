@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use palisade_http::Proof;
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, List, Plan, Resource};
 
@@ -41,7 +42,11 @@ impl Resource for Peering {
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         let body = serde_json::json!({"PeeringToken": self.peering_token, "Meta": self.meta});
-        let post = self.peer.post(cx.client, "establish", body).secret(&self.peering_token);
+        let post = self
+            .peer
+            .post(cx.client, "establish", body)
+            .secret(&self.peering_token)
+            .proven_by(Proof::Json);
         // A token works once.
         let find = || anyhow::Ok(self.peer.find(cx.client)?.filter(is_living).map(drop));
         cx.client.http.create_once(|| post.send().map(drop), find).map_err(needs(peer::SERVER))?;

@@ -1,10 +1,10 @@
 use anyhow::{Context as _, Error, Result, bail};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model, Schema, format};
 use palisade_plugin::{Context, DataSource, Resource};
 use serde_json::json;
 
-use crate::feature::needs;
+use crate::feature::{DONE, needs};
 use crate::{Consul, Routed, Target, tenancy_name};
 
 const NAME: &str = "consul_config_entry_v2_exported_services";
@@ -61,15 +61,13 @@ impl Resource for ExportedServices {
             .flat_map(|(key, names)| names.iter().map(move |name| json!({*key: name})))
             .collect();
         let body = self.written_over(json!({"data": {"consumers": consumers}}));
-        let answer = self.request(cx.client, Method::PUT).json(&body).fetch();
+        let answer =
+            self.request(cx.client, Method::PUT).json(&body).proven_by(Proof::Member("id")).fetch();
         self.refreshed(&answer.map_err(Error::from).map_err(needs(SERVER))?)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
-        self.request(cx.client, Method::GET)
-            .find()?
-            .map(|answer| self.refreshed(&answer))
-            .transpose()
+        self.find(cx.client)?.map(|answer| self.refreshed(&answer)).transpose()
     }
 
     fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
@@ -77,7 +75,11 @@ impl Resource for ExportedServices {
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        match self.request(cx.client, Method::DELETE).send() {
+        match self
+            .request(cx.client, Method::DELETE)
+            .proven_by(Proof::Judged(|it| it.status == 204 || DONE.is_met_by(it)))
+            .send()
+        {
             Err(error) if !error.is_not_found() => Err(error.into()),
             _ => Ok(()),
         }
@@ -114,7 +116,7 @@ impl DataSource for ExportedServices {
     }
 
     fn look_up(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer = self.request(cx.client, Method::GET).find::<Json>()?;
+        let answer = self.find(cx.client)?;
         let answer =
             answer.with_context(|| format!("there is no {} named {:?}", self.kind, self.name))?;
         Ok(Self { id: text(&answer, "/id/uid").into(), ..self.refreshed(&answer)? })
@@ -123,10 +125,14 @@ impl DataSource for ExportedServices {
 
 impl ExportedServices {
     fn request<'a>(&self, consul: &'a Consul, method: Method) -> Request<'a> {
-        let request = consul.request(method, "/api/multicluster/v2");
+        let request = consul.request(method, "/api/multicluster/v2").unsigned();
         let target =
             Target { namespace: &self.namespace, partition: &self.partition, ..Target::default() };
         request.segment(&self.kind.to_lowercase()).segment(&self.name.to_lowercase()).to(target)
+    }
+
+    fn find(&self, consul: &Consul) -> Result<Option<Json>> {
+        Ok(self.request(consul, Method::GET).proven_by(Proof::Member("id")).find()?)
     }
 
     fn refreshed(&self, answer: &Json) -> Result<Self> {

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Error, Result};
+use palisade_http::Proof;
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, List, Plan, Resource};
 
@@ -51,7 +52,11 @@ impl Resource for PeeringToken {
             );
         }
         // A second token for one name takes the place of the first.
-        let post = self.peer.post(cx.client, "token", body).repeatable(true);
+        let post = self
+            .peer
+            .post(cx.client, "token", body)
+            .repeatable(true)
+            .proven_by(Proof::Member("PeeringToken"));
         let answer: Json = post.fetch().map_err(Error::from).map_err(needs(peer::SERVER))?;
         let token = answer.get("PeeringToken").and_then(Json::as_str);
         self.peering_token = token.context("Consul's answer holds no token")?.into();

@@ -36,11 +36,7 @@ impl Resource for AdminPartition {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        Ok(Self::from_api(&self.tenant(cx.client).create(
-            &self.to_api(),
-            Self::NAME,
-            &self.name,
-        )?)?)
+        Ok(Self::from_api(&self.tenant(cx.client).create(&self, cx)?)?)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {

@@ -6,7 +6,7 @@ use palisade_plugin::{Context, List, Resource};
 use serde_json::json;
 
 use super::tenant::Tenant;
-use crate::Consul;
+use crate::{Consul, unconfirmed};
 
 /// Gives every token in a namespace one more policy (Consul Enterprise).
 #[derive(Model)]
@@ -67,7 +67,8 @@ macro_rules! attachment {
             const LIST: Option<List<Self>> = Some(|consul| list(consul, $list, Self::new));
 
             fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-                self.link(cx.client).add(Self::NAME, &self.import_id()).map(|()| self)
+                let added = self.link(cx.client).add(Self::NAME, &self.import_id());
+                unconfirmed::record(added, &self, cx).map(|()| self)
             }
 
             fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -76,6 +77,10 @@ macro_rules! attachment {
 
             fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
                 self.link(cx.client).remove()
+            }
+
+            fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+                self.delete(cx)
             }
 
             fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

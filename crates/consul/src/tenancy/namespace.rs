@@ -60,11 +60,7 @@ impl Resource for Namespace {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        Ok(self.updated_from(&self.tenant(cx.client).create(
-            &self.to_api(),
-            Self::NAME,
-            &self.import_id(),
-        )?)?)
+        Ok(self.updated_from(&self.tenant(cx.client).create(&self, cx)?)?)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {

@@ -1,11 +1,15 @@
 //! The requests for a namespace or an admin partition, which have the same form.
 
-use anyhow::{Context, Result};
-use palisade_http::{Method, Request};
+use anyhow::{Context as _, Error, Result};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::Json;
+use palisade_model::equivalence::satisfies;
+use palisade_plugin::{Context, Resource, already_exists};
 
-use crate::Consul;
 use crate::feature::{ENTERPRISE, delete_and_wait, is_living, list_living, needs};
+use crate::{Consul, unconfirmed};
+
+const NAMED: Proof = Proof::Member("Name");
 
 pub struct Tenant<'a> {
     pub consul: &'a Consul,
@@ -18,20 +22,25 @@ pub struct Tenant<'a> {
 
 impl Tenant<'_> {
     pub fn find(&self) -> Result<Option<Json>> {
-        Ok(self.named(Method::GET).find()?.filter(is_living))
+        let found = self.named(Method::GET).find().map_err(Error::from);
+        Ok(found.map_err(needs(ENTERPRISE))?.filter(is_living))
     }
 
-    /// Fails if it exists, with the import block that `resource` and `import_id` make.
-    pub fn create(&self, body: &Json, resource: &str, import_id: &str) -> Result<Json> {
+    /// Fails if it exists, with the import block for `resource`.
+    pub fn create<R: Resource>(&self, resource: &R, cx: &mut Context<Consul>) -> Result<Json> {
         if self.find()?.is_some() {
-            return Err(palisade_plugin::already_exists(
-                &format!("The {} {:?}", self.kind, self.name),
-                resource,
-                import_id,
-            ));
+            let what = format!("The {} {:?}", self.kind, self.name);
+            return Err(already_exists(&what, R::NAME, &resource.import_id()));
         }
-        let put = self.request(Method::PUT, "").json(body).repeatable(false);
-        self.consul.http.create_once(|| put.fetch(), || self.find()).map_err(needs(ENTERPRISE))
+        let put = self.request(Method::PUT, "").repeatable(false).proven_by(NAMED);
+        let put = put.json(&resource.to_api());
+        let is_ours = |found: &Json| {
+            let found = resource.updated_from(found);
+            found.is_ok_and(|it| satisfies(R::schema(), &resource.to_value(), &it.to_value()))
+        };
+        let created =
+            self.consul.http.create_once(|| put.fetch(), || Ok(self.find()?.filter(is_ours)));
+        unconfirmed::record(created, resource, cx)
     }
 
     /// Writes what `edit` makes of it, unless that is `None`. Consul has no check-and-set here, so
@@ -40,7 +49,9 @@ impl Tenant<'_> {
         self.consul.locks.with(&format!("{}/{}", self.kind, self.name), || {
             let Some(live) = self.find()? else { return Ok(None) };
             match edit(live.clone())? {
-                Some(edited) => Ok(Some(self.named(Method::PUT).json(&edited).fetch()?)),
+                Some(edited) => {
+                    Ok(Some(self.named(Method::PUT).json(&edited).proven_by(NAMED).fetch()?))
+                }
                 None => Ok(Some(live)),
             }
         })

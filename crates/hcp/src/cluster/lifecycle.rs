@@ -9,7 +9,7 @@ use palisade_plugin::{Context, Resource, already_exists};
 use serde_json::json;
 
 use super::{CLUSTERS, Cluster, LINK_TYPE};
-use crate::client::{Collection, Hcp};
+use crate::client::{Collection, FAILED, Hcp, OPERATION};
 use crate::hvn::Hvn;
 use crate::location::Location;
 use crate::timeouts::{Step, limit};
@@ -32,14 +32,20 @@ impl Resource for Cluster {
         if cluster.datacenter.is_empty() {
             cluster.datacenter = cluster.cluster_id.to_lowercase();
         }
-        let body = json!({"cluster": cluster.order(hcp)?});
-        let answer = hcp.request(Method::POST, CLUSTERS, &at)?.json(&body).fetch()?;
-        cx.checkpoint(&cluster);
-        hcp.wait(&at, &answer, limit(cluster.timeouts.as_ref(), Step::Create, USUAL_WAIT))?;
-        (cluster.consul_root_token_accessor_id, cluster.consul_root_token_secret_id) =
-            root_token::issue(hcp, &at, &cluster.cluster_id)?;
-        cx.checkpoint(&cluster);
-        cluster.get(hcp)
+        let limit = limit(cluster.timeouts.as_ref(), Step::Create, USUAL_WAIT);
+        Hcp::create(cx, &cluster, CLUSTERS, &at, &cluster.order(hcp)?, limit)?;
+        cluster.with_root_token(cx)?.get(hcp)
+    }
+
+    fn resume(self, found: Self, cx: &mut Context<Hcp>) -> Result<Self> {
+        if found.state == FAILED {
+            found.delete(cx)?;
+            return self.create(cx);
+        }
+        let limit = limit(self.timeouts.as_ref(), Step::Create, USUAL_WAIT);
+        cx.client.await_built(CLUSTERS, &found.location, &found.cluster_id, limit)?;
+        let built = found.get(cx.client)?;
+        self.with_root_token(cx)?.update(built, cx)
     }
 
     fn read(self, cx: &mut Context<Hcp>) -> Result<Option<Self>> {
@@ -65,7 +71,7 @@ impl Resource for Cluster {
         if changes != json!({}) {
             changes["id"] = self.cluster_id.as_str().into();
             changes["location"] = at.to_json();
-            let answer = request(Method::PATCH)?.json(&changes).fetch()?;
+            let answer = request(Method::PATCH)?.json(&changes).proven_by(OPERATION).fetch()?;
             hcp.wait(at, &answer, limit(self.timeouts.as_ref(), Step::Update, USUAL_WAIT))?;
         }
         self.get(hcp)
@@ -87,6 +93,13 @@ impl Resource for Cluster {
 }
 
 impl Cluster {
+    fn with_root_token(mut self, cx: &mut Context<Hcp>) -> Result<Self> {
+        (self.consul_root_token_accessor_id, self.consul_root_token_secret_id) =
+            root_token::issue(cx.client, &self.location, &self.cluster_id)?;
+        cx.checkpoint(&self);
+        Ok(self)
+    }
+
     /// The body that asks for this cluster.
     fn order(&self, hcp: &Hcp) -> Result<Json> {
         let hvn = Hvn::named(hcp, &self.location, &self.hvn_id)?;

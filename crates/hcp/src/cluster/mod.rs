@@ -10,7 +10,8 @@ use crate::location::Location;
 use crate::timeouts::Timeouts;
 use crate::{formats, versions};
 
-pub const CLUSTERS: Collection = Collection { service: "/consul/2021-02-04", name: "clusters" };
+pub const CLUSTERS: Collection =
+    Collection { service: "/consul/2021-02-04", name: "clusters", member: "cluster" };
 const LINK_TYPE: &str = "hashicorp.consul.cluster";
 
 /// A Consul cluster that HCP runs.

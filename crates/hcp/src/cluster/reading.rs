@@ -18,7 +18,7 @@ impl Cluster {
 
     pub(super) fn find(&self, hcp: &Hcp) -> Result<Option<Self>> {
         let location = hcp.locate(&self.location)?;
-        let Some(answer) = hcp.find(CLUSTERS, &location, &self.cluster_id, "cluster")? else {
+        let Some(answer) = hcp.find(CLUSTERS, &location, &self.cluster_id)? else {
             return Ok(None);
         };
         let mut cluster = self.updated_from(&answer)?.placed(location);

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Sender, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use jiff::Timestamp;
 use palisade_model::Json;
 use parking_lot::Mutex;
 
@@ -34,8 +35,11 @@ enum Row {
     Done(Result<Written>),
     /// Nothing was created, and a request of its own will tell this workload's outcome.
     Alone,
-    /// The answer to the request sent at that time was lost.
-    Unknown(Instant),
+    /// The answer to the request was lost.
+    Unknown {
+        sent: Timestamp,
+        ended: Timestamp,
+    },
 }
 
 impl Client {
@@ -56,12 +60,15 @@ impl Client {
         };
         match row {
             Row::Done(outcome) => outcome,
-            Row::Unknown(sent)
-                if let Some(found) = self.find_created(&collection, &body, sent, recognise)? =>
-            {
-                Ok(Written::Whole(found))
+            Row::Unknown { sent, ended } => {
+                let window = || self.window(sent, ended);
+                match self.find_created(&collection, &body, window, recognise) {
+                    Ok(Some(found)) => Ok(Written::Whole(found)),
+                    Ok(None) => self.create(&collection, &body, recognise),
+                    Err(error) => Err(error.context(window())),
+                }
             }
-            Row::Alone | Row::Unknown(_) => self.create(&collection, &body, recognise),
+            Row::Alone => self.create(&collection, &body, recognise),
         }
     }
 
@@ -89,11 +96,16 @@ impl Client {
         if bodies.len() <= 2 {
             return Vec::new();
         }
-        let sent = Instant::now();
+        let sent = Timestamp::now();
         let rows = match self.put_once(&format!("{collection}/bulk_create"), &bodies.into()) {
             Ok(rows) if items(&rows).len() == bodies.len() => rows,
             Err(error) if !may_have_landed(&error) => return Vec::new(),
-            _ => return bodies.iter().map(|_| Row::Unknown(sent)).collect(),
+            _ => {
+                return bodies
+                    .iter()
+                    .map(|_| Row::Unknown { sent, ended: Timestamp::now() })
+                    .collect();
+            }
         };
         let mut created = self.read_back(collection, bodies);
         let outcome = |row: &Json| match row["href"].as_str().filter(|_| row["status"] == "created")

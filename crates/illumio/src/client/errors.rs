@@ -2,9 +2,28 @@
 
 use std::fmt;
 
+use palisade_http::{Dialect, NotFound, Proof, Signature, Verdict};
 use palisade_model::Json;
 
 use crate::fields::{items, text};
+
+pub(super) const DIALECT: Dialect = Dialect {
+    // The PCE's limit is by the minute, so a 429 gets longer waits of its own.
+    judge: |status, _| if status == 429 { Verdict::Final } else { Verdict::of_status(status) },
+    not_found: |answer| {
+        let is_own =
+            answer.body.is_empty() || answer.json().is_ok_and(|it| !explain(&it).is_empty());
+        if is_own { NotFound::PerhapsAbsent } else { NotFound::Foreign }
+    },
+    signature: Some(Signature {
+        header: "x-request-id",
+        landmark: "/api/v2/product_version",
+        is_landmark: |answer| {
+            let names = |key| Proof::Member(key).is_met_by(answer);
+            names("version") || names("product_version") || answer.status == 403
+        },
+    }),
+};
 
 #[derive(Debug)]
 pub(super) struct Failure(pub palisade_http::Error);
@@ -82,5 +101,6 @@ pub(crate) fn is_in_use(error: &anyhow::Error) -> bool {
 }
 
 pub(crate) fn may_have_landed(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(|Failure(error)| error.may_have_landed)
+    let refusal = error.downcast_ref().map(|Failure(error)| error);
+    refusal.or(error.downcast_ref()).is_some_and(|error| error.may_have_landed)
 }

@@ -2,6 +2,7 @@
 
 mod bulk;
 mod errors;
+mod lost;
 mod memo;
 mod reading;
 mod writing;
@@ -13,13 +14,14 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use palisade_http::{
-    Interrupt, Method, RateLimit, ReadAhead, Request, Response, Settings, Verdict,
+    Interrupt, Method, RateLimit, ReadAhead, Request, Response, Settings, signals,
 };
 use palisade_model::Json;
 use parking_lot::Mutex;
 
 use self::errors::Failure;
 pub(crate) use self::errors::{is_in_use, may_have_landed, token};
+pub(crate) use self::lost::Window;
 use self::memo::Memo;
 pub(crate) use self::reading::PAGE;
 use crate::kind::{Home, Kind};
@@ -49,6 +51,8 @@ pub struct Client {
     has_written: AtomicBool,
     /// The hrefs that this process has created.
     created: Mutex<BTreeSet<String>>,
+    /// How far the PCE's clock is ahead of ours, at least.
+    clock_lead: Mutex<jiff::SignedDuration>,
     version: OnceLock<Option<Version>>,
     /// The organizations that the server has shown itself to hold.
     organizations: Memo<()>,
@@ -63,7 +67,7 @@ pub struct Client {
 impl Client {
     /// Configured by the `ILLUMIO_*` variables alone.
     pub fn from_environment() -> Result<Self> {
-        palisade_plugin::Provider::connect(Illumio::default(), Interrupt::new())
+        palisade_plugin::Provider::connect(Illumio::default(), signals::interrupt())
     }
 
     pub(crate) fn new(
@@ -72,12 +76,7 @@ impl Client {
         interrupt: Interrupt,
     ) -> Result<Self> {
         settings.rate_limit = Some(RATE_LIMIT);
-        // The PCE's limit is by the minute, so a 429 gets longer waits of its own.
-        settings.judge = |status, _| match status {
-            429 => Verdict::Final,
-            500 => Verdict::Unsure,
-            _ => Verdict::of_status(status),
-        };
+        settings.dialect = errors::DIALECT;
         Ok(Self {
             fingerprint: short_digest(&format!("{} {}", settings.base_url, options.org_id), 4),
             http: palisade_http::Client::new(settings, interrupt)?,
@@ -86,6 +85,7 @@ impl Client {
             read_ahead: Default::default(),
             has_written: Default::default(),
             created: Default::default(),
+            clock_lead: Default::default(),
             version: Default::default(),
             organizations: Default::default(),
             ledger: Default::default(),
@@ -155,9 +155,12 @@ impl Client {
                 (Err(error), Some(wait))
                     if error.status() == Some(429) && !error.may_have_landed =>
                 {
-                    self.http.pause(wait.mul_f64(1.0 + fastrand::f64() / 4.0))?;
+                    self.http.pause(
+                        wait.mul_f64(1.0 + fastrand::f64() / 4.0),
+                        "the PCE says that there are too many requests",
+                    )?;
                 }
-                (outcome, _) => return outcome,
+                (outcome, _) => return outcome.inspect(|answer| self.note_clock(answer)),
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use palisade_http::{Backoff, Method, Request, Response};
+use palisade_http::{Backoff, Method, Proof, Request, Response};
 use palisade_model::Json;
 
 use super::Client;
@@ -19,6 +19,7 @@ pub(crate) const PAGE: usize = 500;
 pub(super) const LARGEST_READ_AHEAD: usize = 25_000;
 /// Listing a collection takes up to about this many requests.
 const LIST_COST: usize = 5;
+const LARGEST_JOB_MIB: usize = 1024;
 const LONGEST_JOB: Duration = Duration::from_secs(20 * 60);
 
 pub type Query<'a> = &'a [(&'a str, &'a str)];
@@ -108,15 +109,25 @@ impl Client {
         {
             return Ok(rows);
         }
-        let accepted =
-            self.send(self.listing(collection, query).header("prefer", "respond-async"))?;
+        let accepted = self.send(
+            self.listing(collection, query)
+                .header("prefer", "respond-async")
+                .proven_by(Proof::AnySuccess),
+        )?;
         if accepted.status != 202 {
             bail!("the PCE did not start a job to list more than {PAGE} rows of {collection}");
         }
         let file = self
             .await_job(&accepted)
             .with_context(|| format!("cannot list all of {collection}"))?;
-        Ok(self.send(self.request(Method::GET, &file).timeout(LONGEST_JOB))?.json()?)
+        Ok(self
+            .send(
+                self.request(Method::GET, &file)
+                    .timeout(LONGEST_JOB)
+                    .unsigned()
+                    .max_answer_mib(LARGEST_JOB_MIB),
+            )?
+            .json()?)
     }
 
     fn listing(&self, collection: &str, query: Query) -> Request<'_> {
@@ -137,7 +148,7 @@ impl Client {
             LONGEST_JOB,
         );
         for wait in [first].into_iter().chain(later) {
-            self.http.pause(wait)?;
+            self.http.pause(wait, "for the PCE's job")?;
             let state = self.fetch(job)?.context("the PCE has lost the job")?;
             match text(&state["status"]) {
                 "done" => return Ok(own_href(text(&state["result"]["href"]))?.to_owned()),

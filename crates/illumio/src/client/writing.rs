@@ -1,18 +1,27 @@
-//! Writes, and finding out what became of one whose answer was lost.
+//! Writes.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow};
 use jiff::Timestamp;
-use palisade_http::{Method, Request, Response};
+use palisade_http::{Method, Proof, Request, Response};
 use palisade_model::Json;
 
 use super::Client;
-use super::errors::{Failure, explain};
-use crate::fields::{items, text};
-use crate::href;
+use super::errors::{Failure, explain, may_have_landed};
+use crate::fields::items;
 use crate::object::Written;
+
+/// A PUT gives 204 and a POST 201, but batches and questions give 200 with rows, or with a key.
+const WRITTEN: Proof = Proof::Judged(|answer| match answer.status {
+    200 => {
+        answer.json::<Vec<Json>>().is_ok()
+            || ["href", "activation_code"].iter().any(|key| Proof::Member(key).is_met_by(answer))
+    }
+    201 | 204 => answer.body.is_empty() || Proof::Json.is_met_by(answer),
+    _ => false,
+});
 
 impl Client {
     /// Returns the answer's body, which is usually null.
@@ -43,10 +52,7 @@ impl Client {
         find: &dyn Fn() -> Result<Option<Json>>,
     ) -> Result<Json> {
         let request = self.write(Method::POST, href).json(body);
-        let outcome = self.http.create_once(|| json_of(&self.send_patiently(&request)?), find);
-        outcome.map_err(|error| {
-            error.downcast().map_or_else(|other| other, |error| Failure(error).into())
-        })
+        self.http.create_once(|| json_of(&self.send_patiently(&request)?), find).map_err(explained)
     }
 
     /// A POST that does no harm when it is sent twice.
@@ -56,7 +62,9 @@ impl Client {
 
     /// A POST that changes nothing which this process reads, and does no harm when it is sent twice.
     pub(crate) fn ask(&self, href: &str, body: &Json) -> Result<Json> {
-        self.exchange(self.request(Method::POST, href).json(body).repeatable(true))
+        self.exchange(
+            self.request(Method::POST, href).json(body).repeatable(true).proven_by(WRITTEN),
+        )
     }
 
     /// Creates one object, exactly once. `recognise` tells whether an object is the one asked for.
@@ -66,9 +74,18 @@ impl Client {
         body: &Json,
         recognise: &dyn Fn(&Json) -> bool,
     ) -> Result<Written> {
-        let sent = Instant::now();
-        let answer =
-            self.post(collection, body, &|| self.find_created(collection, body, sent, recognise))?;
+        let (sent, ended) = (Timestamp::now(), Cell::new(Timestamp::now()));
+        let window = || self.window(sent, ended.get());
+        let request = self.write(Method::POST, collection).json(body);
+        let create = || {
+            let outcome = self.send_patiently(&request);
+            ended.set(Timestamp::now());
+            json_of(&outcome?)
+        };
+        let find = || self.find_created(collection, body, window, recognise);
+        let answer = self.http.create_once(create, find).map_err(explained).map_err(|error| {
+            if may_have_landed(&error) { error.context(window()) } else { error }
+        })?;
         // Where the PCE takes a list, it answers with a row that has little more than the href.
         let row = items(&answer).first().unwrap_or(&answer);
         let href = row["href"]
@@ -78,62 +95,22 @@ impl Client {
         Ok(if answer.is_array() { Written::At(href.to_owned()) } else { Written::Whole(answer) })
     }
 
-    /// The object that a request first sent at `sent` created, if it did. An older one that looks
-    /// the same is someone else's.
-    pub(super) fn find_created(
-        &self,
-        collection: &str,
-        body: &Json,
-        sent: Instant,
-        recognise: &dyn Fn(&Json) -> bool,
-    ) -> Result<Option<Json>> {
-        let unsure = || {
-            format!("the answer to creating an object in {collection} was lost, and it may exist")
-        };
-        let probe =
-            self.send(self.request(Method::GET, "/product_version")).with_context(unsure)?;
-        let now = probe
-            .header("date")
-            .and_then(|date| jiff::fmt::rfc2822::parse(date).ok())
-            .map_or_else(Timestamp::now, |now| now.timestamp());
-        let earliest = now.checked_sub(sent.elapsed())?;
-
-        let name = body["name"]
-            .as_str()
-            .filter(|_| href::id(collection) == "workloads")
-            .map(|name| ("name", name));
-        let mut rows = self.list(collection, name.as_slice()).with_context(unsure)?;
-        let created_at = |row: &Json| text(&row["created_at"]).parse::<Timestamp>().ok();
-        let mut created = self.created.lock();
-        rows.retain(|row| {
-            created_at(row).is_none_or(|at| at >= earliest)
-                && !created.contains(text(&row["href"]))
-                && recognise(row)
-        });
-        match rows.as_slice() {
-            [] => Ok(None),
-            [row] if created_at(row).is_some() => {
-                created.insert(text(&row["href"]).to_owned());
-                Ok(rows.pop())
-            }
-            _ => {
-                let hrefs: Vec<_> = rows.iter().map(|row| text(&row["href"])).collect();
-                bail!(
-                    "{} as {}. Import that if it is yours, or delete it",
-                    unsure(),
-                    hrefs.join(" or ")
-                )
-            }
-        }
-    }
-
     fn write(&self, method: Method, href: &str) -> Request<'_> {
         self.has_written.store(true, Ordering::Relaxed);
-        self.request(method, href)
+        let proof = if method == Method::DELETE { Proof::Empty(204) } else { WRITTEN };
+        self.request(method, href).proven_by(proof)
     }
 
     fn exchange(&self, request: Request) -> Result<Json> {
         Ok(json_of(&self.send(request)?)?)
+    }
+}
+
+/// A refusal as the PCE's, with advice. The cause of an unknown outcome stays as it is.
+fn explained(error: Error) -> Error {
+    match error.downcast_ref::<palisade_http::Error>() {
+        Some(refusal) if !refusal.may_have_landed => Failure(refusal.clone()).into(),
+        _ => error,
     }
 }
 

@@ -5,6 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use palisade_http::signals;
+use palisade_output::{say, warn};
 
 use crate::install::{Project, Provider, Version, cli_settings};
 
@@ -23,17 +25,18 @@ pub struct Install {
 
 impl Install {
     pub fn run(self) -> Result<ExitCode> {
+        let _finish_first = signals::defer();
         let project = Project::open(&self.dir)?;
         for warning in project.warnings() {
-            eprintln!("warning: {warning}");
+            warn(format!("warning: {warning}"));
         }
         for provider in self.providers {
             let versions = project.install(provider, &self.versions)?;
             let versions: Vec<_> = versions.iter().map(Version::to_string).collect();
-            println!("Palisade now stands in for {provider} {}.", versions.join(", "));
+            say(format!("Palisade now stands in for {provider} {}.", versions.join(", ")));
         }
         for warning in cli_settings::warnings() {
-            eprintln!("warning: {warning}");
+            warn(format!("warning: {warning}"));
         }
         Ok(ask_for_init(&project))
     }
@@ -51,6 +54,7 @@ pub struct Uninstall {
 
 impl Uninstall {
     pub fn run(self) -> Result<ExitCode> {
+        let _finish_first = signals::defer();
         let project = Project::open(&self.dir)?;
         let chosen =
             |provider: &Provider| self.providers.is_empty() || self.providers.contains(provider);
@@ -60,18 +64,18 @@ impl Uninstall {
             .filter(|provider| chosen(provider) && project.has(*provider))
             .collect();
         if installed.is_empty() {
-            println!("Nothing to uninstall in {}.", project.dir().display());
+            say(format!("Nothing to uninstall in {}.", project.dir().display()));
             return Ok(ExitCode::SUCCESS);
         }
         for provider in installed {
             project.uninstall(provider)?;
-            println!("Palisade no longer stands in for {provider}.");
+            say(format!("Palisade no longer stands in for {provider}."));
         }
         Ok(ask_for_init(&project))
     }
 }
 
 fn ask_for_init(project: &Project) -> ExitCode {
-    println!("Next, run `terraform init` or `tofu init` in {}.", project.dir().display());
+    say(format!("Next, run `terraform init` or `tofu init` in {}.", project.dir().display()));
     ExitCode::SUCCESS
 }

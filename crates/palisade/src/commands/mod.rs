@@ -10,16 +10,30 @@ mod review;
 mod terminal;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use palisade_output::{exit_code, log, print_styled};
 
 #[derive(Parser)]
 #[command(name = "palisade", version, about)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log each request, retry and wait to standard error
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+/// The arguments under the name `provision`.
+#[derive(Parser)]
+#[command(name = "provision", version)]
+struct ProvisionAlone {
+    #[command(flatten)]
+    provision: provision::Provision,
+    /// Log each request, retry and wait to standard error
+    #[arg(short, long)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -54,18 +68,37 @@ impl Cli {
     pub fn from_arguments(arguments: Vec<OsString>) -> Self {
         let program = arguments.first().map(std::path::PathBuf::from).unwrap_or_default();
         if program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("provision")) {
-            return Self { command: Command::Provision(provision::Provision::parse()) };
+            let ProvisionAlone { provision, verbose } = ProvisionAlone::parse();
+            return Self { command: Command::Provision(provision), verbose };
         }
         Self::parse_from(palisade_acl::with_double_dashes(arguments))
     }
 
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self.command {
+        if self.verbose {
+            log::turn_on();
+        }
+        let on_failure = self.command.failure_code();
+        Ok(exit_code(self.command.run()?, on_failure))
+    }
+}
+
+impl Command {
+    /// For the commands that give a verdict, 1 is one of the verdicts.
+    fn failure_code(&self) -> ExitCode {
+        match self {
+            Self::Reach(_) | Self::Review(_) => ExitCode::from(2),
+            _ => ExitCode::FAILURE,
+        }
+    }
+
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
             Command::Acl(command) => command.run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), "palisade", &mut script);
-                std::io::stdout().write_all(&script)?;
+                clap_complete::generate(shell, &mut Cli::command(), "palisade", &mut script);
+                print_styled(&String::from_utf8_lossy(&script));
                 Ok(ExitCode::SUCCESS)
             }
             Command::Install(command) => command.run(),

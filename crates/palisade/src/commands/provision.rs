@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use palisade_http::signals;
 use palisade_illumio::Client;
 use palisade_illumio::provisioning::{DEFAULT_NOTE, JOURNAL, Provisioned, provision_file};
+use palisade_output::say;
 
 /// Provision the Illumio drafts that Terraform listed in hrefs.csv, and nobody else's
 #[derive(Parser)]
@@ -31,10 +33,11 @@ pub struct Provision {
 
 impl Provision {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        let _stop_in_order = signals::defer();
         let outcome =
             provision_file(&Client::from_environment()?, &self.file, &self.message, self.dry_run)?;
         if self.json {
-            println!("{}", serde_json::to_string_pretty(&outcome)?);
+            say(serde_json::to_string_pretty(&outcome)?);
         } else {
             self.print(&outcome);
         }
@@ -44,23 +47,23 @@ impl Provision {
     fn print(&self, outcome: &Provisioned) {
         let objects = |count: usize| format!("{count} object{}", if count == 1 { "" } else { "s" });
         match (outcome.provisioned.len(), outcome.version.as_deref()) {
-            (0, _) => println!("Nothing to provision."),
-            (count, None) => println!("Would provision {}:", objects(count)),
-            (count, Some("")) => println!("Provisioned {}:", objects(count)),
-            (count, Some(version)) => println!("Provisioned {} as {version}:", objects(count)),
+            (0, _) => say("Nothing to provision."),
+            (count, None) => say(format!("Would provision {}:", objects(count))),
+            (count, Some("")) => say(format!("Provisioned {}:", objects(count))),
+            (count, Some(version)) => say(format!("Provisioned {} as {version}:", objects(count))),
         }
-        outcome.provisioned.iter().for_each(|href| println!("  {href}"));
+        outcome.provisioned.iter().for_each(|href| say(format!("  {href}")));
         if !outcome.not_pending.is_empty() {
-            println!(
+            say(format!(
                 "Skipped {} with no pending change of Terraform's.",
                 objects(outcome.not_pending.len())
-            );
+            ));
         }
         if outcome.left_for_other_pces > 0 {
             let (left, file) = (objects(outcome.left_for_other_pces), self.file.display());
-            println!(
+            say(format!(
                 "Left {left} in {file} for another PCE. Run this again with that PCE's variables."
-            );
+            ));
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::io::IsTerminal;
 
+use palisade_output::warn;
+
 /// Says what is being read, on a terminal.
 pub fn reading(what: &str) {
     if std::io::stderr().is_terminal() {
-        eprintln!("Reading {what}...");
+        warn(format!("Reading {what}..."));
     }
 }

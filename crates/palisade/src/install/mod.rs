@@ -205,14 +205,9 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to).map(drop).with_context(|| format!("cannot write {}", to.display()))
 }
 
-/// Replaces a file in one step, and through a link, such as that to a shared lock file.
 fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
     create_parent(path)?;
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let draft = path.with_added_extension("new");
-    fs::write(&draft, content)
-        .and_then(|()| fs::rename(&draft, &path))
-        .with_context(|| format!("cannot write {}", path.display()))
+    palisade_output::write_whole(path, content)
 }
 
 fn create_parent(path: &Path) -> Result<()> {

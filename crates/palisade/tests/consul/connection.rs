@@ -138,7 +138,7 @@ fn a_404_from_something_else_drops_nothing() {
     project.config(&format!("{ENTRY}\nresource \"consul_acl_token\" \"ci\" {{}}")).apply();
     relay.script(|_, _| Some(Reply::text(404, "no route")));
     let refresh = project.run(&["apply", "-refresh-only", "-auto-approve"]);
-    refresh.expect_failure().assert_says("not from the server itself");
+    refresh.expect_failure().assert_says("is not the server's");
     project.run(&["destroy", "-refresh=false", "-auto-approve"]).expect_failure();
     assert_eq!(project.addresses().len(), 2);
 }

@@ -131,7 +131,7 @@ fn wrong_settings_fail_the_refresh_and_drop_nothing() {
     let nowhere = Server::start(|_| Reply::text(404, "not found"));
     for (name, wrong, right, words) in [
         ("ILLUMIO_API_KEY_SECRET", "revoked-secret", secret, "did not accept the API key"),
-        ("ILLUMIO_PCE_HOST", nowhere.url(), &url, "does not answer as a PCE"),
+        ("ILLUMIO_PCE_HOST", nowhere.url(), &url, "is not the server's"),
     ] {
         lab.project.set_env(name, wrong);
         lab.project.apply_fails().assert_says(words).assert_never_says("revoked-secret");

@@ -1,11 +1,17 @@
 //! Applying a plan, and checking that the server holds what it said.
 
+use std::sync::atomic::Ordering;
+
 use anyhow::{Result, bail};
 use palisade_model::equivalence::{field_satisfies, satisfies};
 use palisade_model::{Problem, Schema, Value};
 
 use super::state::settle;
+use super::unfinished::{
+    Mark, NOT_REFRESHED, Object, Resumption, Unconfirmed, confirmed, id_of, is_unconfirmed,
+};
 use super::{Engine, Report, identity, typed};
+use crate::catalog::AnyClient;
 use crate::context::Call;
 use crate::wire::messages::{ApplyRequest, ApplyResponse};
 use crate::wire::value;
@@ -24,8 +30,11 @@ impl Engine {
             _ => "update",
         };
         let mut report = Report::new(schema, verb, resource.name);
+        let is_create = prior.is_null();
+        let old_mark = Mark::take(&mut call.private);
 
-        let state = match report.attempt(|| self.write(resource, &prior, &planned, &mut call)) {
+        let write = || self.write(resource, &prior, &planned, old_mark.as_ref(), &mut call);
+        let mut state = match report.attempt(write) {
             Some(Value::Null) => Value::Null,
             Some(result) => {
                 let state = settle(resource, &planned, result);
@@ -39,6 +48,18 @@ impl Engine {
                 None => prior,
             },
         };
+        let has_failed = !report.diagnostics.is_empty();
+        if has_failed && !state.is_null() {
+            let mark =
+                if is_create { Some(mark_unfinished(&mut state, &mut call)) } else { old_mark };
+            if let Some(mark) = mark {
+                mark.store(&mut call.private);
+            }
+        }
+        if is_create && !state.is_null() && self.is_hung_up.load(Ordering::SeqCst) {
+            let (state, private) = (state.clone(), call.private.clone());
+            self.unfinished.disown(Object { type_name: resource.name, state, private });
+        }
         let (diagnostics, private) = report.finish(call);
         Ok(ApplyResponse {
             identity: identity::of(schema, &state),
@@ -54,25 +75,69 @@ impl Engine {
         resource: &ResourceType,
         prior: &Value,
         planned: &Value,
+        mark: Option<&Mark>,
         call: &mut Call,
     ) -> Result<Value> {
         let (client, schema) = (self.required_client()?, (resource.schema)());
         let before = typed(schema, prior.clone());
+        let resumption = Resumption::take(&mut call.private);
         if planned.is_null() {
-            return (resource.delete)(before, client, call).map(|()| Value::Null);
+            if resumption.is_some_and(|it| self.unfinished.set_aside(resource, prior, it)) {
+                return Ok(Value::Null);
+            }
+            let found = match mark {
+                Some(mark) => confirmed(resource, before, mark, client, call)?,
+                None if is_unconfirmed(prior) => bail!(NOT_REFRESHED),
+                None => Some(before),
+            };
+            if let Some(found) = found {
+                (resource.delete)(found, client, call)?;
+            }
+            return Ok(Value::Null);
         }
         let mut after = typed(schema, planned.clone());
         for field in schema.fields.iter().filter(|field| field.write_only) {
             after.set(field.name, call.config.get(field.name).clone());
         }
         if prior.is_null() {
-            (resource.create)(after, client, call)
+            match self.unfinished.take_up(resource, &call.config) {
+                Some(found) => resume(resource, after, found, client, call),
+                None => (resource.create)(after, client, call),
+            }
         } else if only_respelled(schema, prior, planned) {
             Ok(planned.clone())
         } else {
             (resource.update)((after, before), client, call)
         }
     }
+}
+
+fn mark_unfinished(state: &mut Value, call: &mut Call) -> Mark {
+    let Some(clue) = call.clue.take() else { return Mark::default() };
+    let id = id_of(state).to_owned();
+    state.set("id", "".into());
+    Mark { unconfirmed: Some(Unconfirmed { id, clue }) }
+}
+
+fn resume(
+    resource: &ResourceType,
+    mut planned: Value,
+    found: Object,
+    client: &AnyClient,
+    call: &mut Call,
+) -> Result<Value> {
+    let schema = (resource.schema)();
+    for field in &schema.fields {
+        if *planned.get(field.name) == Value::Unknown {
+            planned.set(field.name, found.state.get(field.name).clone());
+        }
+    }
+    (call.private, call.checkpoint) = (found.private, Some(found.state.clone()));
+    let note = "A failed create was finished. An earlier run had made this object, so it was kept, \
+                though the plan showed it as replaced.";
+    let resumed = (resource.resume)((planned, typed(schema, found.state)), client, call)?;
+    call.problems.push(Problem::warning("", note));
+    Ok(resumed)
 }
 
 /// Terraform also plans an update when null becomes `""`, or when only sensitivity changes.

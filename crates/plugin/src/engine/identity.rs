@@ -3,6 +3,7 @@
 use anyhow::Result;
 use palisade_model::{Field, Schema, Value};
 
+use super::unfinished::is_unconfirmed;
 use crate::wire::messages::Identity;
 use crate::wire::value;
 
@@ -23,7 +24,7 @@ pub fn of(schema: &Schema, object: &Value) -> Option<Identity> {
         (field.name.to_owned(), value.cloned().unwrap_or_default())
     });
     let identity = Value::Map(members.collect());
-    (!object.is_null() && identity.is_known())
+    (!object.is_null() && !is_unconfirmed(object) && identity.is_known())
         .then(|| Identity { data: Some(value::encode(identity)) })
 }
 

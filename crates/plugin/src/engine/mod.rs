@@ -5,11 +5,13 @@ pub mod identity;
 mod plan;
 mod state;
 mod stateless;
+mod unfinished;
 mod validate;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
 use palisade_model::{Schema, Value};
@@ -27,12 +29,20 @@ pub struct Engine {
     definition: Definition,
     /// Empty until the provider is configured with settings that are all known.
     client: OnceLock<Box<AnyClient>>,
-    pub interrupt: Interrupt,
+    interrupt: Interrupt,
+    is_hung_up: AtomicBool,
+    unfinished: unfinished::Unfinished,
 }
 
 impl Engine {
     pub fn new(definition: Definition) -> Self {
-        Self { definition, client: OnceLock::new(), interrupt: Interrupt::new() }
+        Self {
+            definition,
+            client: OnceLock::new(),
+            interrupt: Interrupt::new(),
+            is_hung_up: AtomicBool::default(),
+            unfinished: Default::default(),
+        }
     }
 
     /// The encoded responses to one call; `None` for a method that the engine does not have.
@@ -75,8 +85,17 @@ impl Engine {
         })
     }
 
+    /// Terraform is gone, and will hear no more answers.
+    pub fn hang_up(&self) {
+        self.is_hung_up.store(true, Ordering::SeqCst);
+        self.interrupt.cancel();
+    }
+
     pub fn disconnect(&self) {
-        self.client().into_iter().for_each(self.definition.disconnect);
+        if let Some(client) = self.client() {
+            self.abandon_leftovers(client);
+            (self.definition.disconnect)(client);
+        }
     }
 
     fn configure(&self, request: ConfigureRequest) -> Result<Diagnostics> {

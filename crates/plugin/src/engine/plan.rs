@@ -1,15 +1,16 @@
 //! Planning. The order is the same for every resource: its own hook, then prior values wherever
 //! they mean what is configured, then defaults and unknown outputs, then what forces replacement.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use palisade_model::equivalence::{field_satisfies, pair, satisfies};
 use palisade_model::{Field, Problem, Schema, Value};
 
+use super::unfinished::{NOT_REFRESHED, Object, Resumption, is_unconfirmed};
 use super::{Engine, Report, identity, typed};
-use crate::Origin;
 use crate::context::{Call, Draft};
 use crate::wire::messages::{PlanRequest, PlanResponse};
 use crate::wire::{diagnostics, value};
+use crate::{Origin, ResourceType};
 
 impl Engine {
     pub(super) fn plan(&self, request: PlanRequest) -> Result<PlanResponse> {
@@ -17,7 +18,7 @@ impl Engine {
         let prior = value::decode_object(schema, request.prior.as_ref())?;
         let config = value::decode_object(schema, request.config.as_ref())?;
         let call = Call { config, ..Call::with_private(&request.private) };
-        let mut draft = Draft { schema, prior: &prior, call, overrides: vec![], replace: vec![] };
+        let mut draft = Draft::new(schema, &prior, call);
         let mut report = Report::new(schema, "plan", resource.name);
 
         let planned = report.attempt(|| {
@@ -26,6 +27,10 @@ impl Engine {
                 let warning = before.and_then(resource.destroy_warning);
                 draft.call.problems.extend(warning.map(|text| Problem::warning("", text)));
                 return Ok(Value::Null);
+            }
+            ensure!(self.client().is_none() || !is_unconfirmed(&prior), NOT_REFRESHED);
+            if prior.is_null() {
+                self.offer_resumption(resource, &mut draft.call);
             }
             let config = typed(schema, draft.call.config.clone());
             (resource.plan)(config, before, self.client(), &mut draft)?;
@@ -44,6 +49,25 @@ impl Engine {
             legacy_type_system: resource.origin == Origin::Inherited,
             deferred: self.deferral(request.capabilities),
         })
+    }
+
+    /// Terraform plans the replacement of a tainted object as it does any create, so each
+    /// unfinished object that could become this one in place is offered.
+    fn offer_resumption(&self, resource: &ResourceType, create: &mut Call) {
+        let schema = (resource.schema)();
+        let mut objects = self.unfinished.of_type(resource.name);
+        objects.retain(|Object { state, private, .. }| {
+            let call =
+                Call { config: create.config.clone(), private: private.clone(), ..Call::default() };
+            let mut draft = Draft::new(schema, state, call);
+            let (config, prior) =
+                (typed(schema, create.config.clone()), typed(schema, state.clone()));
+            (resource.plan)(config, Some(prior), None, &mut draft).is_ok()
+                && replaced_fields(&draft).next().is_none()
+        });
+        if !objects.is_empty() {
+            Resumption::offer(objects, schema, &create.config, &mut create.private);
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use palisade_model::equivalence::reconcile;
 use palisade_model::{Json, Schema, Value};
 
+use super::unfinished::{Mark, Object, confirmed};
 use super::{Engine, Report, identity, typed};
 use crate::context::Call;
 use crate::wire::messages::*;
@@ -16,14 +17,30 @@ impl Engine {
         let prior = value::decode_object(schema, request.state.as_ref())?;
         let mut call = Call::with_private(&request.private);
         let mut report = Report::new(schema, "read", resource.name);
+        let mut mark = Mark::take(&mut call.private);
         let found = self.client().and_then(|client| {
-            report.attempt(|| (resource.read)(typed(schema, prior.clone()), client, &mut call))
+            let state = typed(schema, prior.clone());
+            report.attempt(|| match mark.as_ref().filter(|mark| mark.unconfirmed.is_some()) {
+                Some(mark) => confirmed(resource, state, mark, client, &mut call),
+                None => (resource.read)(state, client, &mut call),
+            })
         });
         let state = match found {
-            Some(Some(fresh)) => settle(resource, &prior, fresh),
+            Some(Some(fresh)) => {
+                let state = settle(resource, &prior, fresh);
+                if let Some(mark) = &mut mark {
+                    mark.unconfirmed = None;
+                    let (state, private) = (state.clone(), call.private.clone());
+                    self.unfinished.remember(Object { type_name: resource.name, state, private });
+                }
+                state
+            }
             Some(None) => Value::Null,
             None => prior,
         };
+        if let Some(mark) = mark {
+            mark.store(&mut call.private);
+        }
         let (diagnostics, private) = report.finish(call);
         Ok(ReadResponse {
             identity: identity::of(schema, &state),

@@ -13,6 +13,8 @@ use anyhow::{Context, Result, ensure};
 use hyper::server::conn::http2;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use palisade_http::signals::Signals;
+use palisade_output::{log, warn};
 use tokio::time::timeout;
 
 use crate::Definition;
@@ -34,21 +36,30 @@ pub fn serve(definition: Definition) -> Result<()> {
     let versions = env::var("PLUGIN_PROTOCOL_VERSIONS").unwrap_or_default();
     ensure!(versions.split(',').any(|it| it == "6"), "Palisade needs Terraform 1.0 or later");
 
+    if is_debugging() {
+        log::turn_on();
+    }
     let engine = Arc::new(Engine::new(definition));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(converse(engine.clone()));
     // If Terraform was killed, dropping the runtime waits for the writes in flight.
-    engine.interrupt.cancel();
+    engine.hang_up();
     drop(runtime);
     engine.disconnect();
     outcome
 }
 
+/// Terraform takes a level that it does not know, such as `1`, for `trace`.
+fn is_debugging() -> bool {
+    let mut levels = ["TF_LOG_PROVIDER", "TF_LOG"].into_iter().filter_map(|it| env::var(it).ok());
+    let level = levels.find(|level| !level.is_empty());
+    level.is_some_and(|it| !["off", "error", "warn", "info"].contains(&it.to_lowercase().as_str()))
+}
+
 async fn converse(engine: Arc<Engine>) -> Result<()> {
-    // Ctrl-C reaches the whole process group. Dying would lose an object that is being created,
-    // so the provider waits for Terraform's own `StopProvider`.
-    tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
-    tokio::task::yield_now().await;
+    // A signal reaches the whole process group. Dying would lose an object that is being created,
+    // so the provider waits until Terraform says `StopProvider`, or hangs up.
+    let _ignored = Signals::catch()?;
 
     let tls = env::var("PLUGIN_CLIENT_CERT").ok().map(|pem| Tls::new(&pem)).transpose()?;
     let listener = Listener::bind().await?;
@@ -75,8 +86,8 @@ async fn accept(listener: &Listener, tls: Option<&Tls>) -> Result<Box<dyn Stream
         match timeout(HANDSHAKE_WAIT, tls.acceptor.accept(stream)).await {
             Ok(Ok(stream)) => return Ok(Box::new(stream)),
             // Terraform itself only says "Plugin did not respond".
-            Ok(Err(error)) => eprintln!("[ERROR] refused a connection: {error}"),
-            Err(_) => eprintln!("[ERROR] refused a connection: no TLS handshake"),
+            Ok(Err(error)) => warn(format!("[ERROR] refused a connection: {error}")),
+            Err(_) => warn("[ERROR] refused a connection: no TLS handshake"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Problems and errors as Terraform's diagnostics.
 
 use palisade_model::{Problem, Schema, Type};
+use palisade_output::plain;
 
 use super::messages::{Diagnostic, Path, Step};
 
@@ -10,10 +11,10 @@ const WARNING: i32 = 2;
 /// The first sentence is the title, by which Terraform also groups like warnings.
 pub fn from_problems(schema: &Schema, problems: Vec<Problem>) -> Vec<Diagnostic> {
     let convert = |problem: Problem| {
-        let message = problem.message.as_str();
+        let message = plain(&problem.message);
         let end = [message.find(". "), message.find('\n')].into_iter().flatten().min();
         let (summary, detail) =
-            end.and_then(|end| message.split_at_checked(end)).unwrap_or((message, ""));
+            end.and_then(|end| message.split_at_checked(end)).unwrap_or((&message, ""));
         Diagnostic {
             severity: if problem.is_warning { WARNING } else { ERROR },
             summary: summary.trim_end_matches('.').to_owned(),
@@ -26,7 +27,7 @@ pub fn from_problems(schema: &Schema, problems: Vec<Problem>) -> Vec<Diagnostic>
 
 pub fn from_error(schema: Option<&Schema>, summary: String, error: &anyhow::Error) -> Diagnostic {
     let place = schema.zip(error.downcast_ref::<Problem>());
-    let mut detail = format!("{error:#}");
+    let mut detail = plain(&format!("{error:#}"));
     if let Some(first) = detail.get_mut(..1) {
         first.make_ascii_uppercase();
     }

@@ -2,13 +2,13 @@
 //! copy lags and its indexes are no good for check-and-set.
 
 use anyhow::{Context, Result, ensure};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::Json;
 
 use super::Tenancy;
 use super::canonical::sendable;
 use super::checks::has_empty_list;
-use crate::{Consul, Routed, Scope, Target};
+use crate::{Consul, Refusal, Routed, Says, Scope, Target};
 
 #[derive(Clone, Debug)]
 pub struct EntryKey {
@@ -67,12 +67,17 @@ impl EntryKey {
     /// The answer is false when a `cas` parameter did not match.
     pub(crate) fn put<'a>(&self, consul: &'a Consul, body: &Json) -> Result<Request<'a>> {
         self.forget(consul)?;
-        Ok(in_primary(consul, Method::PUT, "/v1/config", &self.scope)?.json(body))
+        Ok(in_primary(consul, Method::PUT, "/v1/config", &self.scope)?
+            .json(body)
+            .proven_by(Proof::Boolean))
     }
 
     pub(crate) fn delete<'a>(&self, consul: &'a Consul) -> Result<Request<'a>> {
         self.forget(consul)?;
-        self.at(consul, Method::DELETE)
+        // Consul answers `{}`, or to a check-and-set from 1.11 on, whether it matched.
+        let proof =
+            Proof::Judged(|it| it.body.trim_ascii() == b"{}" || Proof::Boolean.is_met_by(it));
+        Ok(self.at(consul, Method::DELETE)?.proven_by(proof))
     }
 
     pub(crate) fn forget(&self, consul: &Consul) -> Result<()> {
@@ -104,7 +109,7 @@ pub fn list(consul: &Consul, kind: &str, scope: &Scope) -> Result<Option<Vec<Jso
 }
 
 pub fn is_unknown_kind(error: &palisade_http::Error) -> bool {
-    error.text().contains("invalid config entry kind")
+    error.says(Refusal::UnknownEntryKind)
 }
 
 fn of_kind<'a>(consul: &'a Consul, kind: &str, scope: &Scope) -> Result<Request<'a>> {

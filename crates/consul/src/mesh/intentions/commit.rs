@@ -1,13 +1,13 @@
 //! Writing an edited destination back, without losing what another writer did meanwhile.
 
 use anyhow::{Result, bail};
-use palisade_http::Method;
+use palisade_http::{Method, Proof};
 use palisade_model::Json;
 
 use super::destination::Destination;
 use super::{SourceId, legacy};
-use crate::Consul;
 use crate::mesh::entry::EntryKey;
+use crate::{Consul, Refusal, Says};
 
 /// False when another writer came between.
 pub fn commit(
@@ -65,8 +65,8 @@ fn delete_exact(
     let request = (key.request(consul, Method::DELETE, "/v1/connect/intentions/exact")?)
         .query("source", qualified(&id.partition, &id.namespace, &id.name))
         .query("destination", qualified("", "", &key.name));
-    match request.repeatable(false).send() {
-        Err(error) if error.text().contains("LegacyMeta must be omitted") => Ok(false),
+    match request.repeatable(false).proven_by(Proof::True).send() {
+        Err(error) if error.says(Refusal::LegacyMetaPresent) => Ok(false),
         outcome => Ok(outcome.map(|_| true)?),
     }
 }

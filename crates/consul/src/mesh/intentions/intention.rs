@@ -151,7 +151,9 @@ impl Resource for Intention {
         // Stands in until Consul names one, which it may never do.
         self.id = uuid::Uuid::new_v4().to_string();
         destination::forget(consul, &self.key());
-        let post = in_primary(consul, Method::POST)?.json(&record);
+        let post = in_primary(consul, Method::POST)?
+            .json(&record)
+            .proven_by(legacy::proof_of(&Method::POST));
         let landed = || -> Result<Option<Record>> {
             let destination = Destination::fetch(consul, &self.key())?;
             let found = destination.source(&self.source()).map(|source| self.record_of(source));
@@ -192,7 +194,12 @@ impl Resource for Intention {
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        match self.at(cx.client, Method::PUT)?.json(&self.record()).send() {
+        match self
+            .at(cx.client, Method::PUT)?
+            .json(&self.record())
+            .proven_by(legacy::proof_of(&Method::PUT))
+            .send()
+        {
             Err(error) if legacy::is_gone(&error) || legacy::is_closed(&error) => {}
             outcome => return Ok(outcome.map(|_| self)?),
         }
@@ -214,7 +221,11 @@ impl Resource for Intention {
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        match self.at(cx.client, Method::DELETE)?.send() {
+        match self
+            .at(cx.client, Method::DELETE)?
+            .proven_by(legacy::proof_of(&Method::DELETE))
+            .send()
+        {
             Err(error) if legacy::is_gone(&error) || legacy::is_closed(&error) => {
                 self.delete_by_name(cx)
             }

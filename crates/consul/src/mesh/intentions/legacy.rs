@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use palisade_http::{Method, Request};
+use palisade_http::{Method, Proof, Request};
 use palisade_model::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::destination::Destination;
 use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
-use crate::{Consul, Scope};
+use crate::{Consul, Refusal, Says, Scope};
 
 pub const PATH: &str = "/v1/connect/intentions";
 
@@ -79,7 +79,8 @@ pub fn commit(
     after: &Destination,
 ) -> Result<bool> {
     let at = |method, id: Option<&str>| -> Result<Request> {
-        let request = key.request(consul, method, PATH)?.repeatable(false);
+        let proof = proof_of(&method);
+        let request = key.request(consul, method, PATH)?.repeatable(false).proven_by(proof);
         Ok(id.into_iter().fold(request, Request::segment))
     };
     let mut requests = Vec::new();
@@ -128,15 +129,19 @@ impl Record {
     }
 }
 
+pub fn proof_of(method: &Method) -> Proof {
+    if method == Method::DELETE { Proof::True } else { Proof::Member("ID") }
+}
+
 pub fn is_duplicate(error: &palisade_http::Error) -> bool {
-    ["duplicate intention", "more than once"].iter().any(|phrase| error.text().contains(phrase))
+    error.says(Refusal::DuplicateIntention)
 }
 
 pub fn is_gone(error: &palisade_http::Error) -> bool {
-    error.is_not_found() || error.text().contains("non-existent intention")
+    error.is_not_found() || error.says(Refusal::UnknownIntention)
 }
 
 /// The destination has been written as an entry, after which Consul takes no ids for it.
 pub fn is_closed(error: &palisade_http::Error) -> bool {
-    error.text().contains("cannot use legacy intention API")
+    error.says(Refusal::LegacyIntentionsClosed)
 }

@@ -180,6 +180,8 @@ fn write(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], unsure: &mut bool)
             }
             Err(error) => Err(error),
         };
-        consul.http.pause(wait?)?;
+        consul
+            .http
+            .pause(wait?, "to read the intentions again, as a write missed or went unanswered")?;
     }
 }

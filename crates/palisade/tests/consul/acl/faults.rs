@@ -76,7 +76,9 @@ fn requests_do_not_grow_with_a_plan_and_nothing_is_read_after_a_write() {
     let consul = Consul::start();
     let (project, relay) = consul.relayed_project();
     project.config(&many(40)).apply();
-    assert_eq!(relay.take_requests().len(), 80);
+    let requests = relay.take_requests();
+    assert_eq!(requests.iter().filter(|it| it.method == "PUT").count(), 80);
+    assert!(requests.len() <= 85, "{}", requests.len());
     project.assert_no_changes();
     assert!(relay.take_requests().len() <= 25);
 

@@ -22,10 +22,13 @@ pub struct Enterprise {
 
 impl Enterprise {
     pub fn start() -> Self {
-        let consul = Consul::start();
+        let consul = Consul::modern();
         let (relay, objects) = (Relay::start(consul.url()), Arc::<Mutex<Objects>>::default());
         let shared = objects.clone();
-        relay.script(move |request, _| answer(&mut shared.lock().unwrap(), request));
+        relay.script(move |request, _| {
+            let reply = answer(&mut shared.lock().unwrap(), request)?;
+            Some(reply.with_header("X-Consul-Default-Acl-Policy", "deny"))
+        });
         Self { relay, consul, objects }
     }
 

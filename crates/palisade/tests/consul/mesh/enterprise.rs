@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 fn server(entry: Arc<Mutex<Value>>) -> Server {
     Server::start(move |request| {
         let mut entry = entry.lock().unwrap();
+        if request.path == "/v1/status/leader" {
+            return Reply::json(200, &json!("127.0.0.1:8300"));
+        }
         if !request.path.starts_with("/v1/config") {
             return Reply::json(200, &json!({}));
         }
@@ -17,7 +20,11 @@ fn server(entry: Arc<Mutex<Value>>) -> Server {
             [Some("eu".into()), Some("shop".into())]
         );
         if request.method == "GET" {
-            return if entry.is_null() { Reply::empty(404) } else { Reply::json(200, &entry) };
+            return if entry.is_null() {
+                Reply::text(404, "Config entry not found")
+            } else {
+                Reply::json(200, &entry)
+            };
         }
         let index = entry["ModifyIndex"].as_u64().unwrap_or(0);
         assert_eq!(request.param("cas"), Some(index.to_string()));

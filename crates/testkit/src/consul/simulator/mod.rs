@@ -158,7 +158,7 @@ impl Call<'_> {
         match *segments {
             ["config", ..] | ["connect", "intentions", ..] => self.mesh(&segments),
             ["agent", "self"] => Ok(self.describe_agent()),
-            _ if self.release == Release::V1_10 => Ok(self.caller.backend.send(self.request)),
+            _ if self.release == Release::V1_10 => Ok(self.pass_on(self.request.clone())),
             ["peerings"] => self.list_peerings(),
             ["peering", name] => self.peering(name),
             ["acl", collection] => self.acl(collection, None),

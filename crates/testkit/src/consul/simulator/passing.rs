@@ -16,8 +16,9 @@ impl Call<'_> {
             drop_tenancy(&mut request);
         }
         let reply = self.caller.backend.send(&request);
-        let is_signed = reply.headers.iter().any(|(name, _)| name.starts_with("x-consul-"));
-        if reply.status == 404 && reply.body.is_empty() && !is_signed {
+        // Before 1.9, a missing role's 404 differs from an unknown path's only by this header.
+        let is_from_endpoint = reply.header("vary").is_some();
+        if reply.status == 404 && reply.body.is_empty() && !is_from_endpoint {
             return Reply::text(404, UNKNOWN_PATH);
         }
         reply

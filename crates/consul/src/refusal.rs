@@ -1,0 +1,190 @@
+//! What Consul's errors mean. This is the one place that reads their words.
+//!
+//! Consul answers 500 for most faults, passing or not, and wraps a message once for each agent
+//! that forwards it. So a phrase counts wherever in the body it stands.
+
+use palisade_http::{Dialect, NotFound, Response, Signature, Verdict};
+
+/// A reason for which Consul refuses a request, having changed nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    /// Either the object or the caller's own token is unknown.
+    AclNotFound,
+    AclsDisabled,
+    PermissionDenied,
+    AlreadyBootstrapped,
+    /// An ACL object of that name or accessor exists.
+    NameTaken,
+    /// A link names a policy or role that this datacenter does not have.
+    UnknownLink,
+    /// A name was taken for an id.
+    NotAUuid,
+    UnknownServiceOrCheck,
+    UnknownQuery,
+    UnknownEntryKind,
+    DuplicateIntention,
+    UnknownIntention,
+    /// The destination has been written as an entry, after which Consul takes no ids for it.
+    LegacyIntentionsClosed,
+    LegacyMetaPresent,
+    PeeringDisabled,
+    GossipUnencrypted,
+    BadFilter,
+}
+
+/// In lower case.
+const PHRASES: &[(Refusal, &[&str])] = &[
+    (Refusal::AclNotFound, &["acl not found"]),
+    (Refusal::AclsDisabled, &["acl support disabled"]),
+    (Refusal::PermissionDenied, &["permission denied", "denied by acls"]),
+    (Refusal::AlreadyBootstrapped, &["bootstrap no longer allowed"]),
+    (Refusal::NameTaken, &["already exists", "accessorid is already in use"]),
+    (Refusal::UnknownLink, &["no such acl"]),
+    (Refusal::NotAUuid, &["uuid must be", "invalid uuid", "not a valid uuid"]),
+    (Refusal::UnknownServiceOrCheck, &["unknown service", "unknown check"]),
+    (Refusal::UnknownQuery, &["non-existent prepared query"]),
+    (Refusal::UnknownEntryKind, &["invalid config entry kind"]),
+    (Refusal::DuplicateIntention, &["duplicate intention", "more than once"]),
+    (Refusal::UnknownIntention, &["non-existent intention", "intention not found"]),
+    (Refusal::LegacyIntentionsClosed, &["cannot use legacy intention api"]),
+    (Refusal::LegacyMetaPresent, &["legacymeta must be omitted"]),
+    (Refusal::PeeringDisabled, &["peering must be enabled"]),
+    (Refusal::GossipUnencrypted, &["encryption not enabled"]),
+    (Refusal::BadFilter, &["expression", "no match found"]),
+];
+
+/// The request reached no leader, and may later.
+const PASSING: &[&str] = &[
+    "no cluster leader",
+    "the acl system is currently in legacy mode",
+    "rpc error getting client",
+    "no known consul servers",
+    "not ready to serve consistent reads",
+    "raft leader not found",
+    "remote dc has no server currently reachable",
+    "intentions are read only while being upgraded",
+    "node is not the leader",
+    "leadership transfer in progress",
+    "rate limit exceeded",
+];
+
+/// The link between two agents, or Raft, broke while the request was under way.
+const BROKEN_OFF: &[&str] = &[
+    "leadership lost",
+    "raft is already shutdown",
+    "timed out enqueuing operation",
+    "session shutdown",
+    "stream closed",
+    "connection reset",
+    "connection is shut down",
+    "connection write timeout",
+    "keepalive timeout",
+    "closed network connection",
+    "broken pipe",
+    "call: eof",
+    "call: unexpected eof",
+    "i/o deadline reached",
+    "i/o timeout",
+    // What a proxy says, and Consul never does.
+    "internal server error",
+    "<html",
+];
+
+/// The 404s that carry no `X-Consul-` header: those before Consul 1.9, and of the v2 API.
+const ABSENT: &[&str] = &[
+    "config entry not found",
+    "intention not found",
+    "query not found",
+    "resource not found",
+    "unknown service id",
+    "\" is unknown",
+];
+
+pub trait Says {
+    /// Whether this is Consul's refusal for that reason.
+    fn says(&self, reason: Refusal) -> bool;
+}
+
+impl Says for palisade_http::Error {
+    fn says(&self, reason: Refusal) -> bool {
+        PHRASES.iter().any(|(it, phrases)| *it == reason && mentions(self.text(), phrases))
+    }
+}
+
+impl Says for anyhow::Error {
+    fn says(&self, reason: Refusal) -> bool {
+        self.downcast_ref::<palisade_http::Error>().is_some_and(|error| error.says(reason))
+    }
+}
+
+pub(crate) const DIALECT: Dialect = Dialect {
+    judge,
+    not_found,
+    signature: Some(Signature {
+        header: "x-consul-default-acl-policy",
+        landmark: "/v1/status/leader",
+        is_landmark: |answer| answer.status == 200 && answer.json::<String>().is_ok(),
+    }),
+};
+
+fn judge(status: u16, text: &str) -> Verdict {
+    if matches!(status, 500 | 503) && mentions(text, PASSING) {
+        return Verdict::Refused;
+    }
+    if status != 500 {
+        return Verdict::of_status(status);
+    }
+    if text.is_empty() || mentions(text, BROKEN_OFF) {
+        Verdict::Unsure
+    } else if PHRASES.iter().any(|(_, phrases)| mentions(text, phrases)) {
+        Verdict::Final
+    } else {
+        Verdict::Unexplained
+    }
+}
+
+fn not_found(answer: &Response) -> NotFound {
+    let text = answer.text();
+    if answer.header("x-consul-index").is_some() || mentions(&text, ABSENT) {
+        NotFound::Absent
+    } else if mentions(&text, &["invalid url path"]) {
+        NotFound::NoEndpoint
+    } else if !text.is_empty() {
+        NotFound::Foreign
+    } else if answer.header("vary").is_some() {
+        // Each of Consul's endpoints sets it, as it may compress its answer.
+        NotFound::PerhapsAbsent
+    } else {
+        NotFound::PerhapsNoEndpoint
+    }
+}
+
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_means_the_same_however_it_is_wrapped() {
+        let meanings = [
+            (500, "No cluster leader", Verdict::Refused),
+            (503, "rate limit exceeded for operation", Verdict::Refused),
+            (500, "session shutdown", Verdict::Unsure),
+            (503, "the backend closed the connection", Verdict::Unsure),
+            (408, "", Verdict::Unsure),
+            (500, "A Role with Name \"a\" already exists", Verdict::Final),
+            (403, "ACL not found", Verdict::Final),
+            (500, "words of a later version", Verdict::Unexplained),
+        ];
+        for (status, text, verdict) in meanings {
+            for hops in 0..3 {
+                let wrapped = "rpc error making call: ".repeat(hops) + text;
+                assert_eq!(judge(status, &wrapped), verdict, "{wrapped}");
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! One exchange with whatever is at the address.
+
+use std::error::Error as _;
+use std::time::{Duration, Instant};
+
+use palisade_output::log;
+
+use crate::{Client, ErrorKind, Request, Response, Verdict, grace};
+
+impl Client {
+    pub(crate) fn attempt(&self, request: &Request) -> Result<Response, Failure> {
+        if self.interrupt.is_cancelled() && !grace::may_start(request) {
+            return Err(Failure::new(ErrorKind::Interrupted, Verdict::Final));
+        }
+        if let Some(cause) = self.outage.cause() {
+            log::debug(format_args!("{}: not sent, as just now {cause}", request.line()));
+            return Err(Failure::new(cause, Verdict::Final));
+        }
+        let wait = self.settings.rate_limit.map(|limit| self.pace.reserve(limit, Instant::now()));
+        if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
+            self.pause(wait, "to stay within the server's limit of requests")
+                .map_err(|error| Failure::new(error.kind, Verdict::Final))?;
+        }
+        let started = Instant::now();
+        let outcome = self.exchange(request);
+        let summary = match &outcome {
+            Ok(response) => format!("{}, {} bytes", response.status, response.body.len()),
+            Err(failure) => failure.kind.to_string(),
+        };
+        log::debug(format_args!("{}: {summary}, after {:.1?}", request.line(), started.elapsed()));
+        outcome
+    }
+
+    fn exchange(&self, request: &Request) -> Result<Response, Failure> {
+        let (outgoing, action) = (request.build(), request.action());
+        let (timeout, mib) = (request.timeout, request.max_answer_mib);
+        // On the connections' own thread, an exchange wakes its caller once, and its connection is
+        // back in the pool before the next one looks for it.
+        let mut exchange = self.runtime.spawn(async move {
+            let broken = |error| Failure::network(error, timeout);
+            let mut answer = outgoing.send().await.map_err(broken)?;
+            let mut body = Vec::new();
+            while let Some(chunk) = answer.chunk().await.map_err(broken)? {
+                if body.len() + chunk.len() > mib << 20 {
+                    return Err(Failure::new(ErrorKind::TooLarge { mib }, Verdict::Unsure));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            let headers = std::mem::take(answer.headers_mut());
+            Ok(Response { status: answer.status().as_u16(), headers, body: body.into(), action })
+        });
+        let abandon = async {
+            self.interrupt.cancelled().await;
+            tokio::time::sleep(grace::time_to_finish(request)).await;
+        };
+        self.runtime.block_on(async {
+            tokio::select! {
+                outcome = &mut exchange => outcome.unwrap_or_else(|crash| {
+                    Err(Failure::new(ErrorKind::Network(crash.to_string()), Verdict::Unsure))
+                }),
+                () = abandon => {
+                    exchange.abort();
+                    Err(Failure::new(ErrorKind::Interrupted, Verdict::Unsure))
+                }
+            }
+        })
+    }
+}
+
+pub struct Failure {
+    pub kind: ErrorKind,
+    pub verdict: Verdict,
+    pub unreachable: bool,
+    pub retry_after: Duration,
+}
+
+impl Failure {
+    pub fn new(kind: ErrorKind, verdict: Verdict) -> Self {
+        Self { kind, verdict, unreachable: false, retry_after: Duration::ZERO }
+    }
+
+    fn network(error: reqwest::Error, timeout: Duration) -> Self {
+        let error = error.without_url();
+        let causes = std::iter::successors(error.source(), |&cause| cause.source());
+        let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+        let (text, verdict) = match () {
+            () if error.is_timeout() => (format!("no answer within {timeout:?}"), Verdict::Unsure),
+            () if cause.contains("certificate") || cause.contains("Certificate") => {
+                (format!("TLS failed: {cause}"), Verdict::Final)
+            }
+            () if error.is_connect() => (format!("cannot connect: {cause}"), Verdict::Refused),
+            () => (format!("the connection broke: {cause}"), Verdict::Unsure),
+        };
+        Self { unreachable: error.is_connect(), ..Self::new(ErrorKind::Network(text), verdict) }
+    }
+}

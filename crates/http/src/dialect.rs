@@ -1,0 +1,46 @@
+//! How one kind of server speaks, so that its answers can be told from those of a proxy.
+
+use crate::{Response, Verdict};
+
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// Judges a status and body that are neither a success nor a 404.
+    pub judge: fn(u16, &str) -> Verdict,
+    /// Reads a 404, leaving the signature aside.
+    pub not_found: fn(&Response) -> NotFound,
+    pub signature: Option<Signature>,
+}
+
+/// A header that the server puts on every answer, unless it is too old for that.
+#[derive(Clone, Copy)]
+pub struct Signature {
+    pub header: &'static str,
+    /// A path that every version answers, to see whether this server sends the header.
+    pub landmark: &'static str,
+    /// Whether a successful answer at that path is the server's.
+    pub is_landmark: fn(&Response) -> bool,
+}
+
+/// What a 404 looks like.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NotFound {
+    /// The server's own words for an object that does not exist.
+    Absent,
+    /// The server's own words for a path that it does not have.
+    NoEndpoint,
+    /// How a server without the signature says `Absent`. A proxy might say the same.
+    PerhapsAbsent,
+    /// How an older server says `NoEndpoint`. A proxy might say the same.
+    PerhapsNoEndpoint,
+    /// Nothing that the server says without its signature.
+    Foreign,
+}
+
+impl Dialect {
+    /// Takes every status at its word.
+    pub const PLAIN: Self = Self {
+        judge: |status, _| Verdict::of_status(status),
+        not_found: |_| NotFound::Absent,
+        signature: None,
+    };
+}

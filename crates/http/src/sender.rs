@@ -1,0 +1,127 @@
+//! Who sent an answer. It counts only if the server did, and not a proxy in front of it.
+
+use std::time::Duration;
+
+use crate::attempt::Failure;
+use crate::{Client, ErrorKind, Method, NotFound, Request, Response, Verdict};
+
+impl Client {
+    /// `response` if it proves success, and otherwise what it means.
+    pub(crate) fn accept(
+        &self,
+        request: &Request,
+        response: Response,
+    ) -> Result<Response, Failure> {
+        let is_signed = self.notes_signature(&response);
+        if request.is_answered_by(&response) {
+            if !is_signed && request.is_signed && self.signs(request)? {
+                return Err(foreign(&response));
+            }
+            return Ok(response);
+        }
+        Err(match response.status {
+            ..300 => foreign(&response),
+            404 => self.judge_not_found(request, &response)?,
+            _ => {
+                let lacks_signature =
+                    !is_signed && request.is_signed && *self.signs.lock() == Some(true);
+                let verdict = if lacks_signature {
+                    Verdict::of_status(response.status)
+                } else {
+                    (self.settings.dialect.judge)(response.status, &response.text())
+                };
+                refusal(request, &response, verdict)
+            }
+        })
+    }
+
+    fn judge_not_found(&self, request: &Request, response: &Response) -> Result<Failure, Failure> {
+        let absent = || refusal(request, response, Verdict::Final);
+        let no_endpoint = || Failure::new(ErrorKind::NoEndpoint, Verdict::Final);
+        let looks = (self.settings.dialect.not_found)(response);
+        Ok(match looks {
+            NotFound::NoEndpoint => no_endpoint(),
+            NotFound::Absent => absent(),
+            _ if self.notes_signature(response) => absent(),
+            NotFound::Foreign => foreign(response),
+            NotFound::PerhapsAbsent | NotFound::PerhapsNoEndpoint => {
+                // A proxy that has lost its backend says so for the landmark too, and one that
+                // slipped does not say it twice.
+                let signs = self.ask_landmark()? && request.is_signed;
+                let again = self.attempt(&request.as_read()).map_err(left_open)?;
+                let is_repeated =
+                    again.status == 404 && (self.settings.dialect.not_found)(&again) == looks;
+                if self.notes_signature(&again) || !is_repeated {
+                    foreign(response)
+                } else if looks == NotFound::PerhapsNoEndpoint {
+                    no_endpoint()
+                } else if signs {
+                    foreign(response)
+                } else {
+                    absent()
+                }
+            }
+        })
+    }
+
+    /// Whether `response` is signed, which also shows that the server signs.
+    fn notes_signature(&self, response: &Response) -> bool {
+        let signature = self.settings.dialect.signature;
+        let is_signed = signature.is_some_and(|it| response.header(it.header).is_some());
+        if is_signed {
+            *self.signs.lock() = Some(true);
+        }
+        is_signed
+    }
+
+    fn signs(&self, request: &Request) -> Result<bool, Failure> {
+        let known = *self.signs.lock();
+        match known {
+            Some(signs) => Ok(signs),
+            // The proof is met, and asking could lose an answer that is given only once.
+            None if request.is_write() && !request.repeatable => Ok(false),
+            None => self.ask_landmark(),
+        }
+    }
+
+    /// Whether the server signs. Fails unless it is the server that answers.
+    fn ask_landmark(&self) -> Result<bool, Failure> {
+        let Some(signature) = self.settings.dialect.signature else { return Ok(false) };
+        let answer =
+            self.attempt(&self.request(Method::GET, signature.landmark)).map_err(left_open)?;
+        let is_own = self.notes_signature(&answer) || (signature.is_landmark)(&answer);
+        if !is_own {
+            return Err(foreign(&answer));
+        }
+        Ok(*self.signs.lock().get_or_insert(false))
+    }
+}
+
+/// The failure of a request that was to say what became of another.
+fn left_open(failure: Failure) -> Failure {
+    Failure { verdict: Verdict::Unsure, ..failure }
+}
+
+/// Its body is not shown: a page may repeat the request, and an answer may hold secrets.
+fn foreign(response: &Response) -> Failure {
+    let kind = response.header("content-type").and_then(|it| it.split(';').next());
+    let body = match kind {
+        _ if response.body.is_empty() => "no body",
+        Some("text/html") => "an HTML page",
+        _ => "another body than the API defines",
+    };
+    Failure::new(ErrorKind::Foreign(format!("{}, with {body}", response.status)), Verdict::Unsure)
+}
+
+fn refusal(request: &Request, response: &Response, verdict: Verdict) -> Failure {
+    let text = match response.header("location") {
+        Some(target) => format!("it redirects to {target}; use that address"),
+        None => response.text().into_owned(),
+    };
+    let seconds = response.header("retry-after").and_then(|seconds| seconds.parse().ok());
+    let kind = ErrorKind::Status { status: response.status, text: request.redact(text) };
+    Failure {
+        retry_after: Duration::from_secs(seconds.unwrap_or(0)),
+        ..Failure::new(kind, verdict)
+    }
+}

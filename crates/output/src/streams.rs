@@ -1,0 +1,45 @@
+//! Standard output and standard error.
+//!
+//! A failure to print must not stop an apply halfway, so it is kept until the command ends.
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use crate::plain;
+
+/// What a shell reports for a program that `SIGPIPE` ended.
+const CLOSED_PIPE: u8 = 141;
+
+static FIRST_FAILURE: OnceLock<io::Error> = OnceLock::new();
+
+/// Prints a line to standard output, as [`plain`] text.
+pub fn say(line: impl AsRef<str>) {
+    print_styled(&(plain(line.as_ref()) + "\n"));
+}
+
+/// Prints `text` as it is, less its colours where no terminal shows them. What it holds of a
+/// server's text must have been made [`plain`].
+pub fn print_styled(text: &str) {
+    let mut stdout = anstream::stdout().lock();
+    if let Err(failure) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        FIRST_FAILURE.get_or_init(|| failure);
+    }
+}
+
+/// Prints a line to standard error, as [`plain`] text. A failure of that has nowhere to be told.
+pub fn warn(line: impl AsRef<str>) {
+    drop(io::stderr().write_all((plain(line.as_ref()) + "\n").as_bytes()));
+}
+
+/// The command's own `outcome`, unless some of its output was lost.
+pub fn exit_code(outcome: ExitCode, on_failure: ExitCode) -> ExitCode {
+    match FIRST_FAILURE.get() {
+        None => outcome,
+        Some(failure) if failure.kind() == ErrorKind::BrokenPipe => ExitCode::from(CLOSED_PIPE),
+        Some(failure) => {
+            warn(format!("error: cannot write to standard output: {failure}"));
+            on_failure
+        }
+    }
+}

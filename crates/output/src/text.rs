@@ -1,0 +1,41 @@
+//! Text from a server or a file, made unable to drive a terminal.
+
+/// `text` with each control character but line feeds and tabs written as `\u001b` is. That is also
+/// its escape in a JSON string, so JSON keeps its meaning.
+pub fn plain(text: &str) -> String {
+    escape(text, |letter| is_control(letter) && !matches!(letter, '\n' | '\t'))
+}
+
+/// [`plain`], for a name within a line, which must not start a line of its own.
+pub fn plain_line(text: &str) -> String {
+    escape(text, is_control)
+}
+
+fn is_control(letter: char) -> bool {
+    let reorders_text = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    letter.is_control() || reorders_text
+}
+
+fn escape(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if is_unsafe(letter) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(letter)));
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelt_out() {
+        let text = "caf\u{e9}\x1b[2J\r\u{9b}\u{202e}\n";
+        assert_eq!(plain(text), "caf\u{e9}\\u001b[2J\\u000d\\u009b\\u202e\n");
+        assert_eq!(plain_line("a\nb"), "a\\u000ab");
+    }
+}
