@@ -163,9 +163,10 @@ impl Consul {
         let request = request.to(Target { datacenter, token, ..Target::default() });
         let scope = match request.fetch::<Json>() {
             Ok(answer) => shown_by(&answer),
+            Err(error) if error.is_no_endpoint() => Scope::default(),
             Err(error) => match error.status() {
                 // ACLs are off.
-                Some(401 | 404) => Scope::default(),
+                Some(401) => Scope::default(),
                 // The anonymous token is in the default namespace, and cannot read itself.
                 Some(403) if token.is_empty() => Scope::default(),
                 _ => return Err(error),

@@ -24,6 +24,9 @@ pub struct Target<'a> {
 }
 
 impl Scope {
+    /// The names of the two arguments.
+    pub const FIELDS: [&str; 2] = ["namespace", "partition"];
+
     pub fn target(&self) -> Target<'_> {
         Target { namespace: &self.namespace, partition: &self.partition, ..Target::default() }
     }

@@ -20,9 +20,21 @@ const SUBSET: &str = "The service-resolver must define every subset that a route
     with the subset still defined), then remove it from the resolver.";
 const JWT_PROVIDER: &str = "A jwt-provider entry must exist for as long as an intention names it. \
     Have the intention reference it, as in `name = consul_config_entry.okta.name`.";
+const PERMISSIVE: &str = "Permissive mutual TLS needs a mesh entry that sets \
+    `AllowEnablingPermissiveMutualTLS`. Add one, and name it in this entry's `depends_on`.";
+const EXPORTED: &str = "A service that is exported to a peer cannot redirect or fail over to another \
+    datacenter, peer or partition, and one that speaks TCP cannot gain targets. Take it out of the \
+    exported-services entry, or change its resolver, router or splitter first.";
+const GATEWAY_NAME: &str = "An ingress gateway and a terminating gateway cannot share a name. \
+    Remove the other one, or choose another name.";
+const SAMENESS_GROUP: &str = "A sameness group must exist for as long as an entry names it, and a \
+    peer or partition can be a member of only one. Have this entry reference the group.";
+const EXTERNAL_SNI: &str = "A service whose service-defaults entry sets `ExternalSNI` cannot have a \
+    redirect, subsets or a failover in its resolver. Remove one of the two.";
+const CIRCLE: &str = "Redirects and splits cannot lead back to where they began. Remove one step.";
 
 /// What Consul says, and what the user can do about it.
-const UNMET: [(&str, &str); 7] = [
+const UNMET: &[(&str, &str)] = &[
     ("incompatible with L7 intentions", PROTOCOL),
     ("does not permit advanced routing", PROTOCOL),
     ("does not match defined listener protocol", PROTOCOL),
@@ -30,6 +42,13 @@ const UNMET: [(&str, &str); 7] = [
     ("does not have a subset named", SUBSET),
     ("JWT Provider does not exist", JWT_PROVIDER),
     ("referenced by an intention", JWT_PROVIDER),
+    ("AllowEnablingPermissiveMutualTLS=false", PERMISSIVE),
+    ("peer exported service", EXPORTED),
+    ("config entry with that name already exists", GATEWAY_NAME),
+    ("sameness group missing", SAMENESS_GROUP),
+    ("single sameness group", SAMENESS_GROUP),
+    ("has an external SNI set", EXTERNAL_SNI),
+    ("detected circular", CIRCLE),
 ];
 
 /// Repeats `write` for as long as it is refused on account of another entry.

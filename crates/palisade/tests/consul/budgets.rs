@@ -48,7 +48,9 @@ fn a_plan_of_one_resource_takes_two_requests_and_no_list() {
             relay.take_requests();
             project.assert_no_changes();
             let paths: Vec<_> = relay.requests().into_iter().map(|it| it.path).collect();
-            assert!(paths.len() <= 2, "{paths:?}");
+            // A `consul_intention` always names a namespace, so the edition has to be known.
+            let budget = if *resource == INTENTION { 3 } else { 2 };
+            assert!(paths.len() <= budget, "{paths:?}");
             assert_eq!(paths.last().unwrap().matches('/').count(), 4, "{paths:?}");
         }
     }
@@ -62,10 +64,10 @@ fn a_large_run_keeps_to_its_requests_and_to_ten_connections() {
         relay.set_latency(Duration::from_millis(20));
         project.config(&times(60, resource)).apply();
         let (requests, connections) = (relay.take_requests().len(), relay.connections());
-        assert!(requests <= 60 * requests_each + 2, "{requests} requests for {resource}");
+        assert!(requests <= 60 * requests_each + 3, "{requests} requests for {resource}");
         assert!(connections <= 10, "{connections} connections for {resource}");
 
         project.assert_no_changes();
-        assert!(relay.requests().len() <= 10, "{:?}", relay.requests());
+        assert!(relay.requests().len() <= 11, "{:?}", relay.requests());
     }
 }

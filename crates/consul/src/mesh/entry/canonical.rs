@@ -1,25 +1,46 @@
 //! One spelling for each meaning of a config entry. Pure, so that a plan needs no server.
 
-use palisade_model::{Json, Value, closest, duration};
+use palisade_model::{Json, Value, closest};
 use serde_json::Map;
 
-use super::shapes::{self, Shape};
+use super::scalar::{bytes_to_send, scalar};
+use super::shapes::{self, Implied, Shape};
+use super::spelling::folded;
 use super::{INTENTIONS, Tenancy};
 use crate::mesh::intentions::SourceId;
+use crate::placement::DEFAULT;
+use crate::{Placement, Scope};
 
 /// The shortest JSON that means what `entry` does: Consul's own key spelling, no defaults, and
 /// sources in a fixed order. Two entries mean the same exactly when this is equal.
 pub fn canonical(kind: &str, tenancy: &Tenancy, entry: &Json) -> Json {
-    let mut tidy = Walk::new(Purpose::Compare, kind, tenancy).entry(entry);
-    if let Some(Json::Array(sources)) = tidy.get_mut("Sources").filter(|_| kind == INTENTIONS) {
+    with_sorted_sources(Purpose::Compare, kind, tenancy, entry)
+}
+
+/// Like [`canonical`], but fit to be written again: in free-form values a list of one stays a list.
+pub fn presentable(kind: &str, tenancy: &Tenancy, entry: &Json) -> Json {
+    with_sorted_sources(Purpose::Present, kind, tenancy, entry)
+}
+
+fn with_sorted_sources(purpose: Purpose, kind: &str, tenancy: &Tenancy, entry: &Json) -> Json {
+    let mut tidy = Walk::new(purpose, kind, tenancy).entry(entry);
+    if kind == INTENTIONS
+        && let Some(Json::Array(sources)) = tidy.get_mut("Sources")
+    {
         sources.sort_by_cached_key(|source| SourceId::of(source, tenancy));
     }
     tidy
 }
 
-/// What to send for `entry`, less its kind and name, and what is wrong with it.
-pub fn sendable(kind: &str, tenancy: &Tenancy, entry: &Json) -> (Json, Vec<Finding>) {
-    let mut walk = Walk::new(Purpose::Send, kind, tenancy);
+/// What to send for `entry`, less its kind and name, and what is wrong with it. Every namespace and
+/// partition that is written is sent, unless the server would refuse it.
+pub fn sendable(kind: &str, placement: &Placement, entry: &Json) -> (Json, Vec<Finding>) {
+    let refused = |is_known: bool| if is_known { "" } else { DEFAULT }.to_owned();
+    let left_out = Tenancy::as_written(&Scope {
+        namespace: refused(placement.has_namespaces),
+        partition: refused(placement.has_partitions),
+    });
+    let mut walk = Walk::new(Purpose::Send, kind, &left_out);
     (walk.entry(entry), walk.findings)
 }
 
@@ -35,12 +56,14 @@ pub enum Finding {
 #[derive(PartialEq)]
 enum Purpose {
     Compare,
+    Present,
     Send,
 }
 
 struct Walk<'a> {
     purpose: Purpose,
     shape: Option<&'static Shape>,
+    /// The namespace and partition that go without saying.
     tenancy: &'a Tenancy,
     path: Vec<String>,
     findings: Vec<Finding>,
@@ -80,6 +103,8 @@ impl<'a> Walk<'a> {
         match (shape, json) {
             (Shape::Computed, _) | (_, Json::Null) => Json::Null,
             (Shape::Kept(inner) | Shape::Default(inner, _), _) => self.value(inner, json),
+            (Shape::Opaque, _) => self.free(json, UNTOUCHED),
+            (Shape::Bytes, _) => self.scalar(shape, json),
             (Shape::List(element), Json::Array(items)) => {
                 self.list(items, |it, item| it.value(element, item))
             }
@@ -94,11 +119,19 @@ impl<'a> Walk<'a> {
                 .map(|(key, item)| (key, self.within(key, |it| it.value(element, item))))
                 .collect(),
             (Shape::Free, Json::Object(_)) => self.free(json, 0),
-            _ => scalar(shape, json).unwrap_or_else(|expected| {
-                self.findings.push(Finding::WrongType { path: self.here(), expected });
-                json.clone()
-            }),
+            _ => self.scalar(shape, json),
         }
+    }
+
+    fn scalar(&mut self, shape: &Shape, json: &Json) -> Json {
+        let tidy = match shape {
+            Shape::Bytes if self.purpose == Purpose::Send => bytes_to_send(json),
+            _ => scalar(shape, json),
+        };
+        tidy.unwrap_or_else(|expected| {
+            self.findings.push(Finding::WrongType { path: self.here(), expected });
+            json.clone()
+        })
     }
 
     fn list(&mut self, items: &[Json], mut visit: impl FnMut(&mut Self, &Json) -> Json) -> Json {
@@ -125,6 +158,13 @@ impl<'a> Walk<'a> {
                 let (key, value) = match known {
                     Some((key, shape)) => {
                         let value = Some(walk.value(shape, member));
+                        let key = match shape {
+                            Shape::Alias { sent_as, .. } if walk.purpose == Purpose::Send => {
+                                sent_as
+                            }
+                            Shape::Alias { means, .. } => means,
+                            _ => key,
+                        };
                         ((*key).to_owned(), value.filter(|value| !walk.is_unset(shape, value)))
                     }
                     None => walk.unfamiliar(keys, written, member),
@@ -134,7 +174,27 @@ impl<'a> Walk<'a> {
                 }
             });
         }
+        if let Some((key, Shape::Namespace(implied))) = keys.iter().find(|it| it.0 == "Namespace")
+            && tidy.get(*key).is_some_and(|it| it == self.implied_namespace(*implied, &tidy))
+        {
+            tidy.remove(*key);
+        }
         tidy.into()
+    }
+
+    /// The namespace that goes without saying in `object`.
+    fn implied_namespace(&self, implied: Implied, object: &Map<String, Json>) -> &str {
+        match implied {
+            _ if self.purpose == Purpose::Send => &self.tenancy.namespace,
+            Implied::Entry => &self.tenancy.namespace,
+            Implied::Source => {
+                let text = |key| object.get(key).and_then(Json::as_str).unwrap_or_default().into();
+                let (peer, sameness_group) = (text("Peer"), text("SamenessGroup"));
+                SourceId { peer, sameness_group, ..SourceId::default() }
+                    .implied_namespace(self.tenancy)
+            }
+            Implied::DefaultNamespace => DEFAULT,
+        }
     }
 
     /// A misspelling, or a key of a newer Consul. Its `false` or 0 may differ from unset.
@@ -152,8 +212,7 @@ impl<'a> Walk<'a> {
             });
         }
         let value = self.free(member, UNTOUCHED);
-        let is_filler =
-            self.purpose == Purpose::Compare && self.shape.is_some() && is_hollow(&value);
+        let is_filler = self.purpose != Purpose::Send && self.shape.is_some() && is_hollow(&value);
         (written.to_owned(), Some(value).filter(|_| !is_filler))
     }
 
@@ -161,7 +220,7 @@ impl<'a> Walk<'a> {
         let is_zero = is_empty(value) || *value == false || value.as_f64() == Some(0.0);
         match shape {
             Shape::Kept(_) => value.is_null(),
-            Shape::Namespace => is_zero || *value == *self.tenancy.namespace,
+            Shape::Opaque => self.purpose != Purpose::Send && is_hollow(value),
             Shape::Partition => is_zero || *value == *self.tenancy.partition,
             Shape::Duration => is_zero || *value == "0s",
             Shape::Default(_, default) => {
@@ -197,48 +256,6 @@ impl<'a> Walk<'a> {
 
 /// The depth of JSON that is not a free-form map's, where a list of one stays a list.
 const UNTOUCHED: usize = usize::MAX;
-
-/// Follows Consul's weak typing, or says what was expected.
-fn scalar(shape: &Shape, json: &Json) -> Result<Json, &'static str> {
-    let text = match json {
-        Json::String(text) => Some(text.clone()),
-        Json::Number(number) => Some(number.to_string()),
-        Json::Bool(flag) => Some(u8::from(*flag).to_string()),
-        _ => None,
-    };
-    let number = || match text.as_deref() {
-        Some("") => Ok(0.0),
-        text => {
-            text.and_then(|it| it.parse::<f64>().ok()).filter(|it| it.is_finite()).ok_or("a number")
-        }
-    };
-    Ok(match shape {
-        Shape::Text | Shape::Namespace | Shape::Partition => text.ok_or("text")?.into(),
-        Shape::Lower => text.ok_or("text")?.to_lowercase().into(),
-        Shape::Upper => text.ok_or("text")?.to_uppercase().into(),
-        Shape::Integer if json.is_i64() || json.is_u64() => json.clone(),
-        Shape::Integer => (number()? as i64).into(),
-        Shape::Weight => Value::from((number()? * 100.0).round() / 100.0).to_json(),
-        Shape::Flag => match text.map(|it| it.to_lowercase()).as_deref() {
-            Some("1" | "t" | "true") => true.into(),
-            Some("" | "0" | "f" | "false") => false.into(),
-            _ => return Err("true or false"),
-        },
-        Shape::Duration => {
-            let nanoseconds = match json {
-                Json::String(text) if !text.is_empty() => duration::parse(text),
-                _ => number().ok().map(|it| it as i64),
-            };
-            duration::display(nanoseconds.ok_or(r#"a duration such as "15s""#)?).into()
-        }
-        _ => return Err("an object"),
-    })
-}
-
-/// Keys match in any case, and with or without underscores.
-pub fn folded(key: &str) -> impl Iterator<Item = u8> {
-    key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
-}
 
 pub(super) fn is_empty(json: &Json) -> bool {
     json.is_null()

@@ -2,8 +2,10 @@
 
 use palisade_model::{Check, Json, closest};
 
-use super::canonical::{Finding, folded, sendable};
-use super::{EntryKey, INTENTIONS, Tenancy, shapes};
+use super::canonical::{Finding, sendable};
+use super::spelling::folded;
+use super::{EXPORTS, EntryKey, INTENTIONS, Tenancy, shapes};
+use crate::Placement;
 use crate::mesh::intentions::source_faults;
 
 pub fn check_key(key: &EntryKey, check: &mut Check) {
@@ -17,10 +19,16 @@ pub fn check_key(key: &EntryKey, check: &mut Check) {
             check.error("kind", format!("Consul has no kind {kind:?}. Did you mean {meant:?}?"));
         }
     }
-    for (singleton, only_name) in [("proxy-defaults", "global"), ("mesh", "mesh")] {
+    for (singleton, only_name) in
+        [("proxy-defaults", "global"), ("rate-limit", "global"), ("mesh", "mesh")]
+    {
         if kind == singleton && !name.eq_ignore_ascii_case(only_name) {
             check.error("name", format!("A {kind} entry must be named {only_name:?}."));
         }
+    }
+    let is_in_another_partition = key.scope.partition != *name;
+    if kind == EXPORTS && check.known("name") && is_in_another_partition {
+        check.error("name", format!("An {EXPORTS} entry must be named after its `partition`."));
     }
 }
 
@@ -47,14 +55,15 @@ pub fn check_entry(key: &EntryKey, entry: &Json, place: &str, check: &mut Check)
             check.error(place, message);
         }
     }
-    let (body, findings) = sendable(&key.kind, &tenancy, entry);
+    let enterprise = Placement { tenancy, has_namespaces: true, has_partitions: true };
+    let (body, findings) = sendable(&key.kind, &enterprise, entry);
     for finding in findings {
         report(finding, &key.kind, place, check);
     }
     let items = |key: &str| body.get(key).and_then(Json::as_array).map_or(&[][..], Vec::as_slice);
     let faults = match key.kind.as_str() {
         "service-splitter" => weight_fault(items("Splits")).into_iter().collect(),
-        INTENTIONS => source_faults(&key.name, &tenancy, items("Sources")),
+        INTENTIONS => source_faults(&key.name, &Tenancy::as_written(&key.scope), items("Sources")),
         _ => Vec::new(),
     };
     for fault in faults {

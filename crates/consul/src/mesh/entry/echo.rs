@@ -2,8 +2,9 @@
 
 use palisade_model::Json;
 
-use super::canonical::{folded, is_empty};
+use super::canonical::is_empty;
 use super::shapes::{self, Shape};
+use super::spelling::folded;
 
 /// Whether the server's `echo` has everything in `sent`; both are canonical. It may add keys, and
 /// respell what [`shapes`] does not describe.
@@ -13,6 +14,7 @@ pub fn holds(kind: &str, sent: &Json, echo: &Json) -> bool {
             (Some(Shape::Kept(inner) | Shape::Default(inner, _)), ..) => {
                 within(Some(inner), sent, echo)
             }
+            (Some(Shape::Opaque), ..) => within(None, sent, echo),
             (_, Json::Object(members), _) => members.iter().all(|(key, member)| {
                 let inner = match shape {
                     Some(Shape::Object(keys)) => {

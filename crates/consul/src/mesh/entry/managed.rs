@@ -6,7 +6,7 @@ use palisade_plugin::Context;
 use serde::{Deserialize, Serialize};
 
 use super::echo::holds;
-use super::{EntryKey, INTENTIONS, Tenancy, canonical};
+use super::{EntryKey, INTENTIONS, Tenancy, canonical, presentable};
 use crate::Consul;
 use crate::mesh::intentions::whole::{self, Unmanaged};
 use crate::mesh::waiting::until_consistent;
@@ -60,7 +60,7 @@ impl Managed {
         }
         let (sent, held) = self.canonical_pair(&echo);
         if !holds(&key.kind, &sent, &held) {
-            return Ok(Live::Different(held));
+            return Ok(Live::Different(presentable(&key.kind, &Tenancy::of_entry(&echo), &echo)));
         }
         Baseline { index, exchange: (sent != held).then(|| (self.entry.clone(), echo)) }.store(cx);
         Ok(Live::Same)
@@ -114,7 +114,11 @@ impl Managed {
                 baseline.exchange = Some((self.entry.clone(), live));
                 Live::Same
             }
-            None => Live::Different(whole::in_order_of(self, held)),
+            None => Live::Different(whole::in_order_of(
+                self,
+                &tenancy,
+                presentable(kind, &tenancy, &live),
+            )),
         };
         baseline.index = index.filter(|_| matches!(verdict, Live::Same));
         baseline.store(cx);
@@ -130,9 +134,19 @@ impl Managed {
 
     /// Whether a plan can keep `prior` for this configuration.
     pub fn means(&self, prior: &Json, consul: Option<&Consul>) -> bool {
-        let (kind, tenancy) = (&self.key.kind, self.key.tenancy(consul));
-        self.entry == *prior
-            || canonical(kind, &tenancy, &self.entry) == canonical(kind, &tenancy, prior)
+        let is_same_in = |tenancy: &Tenancy| {
+            canonical(&self.key.kind, tenancy, &self.entry)
+                == canonical(&self.key.kind, tenancy, prior)
+        };
+        if self.entry == *prior || is_same_in(&Tenancy::as_written(&self.key.scope)) {
+            return true;
+        }
+        // One of the two may spell out the token's namespace or partition.
+        let text = format!("{}{prior}", self.entry).to_lowercase();
+        if !text.contains("\"namespace\":") && !text.contains("\"partition\":") {
+            return false;
+        }
+        consul.and_then(|it| self.key.placement(it).ok()).is_some_and(|it| is_same_in(&it.tenancy))
     }
 
     fn canonical_pair(&self, live: &Json) -> (Json, Json) {

@@ -5,10 +5,12 @@ mod checks;
 mod echo;
 pub(super) mod managed;
 mod resource;
+mod scalar;
 mod shapes;
+mod spelling;
 mod store;
 
-pub use canonical::canonical;
+pub use canonical::{canonical, presentable};
 pub(super) use checks::check_entry;
 pub use resource::ConfigEntry;
 pub use store::EntryKey;
@@ -17,6 +19,7 @@ pub(super) use store::{is_unknown_kind, list};
 pub use crate::Tenancy;
 
 pub const INTENTIONS: &str = "service-intentions";
+const EXPORTS: &str = "exported-services";
 
 #[cfg(test)]
 mod tests;

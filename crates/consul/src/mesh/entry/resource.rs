@@ -6,9 +6,9 @@ use palisade_plugin::{Context, DataSource, List, Plan, Resource};
 
 use super::checks::{check_entry, check_key};
 use super::managed::{Live, Managed};
-use super::{EntryKey, INTENTIONS, Tenancy, canonical, shapes, store};
+use super::{EXPORTS, EntryKey, INTENTIONS, Tenancy, presentable, shapes, store};
 use crate::mesh::intentions::whole::{self, UnmanagedSources};
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, plan_scope};
 
 /// A config entry of any kind, as JSON.
 ///
@@ -112,7 +112,14 @@ impl Resource for ConfigEntry {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        let Some(prior) = prior.filter(|_| plan.known("config_json")) else { return Ok(()) };
+        let Some(prior) = prior else { return Ok(()) };
+        // The name alone says where exports are.
+        if self.kind != EXPORTS {
+            plan_scope(&self.scope, &prior.scope, Scope::FIELDS, plan)?;
+        }
+        if !plan.known("config_json") {
+            return Ok(());
+        }
         let (wanted, prior) = (self.managed()?, prior.entry()?);
         if wanted.means(&prior, plan.client) {
             plan.keep("config_json");
@@ -130,13 +137,13 @@ fn list(consul: &Consul) -> Result<Vec<ConfigEntry>> {
             Err(error) if error.to_string().to_lowercase().contains("enterprise") => None,
             entries => entries?,
         };
-        found.extend(entries.into_iter().flatten().map(|entry| {
-            let (name, tenancy) =
-                (entry.get("Name").and_then(Json::as_str), Tenancy::of_entry(&entry));
-            let (name, scope) = (name.unwrap_or(kind).to_owned(), tenancy.scope());
+        for entry in entries.into_iter().flatten() {
+            let name = entry.get("Name").and_then(Json::as_str).unwrap_or(kind).to_owned();
+            let scope = consul.scope_of(&entry)?;
             let named = ConfigEntry { kind: (*kind).into(), name, scope, ..ConfigEntry::default() };
-            named.with(Live::Different(canonical(kind, &tenancy, &entry)))
-        }));
+            let entry = presentable(kind, &Tenancy::of_entry(&entry), &entry);
+            found.push(named.with(Live::Different(entry)));
+        }
     }
     Ok(found)
 }

@@ -10,13 +10,23 @@ pub enum Shape {
     Upper,
     Flag,
     Integer,
+    Number,
     /// Rounded to hundredths.
     Weight,
     /// Go's text, or nanoseconds.
     Duration,
+    /// Base64 in answers, but the bytes themselves in writes.
+    Bytes,
+    Namespace(Implied),
     /// Unset means the entry's own.
-    Namespace,
     Partition,
+    /// A setting of a newer Consul whose parts are not described here. It is sent as written.
+    Opaque,
+    /// Text under another name for the key `means`.
+    Alias {
+        means: &'static str,
+        sent_as: &'static str,
+    },
     /// Any JSON, whose keys and zero values mean what they say.
     Free,
     /// The server's own, whatever is sent.
@@ -28,6 +38,15 @@ pub enum Shape {
     Kept(&'static Shape),
     /// The server fills in this JSON.
     Default(&'static Shape, &'static str),
+}
+
+/// What a namespace that is left out becomes.
+#[derive(Clone, Copy)]
+pub enum Implied {
+    Entry,
+    /// See [`crate::mesh::intentions::SourceId::implied_namespace`].
+    Source,
+    DefaultNamespace,
 }
 
 use Shape::*;
@@ -42,6 +61,7 @@ macro_rules! entry {
     };
 }
 
+const NAMESPACE: Shape = Namespace(Implied::Entry);
 const TEXTS: Shape = List(&Text);
 const LABELS: Shape = Map(&Text);
 const MODE: Shape = object! { Mode: Text };
@@ -58,7 +78,7 @@ const HEALTH_CHECK: Shape = object! {
 };
 const UPSTREAM: Shape = object! {
     Name | Peer | EnvoyListenerJSON | EnvoyClusterJSON | BalanceOutboundConnections: Text,
-    Namespace: Namespace, Partition: Partition, Protocol: Lower, ConnectTimeoutMs: Integer,
+    Namespace: NAMESPACE, Partition: Partition, Protocol: Lower, ConnectTimeoutMs: Integer,
     Limits: object! { MaxConnections | MaxPendingRequests | MaxConcurrentRequests: Kept(&Integer) },
     PassiveHealthCheck: HEALTH_CHECK, MeshGateway: MODE,
 };
@@ -77,7 +97,7 @@ const GATEWAY_TLS: Shape = object! {
 const MESH_TLS: Shape = object! { TLSMinVersion | TLSMaxVersion: Text, CipherSuites: TEXTS };
 const PARENTS: Shape = List(&object! {
     Kind: Default(&Text, r#""api-gateway""#), Name | SectionName: Text,
-    Namespace: Namespace, Partition: Partition,
+    Namespace: NAMESPACE, Partition: Partition,
 });
 const HEADER_FILTERS: Shape = List(&HEADER_MODIFIERS);
 const HTTP_FILTERS: Shape = object! {
@@ -97,6 +117,7 @@ pub const KINDS: &[(&str, Shape)] = &[
         UpstreamConfig: object! { Overrides: List(&UPSTREAM), Defaults: UPSTREAM },
         Destination: object! { Addresses: TEXTS, Port: Integer },
         MaxInboundConnections | LocalConnectTimeoutMs | LocalRequestTimeoutMs: Integer,
+        MaxRequestHeadersKB: Kept(&Integer),
         RateLimits: object! { InstanceLevel: object! {
             RequestsPerSecond | RequestsMaxBurst: Integer,
             Routes: List(&object! {
@@ -134,7 +155,7 @@ pub const KINDS: &[(&str, Shape)] = &[
                 QueryParam: List(&object! { Name | Exact | Regex: Text, Present: Flag }), Methods: List(&Upper),
             } },
             Destination: object! {
-                Service | ServiceSubset | PrefixRewrite: Text, Namespace: Namespace, Partition: Partition,
+                Service | ServiceSubset | PrefixRewrite: Text, Namespace: NAMESPACE, Partition: Partition,
                 RequestTimeout | IdleTimeout: Duration, NumRetries: Integer, RetryOnConnectFailure: Flag,
                 RetryOn: TEXTS, RetryOnStatusCodes: List(&Integer), RequestHeaders | ResponseHeaders: HEADER_MODIFIERS,
             },
@@ -142,14 +163,15 @@ pub const KINDS: &[(&str, Shape)] = &[
     }),
     ("service-splitter", entry! {
         Splits: List(&object! {
-            Weight: Weight, Service | ServiceSubset: Text, Namespace: Namespace, Partition: Partition,
+            Weight: Weight, Service | ServiceSubset: Text, Namespace: NAMESPACE, Partition: Partition,
             RequestHeaders | ResponseHeaders: HEADER_MODIFIERS,
         }),
     }),
     ("service-intentions", entry! {
         JWT: JWT,
         Sources: List(&object! {
-            Name | Peer | SamenessGroup | Action | Description: Text, Namespace: Namespace, Partition: Partition,
+            Name | Peer | SamenessGroup | Action | Description: Text,
+            Namespace: Namespace(Implied::Source), Partition: Partition,
             Type: Default(&Text, r#""consul""#),
             Precedence | LegacyID | LegacyMeta | LegacyCreateTime | LegacyUpdateTime: Computed,
             Permissions: List(&object! {
@@ -166,16 +188,17 @@ pub const KINDS: &[(&str, Shape)] = &[
         Listeners: List(&object! {
             Port: Integer, Protocol: Default(&Lower, r#""tcp""#), TLS: Kept(&GATEWAY_TLS),
             Services: List(&object! {
-                Name: Text, Hosts: TEXTS, Namespace: Namespace, Partition: Partition, TLS: object! { SDS: SDS },
+                Name: Text, Hosts: TEXTS, Namespace: NAMESPACE, Partition: Partition, TLS: object! { SDS: SDS },
                 RequestHeaders | ResponseHeaders: HEADER_MODIFIERS, PassiveHealthCheck: HEALTH_CHECK,
                 MaxConnections | MaxPendingRequests | MaxConcurrentRequests: Integer,
             }),
         }),
     }),
     ("terminating-gateway", entry! {
+        CredentialInjection: Opaque,
         Services: List(&object! {
-            Name | CAFile | CertFile | KeyFile | SNI: Text, DisableAutoHostRewrite: Flag,
-            Namespace: Namespace, Partition: Partition,
+            Name | CAFile | CertFile | KeyFile | SNI: Text, DisableAutoHostRewrite: Flag, Credential: Opaque,
+            Namespace: NAMESPACE, Partition: Partition,
         }),
     }),
     ("mesh", entry! {
@@ -189,18 +212,27 @@ pub const KINDS: &[(&str, Shape)] = &[
     }),
     ("exported-services", entry! {
         Services: List(&object! {
-            Name: Text, Namespace: Namespace,
-            Consumers: List(&object! { Partition | Peer | PeerName | SamenessGroup: Text }),
+            Name: Text, Namespace: Namespace(Implied::DefaultNamespace),
+            Consumers: List(&object! {
+                Partition | Peer | SamenessGroup: Text,
+                // Consul 1.13 has `PeerName`, and later ones have `Peer`. All take this spelling.
+                PeerName: Alias { means: "Peer", sent_as: "peer_name" },
+            }),
         }),
     }),
     ("api-gateway", entry! {
+        TLS | FrontendTLS | Defaults | ExtAuthz: Opaque,
         Listeners: List(&object! {
             Name | Hostname: Text, Port: Integer, Protocol: Lower, Override | Default: object! { JWT: JWT },
+            MaxRequestHeadersKB: Kept(&Integer),
             TLS: object! {
-                MinVersion | MaxVersion: Text, CipherSuites: TEXTS,
+                MinVersion | MaxVersion: Text, CipherSuites: TEXTS, SDS: SDS,
+                // As Consul's own client takes them.
+                TLSMinVersion: Alias { means: "MinVersion", sent_as: "MinVersion" },
+                TLSMaxVersion: Alias { means: "MaxVersion", sent_as: "MaxVersion" },
                 Certificates: List(&object! {
                     Kind: Default(&Text, r#""inline-certificate""#), Name | SectionName: Text,
-                    Namespace: Namespace, Partition: Partition,
+                    Namespace: NAMESPACE, Partition: Partition,
                 }),
             },
         }),
@@ -214,13 +246,13 @@ pub const KINDS: &[(&str, Shape)] = &[
                 Path: Default(&object! { Match | Value: Text }, r#"{"Match":"prefix","Value":"/"}"#),
             }),
             Services: List(&object! {
-                Name: Text, Weight: Default(&Integer, "1"), Namespace: Namespace, Partition: Partition,
+                Name: Text, Weight: Default(&Integer, "1"), Namespace: NAMESPACE, Partition: Partition,
                 Filters: HTTP_FILTERS, ResponseFilters: object! { Headers: HEADER_FILTERS },
             }),
         }),
     }),
     ("tcp-route", entry! {
-        Parents: PARENTS, Services: List(&object! { Name: Text, Namespace: Namespace, Partition: Partition }),
+        Parents: PARENTS, Services: List(&object! { Name: Text, Namespace: NAMESPACE, Partition: Partition }),
     }),
     ("inline-certificate", entry! { Certificate | PrivateKey: Text }),
     ("file-system-certificate", entry! { Certificate | PrivateKey: Text }),
@@ -241,7 +273,7 @@ pub const KINDS: &[(&str, Shape)] = &[
                     DiscoveryType: Text, ConnectTimeout: Duration,
                     TLSCertificates: object! {
                         CaCertificateProviderInstance: object! { InstanceName | CertificateName: Text },
-                        TrustedCA: object! { Filename | EnvironmentVariable | InlineString | InlineBytes: Text },
+                        TrustedCA: object! { Filename | EnvironmentVariable | InlineString: Text, InlineBytes: Bytes },
                     },
                 },
             },
@@ -249,6 +281,16 @@ pub const KINDS: &[(&str, Shape)] = &[
     }),
     ("sameness-group", entry! {
         DefaultForFailover | IncludeLocal: Flag, Members: List(&object! { Partition | Peer: Text }),
+    }),
+    ("control-plane-request-limit", entry! {
+        Mode: Text, ReadRate | WriteRate: Number,
+        ACL | AutoConfig | Catalog | ConfigEntry | ConnectCA | Coordinate | DataPlane | DiscoveryChain | DNS
+            | FederationState | Health | Intention | Internal | KV | Peering | PeerStream | PreparedQuery
+            | Resource | ServerDiscovery | Session | Subscribe | Tenancy | Txn:
+            Kept(&object! { ReadRate | WriteRate: Number }),
+    }),
+    ("rate-limit", entry! {
+        Config: Kept(&object! { ReadRate | WriteRate: Kept(&Number), Priority: Flag, ExcludeEndpoints: TEXTS }),
     }),
 ];
 

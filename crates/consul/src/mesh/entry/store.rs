@@ -5,10 +5,12 @@ use anyhow::{Context, Result, ensure};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::Json;
 
-use super::Tenancy;
+use super::EXPORTS;
 use super::canonical::sendable;
 use super::checks::has_empty_list;
-use crate::{Consul, Refusal, Routed, Says, Scope, Target};
+use super::spelling::respell;
+use crate::placement::DEFAULT;
+use crate::{Consul, Placement, Refusal, Says, Scope, Target};
 
 #[derive(Clone, Debug)]
 pub struct EntryKey {
@@ -20,36 +22,44 @@ pub struct EntryKey {
 impl EntryKey {
     pub fn new(kind: &str, name: &str, scope: &Scope) -> Self {
         let mut scope = scope.clone();
-        // This kind is named after the partition that it is in.
-        if kind == "exported-services" && name != "default" {
-            name.clone_into(&mut scope.partition);
+        // This kind is named after the partition that it is in, and is always in its default namespace.
+        if kind == EXPORTS {
+            DEFAULT.clone_into(&mut scope.namespace);
+            if name != DEFAULT || scope.partition.is_empty() {
+                name.clone_into(&mut scope.partition);
+            }
         }
         Self { kind: kind.to_owned(), name: name.to_owned(), scope }
     }
 
-    pub(crate) fn tenancy(&self, consul: Option<&Consul>) -> Tenancy {
-        let Some(consul) = consul else { return Tenancy::new(&self.scope) };
-        let either =
-            |own: &String, default: &String| if own.is_empty() { default } else { own }.clone();
-        Tenancy::new(&Scope {
-            namespace: either(&self.scope.namespace, &consul.namespace),
-            partition: either(&self.scope.partition, &consul.partition),
-        })
+    pub(crate) fn placement(&self, consul: &Consul) -> Result<Placement> {
+        Ok(consul.placement(self.scope.target())?)
     }
 
     pub(crate) fn get(&self, consul: &Consul) -> Result<Option<Json>> {
-        Ok(self.at(consul, Method::GET)?.find()?)
+        let entry = self.at(consul, Method::GET)?.find()?;
+        Ok(entry.map(|entry| respelt(&self.kind, entry)))
     }
 
     /// Like [`Self::get`], from the list of its kind in a large run.
     pub(crate) fn refresh(&self, consul: &Consul) -> Result<Option<Json>> {
-        let listed = consul.listed(&of_kind(consul, &self.kind, &self.scope)?, "Name", &self.name);
-        listed.map_or_else(|| self.get(consul), |entry| Ok(Some(entry)))
+        if !self.may_be_listed() {
+            return self.get(consul);
+        }
+        match consul.listed(&of_kind(consul, &self.kind, &self.scope)?, "Name", &self.name) {
+            Some(entry) => Ok(Some(respelt(&self.kind, entry))),
+            None => self.get(consul),
+        }
+    }
+
+    /// A list for the namespace `*` holds the entries of every namespace, some of them of one name.
+    pub(crate) fn may_be_listed(&self) -> bool {
+        self.scope.namespace != "*"
     }
 
     /// The body that writes `entry` under this key.
     pub(crate) fn body(&self, consul: &Consul, entry: &Json) -> Result<Json> {
-        let (mut body, _) = sendable(&self.kind, &self.tenancy(Some(consul)), entry);
+        let (mut body, _) = sendable(&self.kind, &self.placement(consul)?, entry);
         if self.kind == "proxy-defaults" && body.get("Config").is_some_and(has_empty_list) {
             ensure!(
                 is_after_1_7(consul)?,
@@ -67,9 +77,25 @@ impl EntryKey {
     /// The answer is false when a `cas` parameter did not match.
     pub(crate) fn put<'a>(&self, consul: &'a Consul, body: &Json) -> Result<Request<'a>> {
         self.forget(consul)?;
+        self.ensure_writable(consul)?;
         Ok(in_primary(consul, Method::PUT, "/v1/config", &self.scope)?
             .json(body)
             .proven_by(Proof::Boolean))
+    }
+
+    /// Consul refuses exports for a secondary datacenter. Sent to the primary in their place, they
+    /// would export the primary's services of the same names.
+    pub(crate) fn ensure_writable(&self, consul: &Consul) -> Result<()> {
+        if self.kind != EXPORTS {
+            return Ok(());
+        }
+        let primary = consul.primary_datacenter()?;
+        ensure!(
+            primary.is_empty(),
+            "only the primary datacenter can export services, and the provider works in a secondary. \
+             To export the services of {primary}, use a provider with `datacenter = {primary:?}`."
+        );
+        Ok(())
     }
 
     pub(crate) fn delete<'a>(&self, consul: &'a Consul) -> Result<Request<'a>> {
@@ -104,8 +130,13 @@ impl EntryKey {
 pub fn list(consul: &Consul, kind: &str, scope: &Scope) -> Result<Option<Vec<Json>>> {
     match of_kind(consul, kind, scope)?.fetch::<Option<Vec<Json>>>() {
         Err(error) if is_unknown_kind(&error) => Ok(None),
-        entries => Ok(Some(entries?.unwrap_or_default())),
+        entries => Ok(Some(entries?.into_iter().flatten().map(|it| respelt(kind, it)).collect())),
     }
+}
+
+fn respelt(kind: &str, mut entry: Json) -> Json {
+    respell(kind, &mut entry);
+    entry
 }
 
 pub fn is_unknown_kind(error: &palisade_http::Error) -> bool {
@@ -123,7 +154,7 @@ fn in_primary<'a>(
     scope: &Scope,
 ) -> Result<Request<'a>> {
     let datacenter = &consul.primary_datacenter()?;
-    Ok(consul.request(method, path).to(Target { datacenter, ..scope.target() }))
+    Ok(consul.direct(consul.request(method, path), Target { datacenter, ..scope.target() })?)
 }
 
 fn is_after_1_7(consul: &Consul) -> Result<bool> {

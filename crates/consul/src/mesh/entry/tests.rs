@@ -3,13 +3,22 @@ use serde_json::json;
 
 use super::canonical::{Finding, sendable};
 use super::echo::holds;
-use super::{Tenancy, canonical};
-use crate::Scope;
+use super::spelling::respell;
+use super::{Tenancy, canonical, presentable};
+use crate::{Placement, Scope};
 
 const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../testkit/tests/recordings");
 
 fn tidy(kind: &str, entry: &Json) -> Json {
     canonical(kind, &Tenancy::new(&Scope::default()), entry)
+}
+
+fn community() -> Placement {
+    Placement::shown_as(&Scope::default())
+}
+
+fn enterprise(namespace: &str) -> Placement {
+    Placement::shown_as(&Scope { namespace: namespace.into(), partition: "default".into() })
 }
 
 /// Each accepted write in the recordings of a real server that is read back at once.
@@ -77,13 +86,116 @@ fn a_change_to_any_value_is_seen() {
 }
 
 #[test]
-fn parts_inherit_the_namespace_of_their_entry() {
-    let tenancy = Tenancy { namespace: "shop".into(), partition: "eu".into() };
+fn an_omitted_namespace_means_what_consul_fills_in() {
+    let rows = [
+        ("service-intentions", "shop", "Sources", json!({"Name": "a"}), "shop"),
+        ("service-intentions", "*", "Sources", json!({"Name": "*"}), "default"),
+        ("service-intentions", "shop", "Sources", json!({"Name": "a", "peer": "us"}), "default"),
+        (
+            "service-intentions",
+            "shop",
+            "Sources",
+            json!({"Name": "a", "SamenessGroup": "g"}),
+            "default",
+        ),
+        ("exported-services", "shop", "Services", json!({"Name": "a"}), "default"),
+        ("terminating-gateway", "shop", "Services", json!({"Name": "a"}), "shop"),
+    ];
+    for (kind, home, list, part, implied) in rows {
+        let placement = enterprise(home);
+        let omitted = canonical(kind, &placement.tenancy, &json!({list: [part]}));
+        for namespace in ["shop", "default", "*"] {
+            let mut entry = json!({list: [part]});
+            entry[list][0]["Namespace"] = namespace.into();
+            let is_same = canonical(kind, &placement.tenancy, &entry) == omitted;
+            assert_eq!(is_same, namespace == implied, "{entry} in {home}");
+            assert_eq!(sendable(kind, &placement, &entry).0[list][0]["Namespace"], namespace);
+        }
+    }
+}
+
+#[test]
+fn the_community_edition_is_not_sent_default() {
+    let entry = json!({"Sources": [{"Name": "a", "Namespace": "default", "Partition": "default"}]});
+    let (body, _) = sendable("service-intentions", &community(), &entry);
+    assert_eq!(body, json!({"Sources": [{"Name": "a"}]}));
+    assert_eq!(sendable("service-intentions", &enterprise("default"), &entry).0, entry);
+}
+
+#[test]
+fn an_answer_with_keys_in_another_case_is_respelt() {
+    let mut answer = json!({"name": "db", "modifyindex": 7, "meta": {"team": "a"}, "later": 1,
+        "SOURCES": [{"name": "a", "legacyid": "x", "permissions": [{"http": {"methods": ["GET"]}}]}]});
+    respell("service-intentions", &mut answer);
     let source =
-        |namespace| json!({"Sources": [{"Name": "a", "Namespace": namespace, "Partition": "eu"}]});
-    let tidy = |entry| canonical("service-intentions", &tenancy, &entry);
-    assert_eq!(tidy(source("shop")), json!({"Sources": [{"Name": "a"}]}));
-    assert_ne!(tidy(source("default")), tidy(source("shop")));
+        json!({"Name": "a", "LegacyID": "x", "Permissions": [{"HTTP": {"Methods": ["GET"]}}]});
+    let usual = json!({"Name": "db", "ModifyIndex": 7, "Meta": {"team": "a"}, "later": 1, "Sources": [source]});
+    assert_eq!(answer, usual);
+}
+
+#[test]
+fn kinds_and_keys_of_later_versions_are_known() {
+    let listener =
+        json!({"Port": 1, "MaxRequestHeadersKB": 96, "TLS": {"SDS": {"ClusterName": "a"}}});
+    let entries = [
+        ("service-defaults", json!({"MaxRequestHeadersKB": 96})),
+        (
+            "api-gateway",
+            json!({"TLS": {"Enabled": false}, "FrontendTLS": {"A": [1]},
+            "Defaults": {"MaxConnections": 0}, "ExtAuthz": {"Enabled": true}, "Listeners": [listener]}),
+        ),
+        (
+            "terminating-gateway",
+            json!({"CredentialInjection": {"A": 1}, "Services": [{"Credential": {"B": 2}}]}),
+        ),
+        (
+            "control-plane-request-limit",
+            json!({"Mode": "enforcing", "ReadRate": 0.5, "KV": {"WriteRate": 2}}),
+        ),
+        (
+            "rate-limit",
+            json!({"Config": {"ReadRate": 0, "Priority": true, "ExcludeEndpoints": ["A.B"]}}),
+        ),
+    ];
+    for (kind, entry) in entries {
+        assert_eq!(sendable(kind, &community(), &entry), (entry.clone(), vec![]));
+        assert_eq!(tidy(kind, &entry), entry);
+    }
+    let answer = json!({"config": {"ReadRate": 5, "WriteRate": null, "priority": false, "exclude_endpoints": null}});
+    assert_eq!(tidy("rate-limit", &answer), json!({"Config": {"ReadRate": 5}}));
+}
+
+#[test]
+fn every_name_of_a_consumers_peer_means_the_same() {
+    let entry = |key: &str| json!({"Services": [{"Name": "a", "Consumers": [{key: "us"}]}]});
+    for key in ["peer_name", "PeerName"] {
+        assert_eq!(tidy("exported-services", &entry(key)), entry("Peer"));
+        assert_eq!(sendable("exported-services", &community(), &entry(key)).0, entry("peer_name"));
+    }
+}
+
+#[test]
+fn bytes_are_sent_as_they_are_and_compared_in_base64() {
+    let entry = |bytes: Json| {
+        let cluster = json!({"TLSCertificates": {"TrustedCA": {"InlineBytes": bytes}}});
+        json!({"JSONWebKeySet": {"Remote": {"JWKSCluster": cluster}}})
+    };
+    let rows = [
+        (json!("-PEM-"), json!("-PEM-"), "LVBFTS0="),
+        (json!("LVBF\nTS0="), json!("-PEM-"), "LVBFTS0="),
+        (json!("/w=="), json!([255]), "/w=="),
+    ];
+    for (written, sent, echo) in rows {
+        assert_eq!(sendable("jwt-provider", &community(), &entry(written.clone())).0, entry(sent));
+        assert_eq!(tidy("jwt-provider", &entry(written)), entry(echo.into()));
+    }
+}
+
+#[test]
+fn a_list_of_one_in_an_extensions_arguments_is_presented_as_a_list() {
+    let entry =
+        json!({"EnvoyExtensions": [{"Arguments": {"Config": {"Headers": [{"Exact": "a"}]}}}]});
+    assert_eq!(presentable("service-defaults", &community().tenancy, &entry), entry);
 }
 
 #[test]
@@ -109,7 +221,7 @@ fn a_dropped_or_altered_value_is_not_held() {
 #[test]
 fn nulls_never_reach_the_server() {
     let entry = json!({"config": [{"a": null, "b": {"c": null}, "d": [1, null]}], "mesh_gateway": {"mod": "x"}});
-    let (body, findings) = sendable("proxy-defaults", &Tenancy::new(&Scope::default()), &entry);
+    let (body, findings) = sendable("proxy-defaults", &community(), &entry);
     assert_eq!(body["Config"], json!({"b": {}, "d": [1, null]}));
     let misspelt = Finding::Misspelt { path: "mesh_gateway.mod".into(), meant: "Mode" };
     assert_eq!(findings, [Finding::NullInList { path: "config.d.1".into() }, misspelt]);

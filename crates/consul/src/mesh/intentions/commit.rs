@@ -7,7 +7,7 @@ use palisade_model::Json;
 use super::destination::Destination;
 use super::{SourceId, legacy};
 use crate::mesh::entry::EntryKey;
-use crate::{Consul, Refusal, Says};
+use crate::{Consul, Placement, Refusal, Says};
 
 /// False when another writer came between.
 pub fn commit(
@@ -53,18 +53,18 @@ fn delete_exact(
     id: &SourceId,
 ) -> Result<bool> {
     let own = &entry.tenancy;
-    let qualified = |partition: &str, namespace: &str, name: &str| {
-        let namespace = if namespace.is_empty() { &own.namespace } else { namespace };
-        match (if partition.is_empty() { &own.partition } else { partition }, namespace) {
-            ("default", "default") if own.scope() == Default::default() => name.to_owned(),
-            ("default", _) if own.partition == "default" => format!("{namespace}/{name}"),
-            (partition, _) => format!("{partition}/{namespace}/{name}"),
-        }
+    let qualified = |partition: &str, namespace: &str, name: &str| match entry.placement {
+        Placement { has_partitions: true, .. } => format!("{partition}/{namespace}/{name}"),
+        Placement { has_namespaces: true, .. } => format!("{namespace}/{name}"),
+        _ => name.to_owned(),
     };
+    let partition = if id.partition.is_empty() { &own.partition } else { &id.partition };
     key.forget(consul)?;
     let request = (key.request(consul, Method::DELETE, "/v1/connect/intentions/exact")?)
-        .query("source", qualified(&id.partition, &id.namespace, &id.name))
-        .query("destination", qualified("", "", &key.name));
+        // This endpoint refuses the namespace `*` anywhere but in the names.
+        .without_query("ns")
+        .query("source", qualified(partition, id.namespace_in(own), &id.name))
+        .query("destination", qualified(&own.partition, &own.namespace, &key.name));
     match request.repeatable(false).proven_by(Proof::True).send() {
         Err(error) if error.says(Refusal::LegacyMetaPresent) => Ok(false),
         outcome => Ok(outcome.map(|_| true)?),

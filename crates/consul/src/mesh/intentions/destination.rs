@@ -11,7 +11,8 @@ use serde_json::Map;
 
 use super::{SourceId, legacy};
 use crate::mesh::entry::{self, EntryKey, INTENTIONS, Tenancy, is_unknown_kind};
-use crate::{Consul, Scope};
+use crate::placement::shown_by;
+use crate::{Consul, Placement, Scope};
 
 /// One destination's entry, with every key that the server sent.
 #[derive(Clone)]
@@ -20,6 +21,7 @@ pub struct Destination {
     /// The entry's other keys.
     pub rest: Map<String, Json>,
     pub tenancy: Tenancy,
+    pub placement: Placement,
     /// 0 while there is no entry.
     pub index: u64,
     /// The server is older than 1.9.
@@ -42,8 +44,10 @@ impl Destination {
             match key.get(consul) {
                 Err(error) if error.downcast_ref().is_some_and(is_unknown_kind) => {}
                 Ok(None) => {
+                    let placement = key.placement(consul)?;
                     return Ok(Self {
-                        tenancy: key.tenancy(Some(consul)),
+                        tenancy: placement.tenancy.clone(),
+                        placement,
                         ..Self::from(Json::Null)
                     });
                 }
@@ -60,8 +64,8 @@ impl Destination {
     }
 
     pub fn put(&mut self, id: &SourceId, grant: Json) {
+        let source = id.sendable(&self.placement).with(grant);
         let id = id.clone().within(&self.tenancy);
-        let source = id.with(grant);
         match self.sources.iter_mut().find(|(other, _)| *other == id) {
             Some((_, existing)) => *existing = source,
             None => self.sources.push((id, source)),
@@ -86,13 +90,14 @@ impl Destination {
 impl From<Json> for Destination {
     fn from(entry: Json) -> Self {
         let tenancy = Tenancy::of_entry(&entry);
+        let placement = Placement::shown_as(&shown_by(&entry));
         let mut rest = if let Json::Object(members) = entry { members } else { Map::new() };
         let index = rest.get("ModifyIndex").and_then(Json::as_u64).unwrap_or(0);
         rest.retain(|key, _| !matches!(key.as_str(), "CreateIndex" | "ModifyIndex" | "Hash"));
         let sources =
             if let Some(Json::Array(sources)) = rest.remove("Sources") { sources } else { vec![] };
         let sources = sources.into_iter().map(|it| (SourceId::of(&it, &tenancy), it)).collect();
-        Self { sources, rest, tenancy, index, is_legacy: false }
+        Self { sources, rest, tenancy, placement, index, is_legacy: false }
     }
 }
 
@@ -113,7 +118,10 @@ pub fn refresh_source(consul: &Consul, key: &EntryKey, id: &SourceId) -> Result<
         };
         Ok(all_entries(consul, &key.scope)?.into_iter().map(index).collect())
     };
-    let (collection, name) = cache_keys(key);
+    if !key.may_be_listed() {
+        return Ok(Destination::fetch(consul, key)?.source(id).cloned());
+    }
+    let (collection, name) = cache_keys(consul, key)?;
     let listed = consul.shared::<Known>().listed.get(&collection, &name, list);
     match listed.and_then(|it| it.1.get(&id.clone().within(&it.0))?.parse().ok()) {
         Some(source) => Ok(Some(source)),
@@ -122,12 +130,13 @@ pub fn refresh_source(consul: &Consul, key: &EntryKey, id: &SourceId) -> Result<
 }
 
 /// Call before any write to this destination.
-pub fn forget(consul: &Consul, key: &EntryKey) {
-    let (collection, name) = cache_keys(key);
+pub fn forget(consul: &Consul, key: &EntryKey) -> Result<()> {
+    let (collection, name) = cache_keys(consul, key)?;
     consul.shared::<Known>().listed.forget(&collection, &name);
+    Ok(())
 }
 
-/// Entry names ignore case.
-pub fn cache_keys(key: &EntryKey) -> (String, String) {
-    (key.scope.import_id(""), key.name.to_lowercase())
+/// The same for every spelling of one destination. Entry names ignore case.
+pub fn cache_keys(consul: &Consul, key: &EntryKey) -> Result<(String, String)> {
+    Ok((consul.shortest_scope(&key.scope)?.import_id(""), key.name.to_lowercase()))
 }

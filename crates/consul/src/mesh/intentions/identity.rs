@@ -7,9 +7,11 @@ use palisade_model::{Json, Model};
 use percent_encoding::percent_decode_str;
 
 use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
-use crate::{Scope, tenancy_name};
+use crate::placement::DEFAULT;
+use crate::{Placement, Scope, tenancy_name};
 
-/// Tells one source of an entry from the others. The entry's own namespace and partition are empty.
+/// Tells one source of an entry from the others. After [`Self::within`], a namespace or partition that
+/// Consul would fill in is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceId {
     pub name: String,
@@ -33,13 +35,32 @@ impl SourceId {
     }
 
     pub fn within(mut self, tenancy: &Tenancy) -> Self {
-        if self.namespace == tenancy.namespace {
+        if self.namespace == self.implied_namespace(tenancy) {
             self.namespace.clear();
         }
         if self.partition == tenancy.partition {
             self.partition.clear();
         }
         self
+    }
+
+    /// The namespace that Consul gives this source, if it names none, in an entry of `tenancy`.
+    pub fn implied_namespace<'a>(&self, tenancy: &'a Tenancy) -> &'a str {
+        if self.is_remote() || tenancy.namespace == "*" { DEFAULT } else { &tenancy.namespace }
+    }
+
+    /// The namespace that it is in.
+    pub fn namespace_in<'a>(&'a self, tenancy: &'a Tenancy) -> &'a str {
+        if self.namespace.is_empty() { self.implied_namespace(tenancy) } else { &self.namespace }
+    }
+
+    /// As written, less what the server would refuse.
+    pub fn sendable(&self, placement: &Placement) -> Self {
+        Self {
+            namespace: placement.sendable_namespace(&self.namespace).to_owned(),
+            partition: placement.sendable_partition(&self.partition).to_owned(),
+            ..self.clone()
+        }
     }
 
     pub fn is_remote(&self) -> bool {
@@ -104,7 +125,8 @@ pub struct Caller {
     /// The calling service, or `*` for any.
     #[field(required, length = 1..=usize::MAX)]
     pub source_name: String,
-    /// The caller's namespace (Consul Enterprise). Defaults to the destination's.
+    /// The caller's namespace (Consul Enterprise). Defaults to the destination's; to `default` for a
+    /// peer or sameness group, and where the destination's is `*`.
     pub source_namespace: String,
     /// The caller's admin partition (Consul Enterprise). Defaults to the destination's.
     #[field(conflicts = &["source_peer", "source_sameness_group"])]
@@ -153,13 +175,14 @@ pub struct DestinationScope {
 }
 
 impl DestinationScope {
+    /// The names of the two arguments.
+    pub const FIELDS: [&str; 2] = ["destination_namespace", "destination_partition"];
+
     pub fn scope(&self) -> Scope {
-        // The community edition refuses even `?ns=default`.
-        Tenancy::new(&Scope {
+        Scope {
             namespace: self.destination_namespace.clone(),
             partition: self.destination_partition.clone(),
-        })
-        .scope()
+        }
     }
 
     pub fn key(&self, name: &str) -> EntryKey {

@@ -9,8 +9,9 @@ use palisade_plugin::{Context, List, Resource};
 
 use super::destination::{self, Destination, all_entries, refresh_source};
 use super::legacy::{self, PATH, Record};
-use super::{Grant, ServiceIntention, SourceId, queue};
+use super::{DestinationScope, Grant, ServiceIntention, SourceId, queue};
 use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
+use crate::placement::DEFAULT;
 use crate::unconfirmed;
 use crate::{Consul, Routed, Scope, Target};
 
@@ -55,18 +56,15 @@ pub struct Intention {
 
 impl Intention {
     pub fn key(&self) -> EntryKey {
-        EntryKey::new(
-            INTENTIONS,
-            &self.destination_name,
-            &in_namespace(&self.destination_namespace).scope(),
-        )
+        let namespace = in_namespace(&self.destination_namespace).namespace;
+        let scope = Scope { namespace, ..Scope::default() };
+        EntryKey::new(INTENTIONS, &self.destination_name, &scope)
     }
 
     pub fn source(&self) -> SourceId {
         let (name, namespace) =
             (self.source_name.clone(), in_namespace(&self.source_namespace).namespace);
         SourceId { name, namespace, ..SourceId::default() }
-            .within(&in_namespace(&self.destination_namespace))
     }
 
     fn grant(&self) -> Json {
@@ -103,13 +101,16 @@ impl Intention {
 
     /// For a write by id.
     fn at<'a>(&self, consul: &'a Consul, method: Method) -> Result<Request<'a>> {
-        destination::forget(consul, &self.key());
+        destination::forget(consul, &self.key())?;
         Ok(in_primary(consul, method)?.segment(&self.id))
     }
 
     fn taken(&self) -> String {
-        let id = format!("{}:{}", self.source(), self.destination_name);
-        queue::taken(&self.source(), &self.destination_name, Self::NAME, &id)
+        let tenancy = in_namespace(&self.destination_namespace);
+        let source = self.source().within(&tenancy);
+        let destination = DestinationScope::from(tenancy.scope()).display(&self.destination_name);
+        let id = format!("{source}:{destination}");
+        queue::taken(&source, &self.destination_name, Self::NAME, &id)
     }
 
     fn create_by_name(&self, cx: &mut Context<Consul>) -> Result<()> {
@@ -150,7 +151,7 @@ impl Resource for Intention {
         self.datacenter = consul.datacenter(&self.datacenter)?;
         // Stands in until Consul names one, which it may never do.
         self.id = uuid::Uuid::new_v4().to_string();
-        destination::forget(consul, &self.key());
+        destination::forget(consul, &self.key())?;
         let post = in_primary(consul, Method::POST)?
             .json(&record)
             .proven_by(legacy::proof_of(&Method::POST));
@@ -187,7 +188,10 @@ impl Resource for Intention {
         };
         let any_id = cx.private().remove(UNCONFIRMED).is_some();
         let record = match named.filter(|it| any_id || it.id.is_empty() || it.id == self.id) {
-            None => in_primary(consul, Method::GET)?.segment(&self.id).find()?,
+            None => match in_primary(consul, Method::GET)?.segment(&self.id).fetch() {
+                Err(error) if legacy::is_gone(&error) => None,
+                found => Some(found?),
+            },
             named => named,
         };
         record.map(|record| self.with(record, consul)).transpose()
@@ -235,7 +239,10 @@ impl Resource for Intention {
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
         if uuid::Uuid::try_parse(id).is_ok() {
-            return Ok(Self { id: id.to_owned(), ..Self::default() });
+            // The refresh that follows keeps these wherever Consul means the same.
+            let (source_namespace, destination_namespace) = (DEFAULT.into(), DEFAULT.into());
+            let id = id.to_owned();
+            return Ok(Self { id, source_namespace, destination_namespace, ..Self::default() });
         }
         let named = ServiceIntention::import(id, cx)?;
         let destination = Destination::fetch(cx.client, &named.place.key(&named.destination_name))?;
@@ -273,5 +280,8 @@ fn in_namespace(namespace: &str) -> Tenancy {
 
 fn in_primary(consul: &Consul, method: Method) -> Result<Request<'_>> {
     let datacenter = &consul.primary_datacenter()?;
-    Ok(consul.request(method, PATH).to(Target { datacenter, ..Target::default() }))
+    Ok(consul
+        .request(method, PATH)
+        .without_query("ns")
+        .to(Target { datacenter, ..Target::default() }))
 }

@@ -8,6 +8,7 @@ use palisade_model::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::SourceId;
 use super::destination::Destination;
 use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
 use crate::{Consul, Refusal, Says, Scope};
@@ -32,11 +33,13 @@ pub struct Record {
 
 /// The destination's intentions as the entry of a later Consul would hold them.
 pub fn entry(consul: &Consul, key: &EntryKey) -> Result<Json> {
-    let namespace = key.tenancy(Some(consul)).namespace;
+    let namespace = key.placement(consul)?.tenancy.namespace;
     // Unlike the list, this refuses a token without rights, so absence from it is proof.
     let request = key.request(consul, Method::GET, "/v1/connect/intentions/match")?;
-    let request =
-        request.query("by", "destination").query("name", format!("{namespace}/{}", key.name));
+    let request = request
+        .without_query("ns")
+        .query("by", "destination")
+        .query("name", format!("{namespace}/{}", key.name));
     let matches: BTreeMap<String, Option<Vec<Record>>> = request.fetch()?;
     let exact = (matches.into_values().flatten().flatten()).filter(|record| {
         record.destination_name.eq_ignore_ascii_case(&key.name)
@@ -80,7 +83,11 @@ pub fn commit(
 ) -> Result<bool> {
     let at = |method, id: Option<&str>| -> Result<Request> {
         let proof = proof_of(&method);
-        let request = key.request(consul, method, PATH)?.repeatable(false).proven_by(proof);
+        let request = key
+            .request(consul, method, PATH)?
+            .without_query("ns")
+            .repeatable(false)
+            .proven_by(proof);
         Ok(id.into_iter().fold(request, Request::segment))
     };
     let mut requests = Vec::new();
@@ -118,7 +125,7 @@ impl Record {
         let owned = |key| text(key).unwrap_or_default().to_owned();
         Self {
             id: owned("LegacyID"),
-            source_namespace: text("Namespace").unwrap_or(&tenancy.namespace).to_owned(),
+            source_namespace: SourceId::of(source, tenancy).namespace_in(tenancy).to_owned(),
             source_name: owned("Name"),
             destination_namespace: tenancy.namespace.clone(),
             destination_name: destination.to_owned(),

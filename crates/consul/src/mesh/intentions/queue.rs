@@ -57,9 +57,9 @@ pub fn edit(
     edit: impl Fn(&mut Destination, bool) -> Result<Vec<String>> + Send + Sync + 'static,
 ) -> Result<()> {
     let (consul, edit) = (cx.client, Arc::new(edit) as Arc<Edit>);
-    let queue =
-        consul.shared::<Queues>().lock().entry(destination::cache_keys(key)).or_default().clone();
-    destination::forget(consul, key);
+    let name = destination::cache_keys(consul, key)?;
+    let queue = consul.shared::<Queues>().lock().entry(name).or_default().clone();
+    destination::forget(consul, key)?;
     // The wait for another entry is outside the queue, so that it holds up nobody else.
     let warnings = until_consistent(consul, || {
         let job = Arc::new(Job { edit: edit.clone(), outcome: Mutex::default() });

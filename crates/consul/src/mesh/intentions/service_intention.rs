@@ -9,7 +9,7 @@ use super::destination::{Destination, all_entries, refresh_source};
 use super::{Caller, DestinationScope, Grant, Intention, SourceId, queue};
 use crate::mesh::entry::EntryKey;
 use crate::unconfirmed;
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, Tenancy, plan_scope};
 
 /// What one source may do at one destination.
 ///
@@ -64,7 +64,7 @@ impl Resource for ServiceIntention {
     const IMPORT_ID: &str = "`<source>:<destination>`. Either may be `<namespace>/<name>` or \
         `<partition>/<namespace>/<name>`, and the source may start with `peer:<peer>/` or \
         `sameness-group:<group>/`";
-    const LIST: Option<List<Self>> = Some(list);
+    const LIST: Option<List<Self>> = Some(|consul| list(consul, &Scope::default()));
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         let source = self.caller.id();
@@ -122,7 +122,8 @@ impl Resource for ServiceIntention {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            keep_same_caller(&self.caller, &prior.caller, &self.key(), plan);
+            plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
+            keep_same_caller(&self.caller, &prior.caller, &self.key(), plan)?;
         }
         Ok(())
     }
@@ -133,8 +134,8 @@ impl Resource for ServiceIntention {
             .filter(|_| type_name == Intention::NAME);
         Ok(old.map(|old| Self {
             id: String::new(),
-            caller: old.source().into(),
-            place: old.key().scope.into(),
+            caller: old.source().within(&Tenancy::new(&old.key().scope)).into(),
+            place: Tenancy::new(&old.key().scope).scope().into(),
             grant: Grant {
                 action: old.action.to_lowercase(),
                 description: old.description,
@@ -145,20 +146,37 @@ impl Resource for ServiceIntention {
     }
 }
 
-/// Spelling out the destination's own namespace or partition names the same source.
-pub fn keep_same_caller(caller: &Caller, prior: &Caller, key: &EntryKey, plan: &mut Plan<Consul>) {
-    let (tenancy, fields) = (key.tenancy(plan.client), ["source_namespace", "source_partition"]);
-    if fields.iter().all(|it| plan.known(it))
-        && caller.id().within(&tenancy) == prior.id().within(&tenancy)
-    {
-        fields.into_iter().for_each(|field| plan.update_in_place(field));
+/// Spelling out the namespace or partition that Consul would fill in names the same source.
+pub fn keep_same_caller(
+    caller: &Caller,
+    prior: &Caller,
+    key: &EntryKey,
+    plan: &mut Plan<Consul>,
+) -> Result<()> {
+    let fields = ["source_namespace", "source_partition"];
+    if caller.id() == prior.id() || !fields.iter().all(|field| plan.known(field)) {
+        return Ok(());
     }
+    let tenancy = match plan.client {
+        Some(consul) => key.placement(consul)?.tenancy,
+        None => Tenancy::as_written(&key.scope),
+    };
+    if caller.id().within(&tenancy) == prior.id().within(&tenancy) {
+        for field in fields {
+            plan.update_in_place(field);
+        }
+    }
+    Ok(())
 }
 
-pub fn list(consul: &Consul) -> Result<Vec<ServiceIntention>> {
+/// Every intention in `scope` that the token may read.
+pub fn list(consul: &Consul, scope: &Scope) -> Result<Vec<ServiceIntention>> {
     let mut found = Vec::new();
-    for entry in all_entries(consul, &Scope::default())? {
-        found.extend(ServiceIntention::all_in(entry)?);
+    for entry in all_entries(consul, scope)? {
+        let place = DestinationScope::from(consul.scope_of(&entry)?);
+        for intention in ServiceIntention::all_in(entry)? {
+            found.push(ServiceIntention { place: place.clone(), ..intention });
+        }
     }
     Ok(found)
 }

@@ -7,11 +7,11 @@ use palisade_model::{Check, Json, Model};
 use palisade_plugin::{Context, List, Origin, Plan, Resource};
 
 use super::checks::{grant_fault, name_fault};
-use super::destination::{all_entries, refresh_source};
-use super::service_intention::keep_same_caller;
+use super::destination::refresh_source;
+use super::service_intention::{keep_same_caller, list};
 use super::{Caller, DestinationScope, Grant, ServiceIntention, SourceId, queue};
 use crate::unconfirmed;
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, plan_scope};
 
 /// In private state: destinations where our allow was made into something else, which an update
 /// may therefore overwrite.
@@ -101,8 +101,7 @@ impl SourceIntentions {
     }
 
     fn all(consul: &Consul, scope: &Scope) -> Result<Vec<Self>> {
-        let entries = all_entries(consul, scope)?.into_iter().map(ServiceIntention::all_in);
-        Ok(Self::all_among(entries.collect::<Result<Vec<_>>>()?.concat()))
+        Ok(Self::all_among(list(consul, scope)?))
     }
 }
 
@@ -161,9 +160,14 @@ impl Resource for SourceIntentions {
             Some((source, place)) => (source, DestinationScope::parse(place)?.0),
             None => (id, DestinationScope::default()),
         };
-        let wanted = SourceId::parse(source)?.within(&place.key("").tenancy(Some(cx.client)));
-        let found =
-            Self::all(cx.client, &place.scope())?.into_iter().find(|it| it.caller.id() == wanted);
+        let tenancy = cx.client.tenancy(place.scope().target())?;
+        let wanted = SourceId::parse(source)?.within(&tenancy);
+        // A list for the namespace `*` holds every namespace.
+        let here = cx.client.shortest_scope(&place.scope())?;
+        let is_here =
+            |it: &Self| cx.client.shortest_scope(&it.place.scope()).is_ok_and(|it| it == here);
+        let mut all = Self::all(cx.client, &place.scope())?.into_iter();
+        let found = all.find(|it| it.caller.id() == wanted && is_here(it));
         let Some(found) = found else {
             bail!("no intention that this token can read allows {wanted}")
         };
@@ -197,7 +201,8 @@ impl Resource for SourceIntentions {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            keep_same_caller(&self.caller, &prior.caller, &self.place.key(""), plan);
+            plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
+            keep_same_caller(&self.caller, &prior.caller, &self.place.key(""), plan)?;
         }
         Ok(())
     }

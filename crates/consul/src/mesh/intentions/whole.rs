@@ -48,7 +48,7 @@ pub(crate) fn write(
     prior: Option<&Json>,
     cx: &mut Context<Consul>,
 ) -> Result<()> {
-    let tenancy = managed.key.tenancy(Some(cx.client));
+    let tenancy = managed.key.placement(cx.client)?.tenancy;
     let seen: BTreeSet<_> = prior.iter().flat_map(|prior| ids(prior, &tenancy)).collect();
     let (policy, owned, wanted) =
         (managed.unmanaged, owned(cx.private()), Destination::from(body.clone()));
@@ -101,7 +101,7 @@ pub(crate) fn write(
 }
 
 pub(crate) fn delete(managed: &Managed, cx: &mut Context<Consul>) -> Result<()> {
-    let in_state = ids(&managed.entry, &managed.key.tenancy(Some(cx.client)));
+    let in_state = ids(&managed.entry, &managed.key.placement(cx.client)?.tenancy);
     let owned = owned(cx.private()).unwrap_or(in_state.into_iter().collect());
     if managed.unmanaged == Unmanaged::Keep {
         return queue::delete(cx, &managed.key, owned.into_iter().collect());
@@ -123,7 +123,7 @@ pub(crate) fn warn_of_removals(wanted: &Managed, prior: &Json, plan: &mut Plan<C
     if wanted.key.kind != INTENTIONS || wanted.entry == *prior {
         return;
     }
-    let (tenancy, owned) = (wanted.key.tenancy(plan.client), owned(plan.private()));
+    let (tenancy, owned) = (Tenancy::as_written(&wanted.key.scope), owned(plan.private()));
     let named: BTreeSet<_> = ids(&wanted.entry, &tenancy).into_iter().collect();
     let is_foreign =
         |id: &&SourceId| !named.contains(id) && !owned.as_ref().is_some_and(|it| it.contains(id));
@@ -155,15 +155,14 @@ pub(crate) fn retain_own_sources(managed: &Managed, live: &mut Json, cx: &mut Co
 }
 
 /// Orders the sources of a canonical entry as `managed` does, so that a diff shows only changes.
-pub(crate) fn in_order_of(managed: &Managed, mut entry: Json) -> Json {
-    let tenancy = managed.key.tenancy(None);
+pub(crate) fn in_order_of(managed: &Managed, tenancy: &Tenancy, mut entry: Json) -> Json {
     if let Some(Json::Array(sources)) =
         entry.get_mut("Sources").filter(|_| managed.key.kind == INTENTIONS)
     {
         let written = managed.entry.get("Sources").and_then(Json::as_array).into_iter().flatten();
-        let order: HashMap<_, _> = written.map(|it| SourceId::of(it, &tenancy)).zip(0..).collect();
+        let order: HashMap<_, _> = written.map(|it| SourceId::of(it, tenancy)).zip(0..).collect();
         sources.sort_by_cached_key(|it| {
-            order.get(&SourceId::of(it, &tenancy)).copied().unwrap_or(usize::MAX)
+            order.get(&SourceId::of(it, tenancy)).copied().unwrap_or(usize::MAX)
         });
     }
     entry

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use palisade_model::{Model, format};
+use palisade_model::{Codec, Json, Model, format};
 
 use super::{Head, TypedEntry};
 
@@ -124,12 +124,35 @@ struct EnvoyExtension {
     name: String,
     /// Fails the proxy's configuration if the extension cannot be applied.
     required: bool,
-    /// The extension's arguments.
+    /// The extension's arguments. Give a nested one with `jsonencode`.
+    #[field(format = argument_text, codec = ARGUMENTS)]
     arguments: BTreeMap<String, String>,
     /// Applies it only on Consul versions that meet this constraint.
     consul_version: String,
     /// Applies it only on Envoy versions that meet this constraint.
     envoy_version: String,
+}
+
+/// Terraform holds every argument as text, and extensions refuse text in place of other values.
+const ARGUMENTS: Codec = Codec {
+    encode: |mut arguments| {
+        for argument in arguments.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
+            if let Some(value) = argument.as_str().and_then(structured) {
+                *argument = value;
+            }
+        }
+        arguments
+    },
+    decode: |arguments| arguments,
+};
+
+fn argument_text(text: &str) -> Result<String, String> {
+    Ok(structured(text).map_or_else(|| text.to_owned(), |value| value.to_string()))
+}
+
+/// The object, list or flag that an argument's text stands for.
+fn structured(text: &str) -> Option<Json> {
+    format::parse_json(text).ok().filter(|it| it.is_object() || it.is_array() || it.is_boolean())
 }
 
 #[derive(Clone, Default, Model)]

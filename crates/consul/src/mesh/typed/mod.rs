@@ -21,9 +21,9 @@ pub use router::ServiceRouter;
 pub use splitter::ServiceSplitter;
 
 use super::entry::managed::{Live, Managed};
-use super::entry::{self, EntryKey, Tenancy, canonical, check_entry};
+use super::entry::{self, EntryKey, Tenancy, canonical, check_entry, presentable};
 use super::intentions::whole::{self, Unmanaged};
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, plan_scope};
 
 /// What every typed entry has.
 #[derive(Clone, Default, Model)]
@@ -82,8 +82,10 @@ impl<T: TypedEntry> Typed<T> {
             Live::Same => (self.0, None),
             Live::Different(live) => {
                 let entry = self.0.updated_from(&live)?;
-                let tenancy = Tenancy::new(&entry.head().scope);
-                let other = surplus(&live, &canonical(T::KIND, &tenancy, &entry.to_api()));
+                let tenancy = Tenancy::as_written(&entry.head().scope);
+                let [held, modelled] =
+                    [&live, &entry.to_api()].map(|it| canonical(T::KIND, &tenancy, it));
+                let other = surplus(&held, &modelled);
                 (entry, other)
             }
         };
@@ -103,8 +105,8 @@ impl<T: TypedEntry> Typed<T> {
         let convert = |entry: &Json| {
             let (name, tenancy) =
                 (entry.get("Name").and_then(Json::as_str), Tenancy::of_entry(entry));
-            let live = Live::Different(canonical(T::KIND, &tenancy, entry));
-            Self::named(name.unwrap_or_default(), tenancy.scope()).with(live)
+            let live = Live::Different(presentable(T::KIND, &tenancy, entry));
+            Self::named(name.unwrap_or_default(), consul.scope_of(entry)?).with(live)
         };
         entries.iter().map(convert).collect()
     }
@@ -152,9 +154,11 @@ impl<T: TypedEntry> Resource for Typed<T> {
         if prior.is_none_or(|prior| prior.0.head().other_json.is_some()) {
             plan.set("other_json", &None::<String>);
         }
-        let Some(prior) = prior.filter(|_| plan.known("") && plan.has_changes()) else {
+        let Some(prior) = prior else { return Ok(()) };
+        plan_scope(&self.0.head().scope, &prior.0.head().scope, Scope::FIELDS, plan)?;
+        if !plan.known("") || !plan.has_changes() {
             return Ok(());
-        };
+        }
         let (wanted, prior) = (self.managed(), prior.0.to_api());
         if wanted.means(&prior, plan.client) {
             let sent = T::schema().fields.iter().filter(|field| field.api_name.is_some());

@@ -35,7 +35,8 @@ fn server(entry: Arc<Mutex<Value>>) -> Server {
             for source in
                 entry["Sources"].as_array_mut().unwrap().iter_mut().filter_map(Value::as_object_mut)
             {
-                source.entry("Namespace").or_insert("shop".into());
+                let implied = if source.contains_key("Peer") { "default" } else { "shop" };
+                source.entry("Namespace").or_insert(implied.into());
                 if !source.contains_key("Peer") {
                     source.entry("Partition").or_insert("eu".into());
                 }
