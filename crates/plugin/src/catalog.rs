@@ -10,7 +10,7 @@ use palisade_model::{Attribute, Check, Field, Json, Model, Schema, Type, Value};
 
 use crate::context::{Call, Draft};
 use crate::{
-    Context, DataSource, Ephemeral, Function, Interrupt, Origin, Plan, Provider, Resource,
+    Context, DataSource, Ephemeral, Function, Interrupt, Origin, Plan, Private, Provider, Resource,
 };
 
 pub(crate) type AnyClient = dyn Any + Send + Sync;
@@ -53,6 +53,7 @@ pub struct ResourceType {
     pub(crate) recover: Operation<(Value, Json), Option<Value>>,
     pub(crate) resume: Operation<(Value, Value), Value>,
     pub(crate) abandon: Operation<Value, ()>,
+    pub(crate) holds: fn(Value, Option<&AnyClient>, Option<&Private>) -> Vec<String>,
     pub(crate) import: Operation<String, Value>,
     pub(crate) import_id: fn(Value) -> String,
     pub(crate) validate: Validate,
@@ -147,6 +148,9 @@ impl<C: 'static> Catalog<C> {
             },
             abandon: |state, client, call| {
                 R::from_value(state).abandon(&mut context(client, call)?)
+            },
+            holds: |object, client, private| {
+                R::from_value(object).holds(client.and_then(|it| it.downcast_ref()), private)
             },
             import: |id, client, call| Ok(R::import(&id, &mut context(client, call)?)?.to_value()),
             import_id: |state| R::from_value(state).import_id(),

@@ -1,7 +1,12 @@
 //! What resource code is handed during a call.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use palisade_model::equivalence::{field_satisfies, satisfies};
 use palisade_model::{Attribute, Json, Problem, Schema, Value};
+
+use crate::engine::custody::{Custody, Successor};
 
 /// Kept by Terraform beside the state and never shown. It is stored, so it takes no secrets.
 pub type Private = serde_json::Map<String, Json>;
@@ -15,6 +20,7 @@ pub(crate) struct Call {
     pub checkpoint: Option<Value>,
     /// Set while the checkpoint is of an object that may not exist at all.
     pub clue: Option<Json>,
+    pub custody: Arc<Custody>,
 }
 
 pub struct Context<'a, C> {
@@ -49,6 +55,16 @@ impl<C> Context<'_, C> {
         }
     }
 
+    /// Ask before removing anything that the resource [holds](crate::Resource::holds).
+    pub fn successor(&self, name: &str) -> Successor {
+        self.call.custody.of(name).successor()
+    }
+
+    /// In a create, whether a destroy of this run has left this object for it.
+    pub fn inherits(&self, name: &str) -> bool {
+        self.call.custody.of(name).is_handed_on
+    }
+
     /// In a create or update, whether the configuration mentions this top-level field.
     pub fn is_configured(&self, field: &str) -> bool {
         let value = self.call.config.get(field);
@@ -63,11 +79,19 @@ pub(crate) struct Draft<'a> {
     pub call: Call,
     pub overrides: Vec<(&'static str, Value)>,
     pub replace: Vec<(&'static str, bool)>,
+    pub forgotten: BTreeSet<String>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(schema: &'static Schema, prior: &'a Value, call: Call) -> Self {
-        Self { schema, prior, call, overrides: Vec::new(), replace: Vec::new() }
+        Self {
+            schema,
+            prior,
+            call,
+            overrides: Vec::new(),
+            replace: Vec::new(),
+            forgotten: BTreeSet::new(),
+        }
     }
 }
 
@@ -102,6 +126,17 @@ impl<C> Plan<'_, '_, C> {
 
     pub fn warn(&mut self, path: &str, message: impl Into<String>) {
         self.draft.call.problems.push(Problem::warning(path, message));
+    }
+
+    /// Whether a resource of this state [holds](crate::Resource::holds) this object. A create that
+    /// finds it on the server is then a replacement, or a hand-over that the engine refuses.
+    pub fn is_in_state(&self, name: &str) -> bool {
+        self.draft.call.custody.of(name).is_in_state
+    }
+
+    /// The update drops this object from the state, and leaves it on the server.
+    pub fn forget(&mut self, name: String) {
+        self.draft.forgotten.insert(name);
     }
 
     /// The configured value means the same as the prior one.

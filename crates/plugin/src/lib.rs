@@ -18,6 +18,7 @@ pub use catalog::{
     Catalog, DataSourceType, Definition, EphemeralType, FunctionType, Listed, ResourceType, Types,
 };
 pub use context::{Context, Plan, Private};
+pub use engine::custody::Successor;
 pub use resource::{List, Origin, Resource};
 pub use server::serve;
 pub use tokio_util::sync::CancellationToken as Interrupt;

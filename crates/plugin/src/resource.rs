@@ -4,7 +4,7 @@ use anyhow::Result;
 use palisade_model::equivalence::satisfies;
 use palisade_model::{Check, Json, Model};
 
-use crate::{Context, Plan};
+use crate::{Context, Plan, Private};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
@@ -60,6 +60,13 @@ pub trait Resource: Model + 'static {
     /// create could not take it over, unless that would open access or destroy what was there.
     fn abandon(self, _cx: &mut Context<Self::Client>) -> Result<()> {
         Ok(())
+    }
+
+    /// Names what the user names, rather than the server, such as `the key a/b`: the same words for
+    /// one object in every type that can hold it. A plan that moves one between resources is refused,
+    /// and a delete asks [`Context::successor`]. `private` is `None` for a configuration.
+    fn holds(&self, _client: Option<&Self::Client>, _private: Option<&Private>) -> Vec<String> {
+        Vec::new()
     }
 
     /// Just enough for [`Resource::read`], which follows.

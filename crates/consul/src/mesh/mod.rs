@@ -1,5 +1,7 @@
 //! Config entries and intentions.
 
+mod attempts;
+mod conflict;
 pub mod entry;
 pub mod intentions;
 pub mod reach;

@@ -59,12 +59,14 @@ fn a_plan_of_one_resource_takes_two_requests_and_no_list() {
 #[test]
 fn a_large_run_keeps_to_its_requests_and_to_ten_connections() {
     let consul = Consul::modern();
-    for (resource, requests_each) in [(ENTRY, 2), (INTENTION, 1), (SOURCE, 2)] {
+    for (resource, requests_each) in [(ENTRY, 2), (INTENTION, 2), (SOURCE, 3)] {
         let (project, relay) = consul.relayed_project();
         relay.set_latency(Duration::from_millis(20));
         project.config(&times(60, resource)).apply();
         let (requests, connections) = (relay.take_requests().len(), relay.connections());
-        assert!(requests <= 60 * requests_each + 3, "{requests} requests for {resource}");
+        // The plan and the apply each look for entries that exist: eight singly, then by a list.
+        let looks = if resource == ENTRY { 2 * 9 + 1 } else { 0 };
+        assert!(requests <= 60 * requests_each + looks + 4, "{requests} requests for {resource}");
         assert!(connections <= 10, "{connections} connections for {resource}");
 
         project.assert_no_changes();

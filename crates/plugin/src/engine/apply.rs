@@ -32,6 +32,7 @@ impl Engine {
         let mut report = Report::new(schema, verb, resource.name);
         let is_create = prior.is_null();
         let old_mark = Mark::take(&mut call.private);
+        let held = self.open_custody(resource, &prior, &mut call);
 
         let write = || self.write(resource, &prior, &planned, old_mark.as_ref(), &mut call);
         let mut state = match report.attempt(write) {
@@ -48,6 +49,7 @@ impl Engine {
                 None => prior,
             },
         };
+        self.close_custody(resource, &held, &state, &call.private);
         let has_failed = !report.diagnostics.is_empty();
         if has_failed && !state.is_null() {
             let mark =

@@ -1,6 +1,7 @@
 //! Answers Terraform's calls for one provider.
 
 mod apply;
+pub mod custody;
 pub mod identity;
 mod plan;
 mod state;
@@ -10,8 +11,8 @@ mod validate;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow};
 use palisade_model::{Schema, Value};
@@ -32,6 +33,7 @@ pub struct Engine {
     interrupt: Interrupt,
     is_hung_up: AtomicBool,
     unfinished: unfinished::Unfinished,
+    custody: Arc<custody::Custody>,
 }
 
 impl Engine {
@@ -42,6 +44,7 @@ impl Engine {
             interrupt: Interrupt::new(),
             is_hung_up: AtomicBool::default(),
             unfinished: Default::default(),
+            custody: Arc::default(),
         }
     }
 

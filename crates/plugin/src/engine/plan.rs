@@ -17,7 +17,8 @@ impl Engine {
         let (resource, schema) = self.resource(&request.type_name)?;
         let prior = value::decode_object(schema, request.prior.as_ref())?;
         let config = value::decode_object(schema, request.config.as_ref())?;
-        let call = Call { config, ..Call::with_private(&request.private) };
+        let custody = self.custody.clone();
+        let call = Call { config, custody, ..Call::with_private(&request.private) };
         let mut draft = Draft::new(schema, &prior, call);
         let mut report = Report::new(schema, "plan", resource.name);
 
@@ -26,6 +27,7 @@ impl Engine {
             if draft.call.config.is_null() {
                 let warning = before.and_then(resource.destroy_warning);
                 draft.call.problems.extend(warning.map(|text| Problem::warning("", text)));
+                self.plan_custody(resource, &mut draft)?;
                 return Ok(Value::Null);
             }
             ensure!(self.client().is_none() || !is_unconfirmed(&prior), NOT_REFRESHED);
@@ -34,6 +36,7 @@ impl Engine {
             }
             let config = typed(schema, draft.call.config.clone());
             (resource.plan)(config, before, self.client(), &mut draft)?;
+            self.plan_custody(resource, &mut draft)?;
             Ok(planned_object(&draft, resource.origin))
         });
         let planned = planned.unwrap_or_default();

@@ -93,7 +93,9 @@ impl Engine {
             if request.version < resource.version {
                 (resource.upgrade)(request.version, &mut stored);
             }
-            Ok(value::encode_object(schema, stored.into()))
+            let stored = Value::from(stored);
+            self.note_stored(resource, &stored);
+            Ok(value::encode_object(schema, stored))
         });
         Ok(UpgradeResponse { state, diagnostics: report.diagnostics })
     }

@@ -12,6 +12,8 @@ use std::{env, fs};
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
+#[cfg(unix)]
+pub use run::ProcessGroup;
 pub use run::{Action, Run, Running};
 
 use crate::tools::{self, Tool};

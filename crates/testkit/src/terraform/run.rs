@@ -130,10 +130,29 @@ impl Running {
         rustix::process::kill_process_group(group, rustix::process::Signal::INT).unwrap();
     }
 
+    /// For a signal from another thread, while this one waits.
+    #[cfg(unix)]
+    pub fn group(&self) -> ProcessGroup {
+        ProcessGroup(rustix::process::Pid::from_child(&self.child))
+    }
+
     pub fn wait(mut self) -> Run {
         let status = self.child.wait().unwrap();
         let [stdout, stderr] = self.output.each_ref().map(|file| std::fs::read(file).unwrap());
         Output { status, stdout, stderr }.into()
+    }
+}
+
+/// A command and its providers.
+#[cfg(unix)]
+#[derive(Clone, Copy)]
+pub struct ProcessGroup(rustix::process::Pid);
+
+#[cfg(unix)]
+impl ProcessGroup {
+    /// Sends SIGTERM, as a cancelled job does. The command may have ended just before.
+    pub fn terminate(self) {
+        let _ = rustix::process::kill_process_group(self.0, rustix::process::Signal::TERM);
     }
 }
 

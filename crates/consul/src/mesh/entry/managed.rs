@@ -2,38 +2,32 @@
 
 use anyhow::{Context as _, Result};
 use palisade_model::{Attribute, Json};
-use palisade_plugin::Context;
-use serde::{Deserialize, Serialize};
+use palisade_plugin::{Context, Plan, Private};
 
+use super::baseline::Baseline;
+use super::canonical::sendable;
 use super::echo::holds;
-use super::{EntryKey, INTENTIONS, Tenancy, canonical, presentable};
-use crate::Consul;
+use super::store::index_of;
+use super::{EntryKey, INTENTIONS, Tenancy, canonical, guarded, presentable, shapes};
 use crate::mesh::intentions::whole::{self, Unmanaged};
-use crate::mesh::waiting::until_consistent;
-use crate::unconfirmed;
+use crate::mesh::intentions::{Author, LegacyIds};
+use crate::{Consul, Placement, Scope, unconfirmed};
 
 /// An entry as a configuration or a state has it.
 pub struct Managed {
     pub key: EntryKey,
     pub entry: Json,
     pub unmanaged: Unmanaged,
+    pub legacy_ids: LegacyIds,
+    /// Of the resource, for an error that shows its import block.
+    pub type_name: &'static str,
+    pub import_id: String,
 }
 
 /// How the server's entry compares with a [`Managed`] one.
 pub enum Live {
     Same,
     Different(Json),
-}
-
-/// What is known of the last write, in private state. Raw, so that comparison can improve.
-#[derive(Default, Serialize, Deserialize)]
-struct Baseline {
-    /// The entry's index when it last matched the state.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    index: Option<u64>,
-    /// What was sent and what came back, if the server added something that we cannot foresee.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    exchange: Option<(Json, Json)>,
 }
 
 impl Managed {
@@ -44,65 +38,49 @@ impl Managed {
         prior: Option<&Json>,
         cx: &mut Context<Consul>,
     ) -> Result<Live> {
-        let (consul, key) = (cx.client, &self.key);
-        let written = self.put(prior, cx);
-        match prior {
+        let written = match prior {
+            _ if self.is_intentions() => whole::write(self, prior, cx).map(Some),
+            Some(prior) => guarded::update(self, prior, cx).map(|()| None),
+            None => guarded::create(self, cx).map(|()| None),
+        };
+        let read_back = match prior {
             Some(_) => written?,
             None => unconfirmed::record(written, resource, cx)?,
-        }
+        };
         cx.checkpoint(resource);
-        Baseline::default().store(cx);
-        let mut echo = key.get(consul)?.context("it was deleted right after it was written")?;
-        let mut index = echo.get("ModifyIndex").and_then(Json::as_u64);
+        Baseline::default().store(cx.private());
+        let mut echo = match read_back {
+            Some(echo) => echo,
+            None => {
+                self.key.get(cx.client)?.context("it was deleted right after it was written")?
+            }
+        };
+        let seen = Some(index_of(&echo));
         // Another state may add a source at any moment. That is for the next plan to judge.
-        if whole::retain_sources_of(self, &mut echo) {
-            index = None;
-        }
+        let is_shared = self.is_intentions() && whole::retain_sources_of(self, &mut echo);
         let (sent, held) = self.canonical_pair(&echo);
-        if !holds(&key.kind, &sent, &held) {
-            return Ok(Live::Different(presentable(&key.kind, &Tenancy::of_entry(&echo), &echo)));
+        // Whatever a server adds to a grant may widen it.
+        let is_held = holds(&self.key.kind, &sent, &held)
+            && (!self.is_intentions() || whole::has_same_grants(self, &echo));
+        if !is_held {
+            Baseline { seen, ..Baseline::default() }.store(cx.private());
+            return Ok(self.different(&echo));
         }
-        Baseline { index, exchange: (sent != held).then(|| (self.entry.clone(), echo)) }.store(cx);
+        let exchange = (sent != held).then(|| (self.entry.clone(), echo));
+        Baseline { index: seen.filter(|_| !is_shared), seen, exchange }.store(cx.private());
         Ok(Live::Same)
     }
 
-    fn put(&self, prior: Option<&Json>, cx: &mut Context<Consul>) -> Result<()> {
-        let (consul, key) = (cx.client, &self.key);
-        let body = key.body(consul, &self.entry)?;
-        if key.kind == INTENTIONS {
-            whole::write(self, body, prior, cx)?;
-        } else if prior.is_some() || !self.put_new(&body, cx)? {
-            until_consistent(consul, || Ok(key.put(consul, &body)?.send()?))?;
-        }
-        Ok(())
-    }
-
-    /// False when another entry has the name, which is then overwritten as upstream does.
-    fn put_new(&self, body: &Json, cx: &mut Context<Consul>) -> Result<bool> {
-        let (consul, key) = (cx.client, &self.key);
-        if until_consistent(consul, || Ok(key.put(consul, body)?.query("cas", 0).fetch()?))? {
-            return Ok(true);
-        }
-        let existing = key.get(consul).ok().flatten().map(|live| self.canonical_pair(&live));
-        if existing.is_some_and(|(sent, held)| sent != held) {
-            cx.warn(format!(
-                "An existing config entry was overwritten. The {} entry {:?} was there with other \
-                 content. If another state manages it, the two will keep undoing each other.",
-                key.kind, key.name
-            ));
-        }
-        Ok(false)
-    }
-
     pub fn refresh(&self, cx: &mut Context<Consul>) -> Result<Option<Live>> {
-        let Some(mut live) = self.key.refresh(cx.client)? else { return Ok(None) };
-        if self.unmanaged == Unmanaged::Keep {
-            whole::retain_own_sources(self, &mut live, cx);
+        let mut live = self.key.refresh(cx.client)?;
+        if self.is_intentions() {
+            live = whole::refresh(self, live, cx);
         }
+        let Some(live) = live else { return Ok(None) };
         let (kind, tenancy) = (&self.key.kind, Tenancy::of_entry(&live));
         let (stored, held) = self.canonical_pair(&live);
-        let (mut baseline, index) =
-            (Baseline::load(cx), live.get("ModifyIndex").and_then(Json::as_u64));
+        let mut baseline = Baseline::load(cx.private());
+        let index = live.get("ModifyIndex").and_then(Json::as_u64);
         let echoed =
             baseline.exchange.as_ref().filter(|(_, echo)| canonical(kind, &tenancy, echo) == held);
         let verdict = match echoed {
@@ -114,29 +92,61 @@ impl Managed {
                 baseline.exchange = Some((self.entry.clone(), live));
                 Live::Same
             }
-            None => Live::Different(whole::in_order_of(
-                self,
-                &tenancy,
-                presentable(kind, &tenancy, &live),
-            )),
+            None => self.different(&live),
         };
-        baseline.index = index.filter(|_| matches!(verdict, Live::Same));
-        baseline.store(cx);
+        baseline.index = if matches!(verdict, Live::Same) { index } else { None };
+        baseline.seen = index;
+        baseline.store(cx.private());
         Ok(Some(verdict))
     }
 
+    /// A refresh after a create whose outcome was unknown. Other content is someone else's.
+    pub fn recover(&self, cx: &mut Context<Consul>) -> Result<Option<Live>> {
+        let Some(live) = self.refresh(cx)? else { return Ok(None) };
+        let is_ours = match &live {
+            Live::Same => true,
+            Live::Different(_) if self.is_intentions() => whole::has_written(cx),
+            Live::Different(entry) => {
+                let (sent, held) = self.canonical_pair(entry);
+                self.is_unfamiliar() && holds(&self.key.kind, &sent, &held)
+            }
+        };
+        Ok(is_ours.then_some(live))
+    }
+
     pub fn delete(&self, cx: &mut Context<Consul>) -> Result<()> {
-        if self.key.kind == INTENTIONS {
-            return whole::delete(self, cx);
+        if self.is_intentions() { whole::delete(self, cx) } else { guarded::delete(self, cx) }
+    }
+
+    /// Any other entry is taken over by a create with the same content.
+    pub fn abandon(&self, cx: &mut Context<Consul>) -> Result<()> {
+        if self.is_intentions() { whole::abandon(self, cx) } else { Ok(()) }
+    }
+
+    pub fn holds(&self, consul: Option<&Consul>, private: Option<&Private>) -> Vec<String> {
+        if self.is_intentions() {
+            return whole::holds(self, consul, private);
         }
-        until_consistent(cx.client, || Ok(self.key.delete(cx.client)?.send()?)).map(drop)
+        vec![self.key.holding(consul)]
+    }
+
+    pub fn plan(&self, prior: Option<&Json>, plan: &mut Plan<Consul>) -> Result<()> {
+        if !plan.known("") {
+            return Ok(());
+        }
+        match (prior, plan.client) {
+            (Some(prior), _) if self.is_intentions() => whole::plan_update(self, prior, plan),
+            (None, Some(consul)) if self.is_intentions() => whole::plan_create(self, consul, plan),
+            (None, Some(consul)) => guarded::plan_create(self, consul, plan),
+            _ => Ok(()),
+        }
     }
 
     /// Whether a plan can keep `prior` for this configuration.
     pub fn means(&self, prior: &Json, consul: Option<&Consul>) -> bool {
+        let kind = &self.key.kind;
         let is_same_in = |tenancy: &Tenancy| {
-            canonical(&self.key.kind, tenancy, &self.entry)
-                == canonical(&self.key.kind, tenancy, prior)
+            canonical(kind, tenancy, &self.entry) == canonical(kind, tenancy, prior)
         };
         if self.entry == *prior || is_same_in(&Tenancy::as_written(&self.key.scope)) {
             return true;
@@ -149,18 +159,33 @@ impl Managed {
         consul.and_then(|it| self.key.placement(it).ok()).is_some_and(|it| is_same_in(&it.tenancy))
     }
 
-    fn canonical_pair(&self, live: &Json) -> (Json, Json) {
+    pub(crate) fn author(&self) -> Author {
+        let Self { type_name, import_id, legacy_ids, .. } = self;
+        Author { type_name, import_id: import_id.clone(), legacy_ids: *legacy_ids }
+    }
+
+    pub(super) fn canonical_pair(&self, live: &Json) -> (Json, Json) {
         let (kind, tenancy) = (&self.key.kind, Tenancy::of_entry(live));
         (canonical(kind, &tenancy, &self.entry), canonical(kind, &tenancy, live))
     }
-}
 
-impl Baseline {
-    fn load(cx: &mut Context<Consul>) -> Self {
-        cx.private().get("baseline").and_then(|it| Self::deserialize(it).ok()).unwrap_or_default()
+    /// Whether it has a kind or a key whose defaults we do not know.
+    pub(super) fn is_unfamiliar(&self) -> bool {
+        let (kind, anywhere) = (&self.key.kind, Placement::shown_as(&Scope::default()));
+        shapes::of_kind(kind).is_none() || !sendable(kind, &anywhere, &self.entry).1.is_empty()
     }
 
-    fn store(self, cx: &mut Context<Consul>) {
-        cx.private().insert("baseline".into(), serde_json::to_value(self).unwrap_or_default());
+    fn is_intentions(&self) -> bool {
+        self.key.kind == INTENTIONS
+    }
+
+    fn different(&self, live: &Json) -> Live {
+        let tenancy = Tenancy::of_entry(live);
+        let entry = presentable(&self.key.kind, &tenancy, live);
+        Live::Different(if self.is_intentions() {
+            whole::in_order_of(self, &tenancy, entry)
+        } else {
+            entry
+        })
     }
 }

@@ -1,8 +1,10 @@
 //! Whole config entries, as JSON.
 
+mod baseline;
 mod canonical;
 mod checks;
 mod echo;
+mod guarded;
 pub(super) mod managed;
 mod resource;
 mod scalar;

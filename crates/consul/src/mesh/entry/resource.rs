@@ -2,12 +2,13 @@
 
 use anyhow::{Context as _, Result};
 use palisade_model::{Check, Json, Model, Problem, Schema, format};
-use palisade_plugin::{Context, DataSource, List, Plan, Resource};
+use palisade_plugin::{Context, DataSource, List, Plan, Private, Resource};
 
 use super::checks::{check_entry, check_key};
 use super::managed::{Live, Managed};
 use super::{EXPORTS, EntryKey, INTENTIONS, Tenancy, presentable, shapes, store};
-use crate::mesh::intentions::whole::{self, UnmanagedSources};
+use crate::mesh::intentions::LegacyIds;
+use crate::mesh::intentions::whole::UnmanagedSources;
 use crate::{Consul, Scope, plan_scope};
 
 /// A config entry of any kind, as JSON.
@@ -33,6 +34,8 @@ pub struct ConfigEntry {
     pub scope: Scope,
     #[field(flatten)]
     pub sharing: UnmanagedSources,
+    #[field(flatten)]
+    pub legacy_ids: LegacyIds,
 }
 
 impl ConfigEntry {
@@ -47,7 +50,14 @@ impl ConfigEntry {
     }
 
     fn managed(&self) -> Result<Managed> {
-        Ok(Managed { key: self.key(), entry: self.entry()?, unmanaged: self.sharing.policy() })
+        Ok(Managed {
+            key: self.key(),
+            entry: self.entry()?,
+            unmanaged: self.sharing.policy(),
+            legacy_ids: self.legacy_ids,
+            type_name: <Self as Resource>::NAME,
+            import_id: self.import_id(),
+        })
     }
 
     fn with(self, live: Live) -> Self {
@@ -79,12 +89,24 @@ impl Resource for ConfigEntry {
         Ok(self.managed()?.refresh(cx)?.map(|live| self.with(live)))
     }
 
+    fn recover(self, _: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        Ok(self.managed()?.recover(cx)?.map(|live| self.with(live)))
+    }
+
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         self.write(Some(&prior.entry()?), cx)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.managed()?.delete(cx)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.managed()?.abandon(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, private: Option<&Private>) -> Vec<String> {
+        self.managed().map(|it| it.holds(consul, private)).unwrap_or_default()
     }
 
     fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
@@ -106,26 +128,32 @@ impl Resource for ConfigEntry {
         if let Ok(entry) = self.entry() {
             check_entry(&self.key(), &entry, "config_json", check);
         }
-        if self.sharing.unmanaged_sources.is_some() && self.kind != INTENTIONS {
-            check.error("unmanaged_sources", "`unmanaged_sources` is only for service-intentions.");
+        let given = [
+            ("unmanaged_sources", self.sharing.unmanaged_sources.is_some()),
+            ("drop_legacy_ids", self.legacy_ids.drop_legacy_ids.is_some()),
+        ];
+        for (argument, is_given) in given {
+            if is_given && self.kind != INTENTIONS {
+                check.error(argument, format!("`{argument}` is only for service-intentions."));
+            }
         }
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        let Some(prior) = prior else { return Ok(()) };
         // The name alone says where exports are.
-        if self.kind != EXPORTS {
+        if let Some(prior) = prior
+            && self.kind != EXPORTS
+        {
             plan_scope(&self.scope, &prior.scope, Scope::FIELDS, plan)?;
         }
         if !plan.known("config_json") {
             return Ok(());
         }
-        let (wanted, prior) = (self.managed()?, prior.entry()?);
-        if wanted.means(&prior, plan.client) {
+        let (wanted, prior) = (self.managed()?, prior.map(Self::entry).transpose()?);
+        if prior.as_ref().is_some_and(|prior| wanted.means(prior, plan.client)) {
             plan.keep("config_json");
         }
-        whole::warn_of_removals(&wanted, &prior, plan);
-        Ok(())
+        wanted.plan(prior.as_ref(), plan)
     }
 }
 
@@ -153,7 +181,7 @@ impl DataSource for ConfigEntry {
     const NAME: &str = "consul_config_entry";
 
     fn table() -> Schema {
-        let table = Self::schema().clone().without(&["unmanaged_sources"]);
+        let table = Self::schema().clone().without(&["unmanaged_sources", "drop_legacy_ids"]);
         let table = table.into_lookup(&["kind", "name", "namespace", "partition"]);
         Schema {
             description: "Reads a config entry of any kind, with all that Consul fills in.",

@@ -1,14 +1,18 @@
 //! The config entry endpoints. Everything goes to the primary datacenter, because a secondary's
 //! copy lags and its indexes are no good for check-and-set.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
-use palisade_http::{Method, Proof, Request};
+use palisade_http::{Method, Proof, ReadAhead, Request};
 use palisade_model::Json;
 
-use super::EXPORTS;
 use super::canonical::sendable;
 use super::checks::has_empty_list;
 use super::spelling::respell;
+use super::{EXPORTS, INTENTIONS};
+use crate::mesh::intentions::{DestinationScope, placeholder};
 use crate::placement::DEFAULT;
 use crate::{Consul, Placement, Refusal, Says, Scope, Target};
 
@@ -18,6 +22,9 @@ pub struct EntryKey {
     pub name: String,
     pub scope: Scope,
 }
+
+/// The names of the entries of each kind, in lower case.
+type Names = ReadAhead<Arc<HashSet<String>>>;
 
 impl EntryKey {
     pub fn new(kind: &str, name: &str, scope: &Scope) -> Self {
@@ -32,13 +39,25 @@ impl EntryKey {
         Self { kind: kind.to_owned(), name: name.to_owned(), scope }
     }
 
+    /// The same for every spelling of this entry's name and place.
+    pub(crate) fn full_name(&self, consul: Option<&Consul>) -> String {
+        let shortest = consul.and_then(|consul| consul.shortest_scope(&self.scope).ok());
+        let place = DestinationScope::from(shortest.unwrap_or_else(|| self.scope.clone()));
+        place.display(&self.name.to_lowercase())
+    }
+
+    /// Its name for [`palisade_plugin::Resource::holds`].
+    pub(crate) fn holding(&self, consul: Option<&Consul>) -> String {
+        format!("the {} entry {}", self.kind, self.full_name(consul))
+    }
+
     pub(crate) fn placement(&self, consul: &Consul) -> Result<Placement> {
         Ok(consul.placement(self.scope.target())?)
     }
 
     pub(crate) fn get(&self, consul: &Consul) -> Result<Option<Json>> {
         let entry = self.at(consul, Method::GET)?.find()?;
-        Ok(entry.map(|entry| respelt(&self.kind, entry)))
+        Ok(entry.map(|entry| received(&self.kind, entry)))
     }
 
     /// Like [`Self::get`], from the list of its kind in a large run.
@@ -47,8 +66,25 @@ impl EntryKey {
             return self.get(consul);
         }
         match consul.listed(&of_kind(consul, &self.kind, &self.scope)?, "Name", &self.name) {
-            Some(entry) => Ok(Some(respelt(&self.kind, entry))),
+            Some(entry) => Ok(Some(received(&self.kind, entry))),
             None => self.get(consul),
+        }
+    }
+
+    /// Like [`Self::get`], for a check at plan. In a large run it takes an entry that the list of its
+    /// kind lacks for absent, which spares a request for each create.
+    pub(crate) fn peek(&self, consul: &Consul) -> Result<Option<Json>> {
+        let list_names = || -> Result<_> {
+            let entries = list(consul, &self.kind, &self.scope)?.unwrap_or_default();
+            let name = |entry: &Json| {
+                entry.get("Name").and_then(Json::as_str).unwrap_or(&self.kind).to_lowercase()
+            };
+            Ok(vec![(String::new(), Arc::new(entries.iter().map(name).collect()))])
+        };
+        let collection = of_kind(consul, &self.kind, &self.scope)?.cache_key();
+        match consul.shared::<Names>().get(&collection, "", list_names) {
+            Some(names) if !names.contains(&self.name.to_lowercase()) => Ok(None),
+            _ => self.get(consul),
         }
     }
 
@@ -74,13 +110,11 @@ impl EntryKey {
         Ok(body)
     }
 
-    /// The answer is false when a `cas` parameter did not match.
-    pub(crate) fn put<'a>(&self, consul: &'a Consul, body: &Json) -> Result<Request<'a>> {
+    /// False unless the entry is at `index`, which is 0 for none, or has this content already.
+    pub(crate) fn put(&self, consul: &Consul, body: &Json, index: u64) -> Result<bool> {
         self.forget(consul)?;
-        self.ensure_writable(consul)?;
-        Ok(in_primary(consul, Method::PUT, "/v1/config", &self.scope)?
-            .json(body)
-            .proven_by(Proof::Boolean))
+        let request = in_primary(consul, Method::PUT, "/v1/config", &self.scope)?.json(body);
+        Ok(request.query("cas", index).repeatable(false).proven_by(Proof::Boolean).fetch()?)
     }
 
     /// Consul refuses exports for a secondary datacenter. Sent to the primary in their place, they
@@ -98,12 +132,13 @@ impl EntryKey {
         Ok(())
     }
 
-    pub(crate) fn delete<'a>(&self, consul: &'a Consul) -> Result<Request<'a>> {
+    /// False if the entry is not at `index`. Before 1.11 Consul deletes it anyway, and answers `{}`.
+    pub(crate) fn delete(&self, consul: &Consul, index: u64) -> Result<bool> {
         self.forget(consul)?;
-        // Consul answers `{}`, or to a check-and-set from 1.11 on, whether it matched.
         let proof =
             Proof::Judged(|it| it.body.trim_ascii() == b"{}" || Proof::Boolean.is_met_by(it));
-        Ok(self.at(consul, Method::DELETE)?.proven_by(proof))
+        let request = self.at(consul, Method::DELETE)?.query("cas", index);
+        Ok(request.repeatable(false).proven_by(proof).fetch::<Json>()? != false)
     }
 
     pub(crate) fn forget(&self, consul: &Consul) -> Result<()> {
@@ -130,13 +165,21 @@ impl EntryKey {
 pub fn list(consul: &Consul, kind: &str, scope: &Scope) -> Result<Option<Vec<Json>>> {
     match of_kind(consul, kind, scope)?.fetch::<Option<Vec<Json>>>() {
         Err(error) if is_unknown_kind(&error) => Ok(None),
-        entries => Ok(Some(entries?.into_iter().flatten().map(|it| respelt(kind, it)).collect())),
+        entries => Ok(Some(entries?.into_iter().flatten().map(|it| received(kind, it)).collect())),
     }
 }
 
-fn respelt(kind: &str, mut entry: Json) -> Json {
+/// Every entry that Consul sends passes through here.
+fn received(kind: &str, mut entry: Json) -> Json {
     respell(kind, &mut entry);
+    if kind == INTENTIONS {
+        placeholder::remove_from(&mut entry);
+    }
     entry
+}
+
+pub fn index_of(entry: &Json) -> u64 {
+    entry.get("ModifyIndex").and_then(Json::as_u64).unwrap_or(0)
 }
 
 pub fn is_unknown_kind(error: &palisade_http::Error) -> bool {

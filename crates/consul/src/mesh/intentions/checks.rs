@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use palisade_model::Json;
 
-use super::SourceId;
+use super::{SourceId, is_placeholder};
 use crate::mesh::entry::Tenancy;
 
 const MAX_DESCRIPTION_BYTES: usize = 512;
@@ -16,7 +16,7 @@ pub fn source_faults(destination: &str, tenancy: &Tenancy, sources: &[Json]) -> 
     let (mut seen, mut faults) = (HashSet::new(), Vec::from_iter(name_fault(destination)));
     for source in sources {
         let id = SourceId::of(source, tenancy);
-        faults.extend(name_fault(&id.name));
+        faults.extend(source_name_fault(&id.name));
         let fault = match () {
             () if id.name.is_empty() => Some("It needs a name.".into()),
             () if !seen.insert(id.clone()) => Some("It is given twice; merge the two.".into()),
@@ -27,6 +27,15 @@ pub fn source_faults(destination: &str, tenancy: &Tenancy, sources: &[Json]) -> 
         );
     }
     faults
+}
+
+pub fn source_name_fault(name: &str) -> Option<String> {
+    if is_placeholder(name) {
+        return Some(format!(
+            "{name:?} is no service. Palisade writes it into an entry without callers."
+        ));
+    }
+    name_fault(name)
 }
 
 pub fn name_fault(name: &str) -> Option<String> {

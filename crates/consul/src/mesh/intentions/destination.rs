@@ -5,27 +5,37 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use palisade_http::ReadAhead;
 use palisade_model::Json;
-use serde_json::Map;
+use serde_json::{Map, json};
 
 use super::{SourceId, legacy};
-use crate::mesh::entry::{self, EntryKey, INTENTIONS, Tenancy, is_unknown_kind};
+use crate::mesh::entry::{self, EntryKey, INTENTIONS, canonical, is_unknown_kind};
 use crate::placement::shown_by;
-use crate::{Consul, Placement, Scope};
+use crate::{Consul, Placement, Scope, Tenancy};
 
-/// One destination's entry, with every key that the server sent.
+/// One destination's entry, with every key that the server sent, and without the placeholder.
 #[derive(Clone)]
 pub struct Destination {
-    pub sources: Vec<(SourceId, Json)>,
+    /// In the server's order, by ids that are [within](SourceId::within) the entry's tenancy.
+    pub sources: IndexMap<SourceId, Json>,
     /// The entry's other keys.
     pub rest: Map<String, Json>,
-    pub tenancy: Tenancy,
     pub placement: Placement,
     /// 0 while there is no entry.
     pub index: u64,
-    /// The server is older than 1.9.
-    pub is_legacy: bool,
+    pub server: Server,
+}
+
+/// What an answer proves of the server's version.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Server {
+    /// Older than 1.9, so it has only the API by id.
+    WithoutEntries,
+    /// It may be older than 1.11, and ignore `cas` in a delete.
+    WithEntries,
+    WithConditionalDelete,
 }
 
 /// Sources as text, since thousands of parsed ones would take ten times the memory.
@@ -33,71 +43,88 @@ type Indexed = Arc<(Tenancy, HashMap<SourceId, String>)>;
 
 #[derive(Default)]
 struct Known {
-    is_legacy: AtomicBool,
+    has_no_entries: AtomicBool,
     listed: ReadAhead<Indexed>,
 }
 
 impl Destination {
     pub fn fetch(consul: &Consul, key: &EntryKey) -> Result<Self> {
         let known = consul.shared::<Known>();
-        if !known.is_legacy.load(Ordering::Relaxed) {
+        if !known.has_no_entries.load(Ordering::Relaxed) {
             match key.get(consul) {
                 Err(error) if error.downcast_ref().is_some_and(is_unknown_kind) => {}
-                Ok(None) => {
-                    let placement = key.placement(consul)?;
-                    return Ok(Self {
-                        tenancy: placement.tenancy.clone(),
-                        placement,
-                        ..Self::from(Json::Null)
-                    });
-                }
+                Ok(None) => return Ok(Self::new(Json::Null, key.placement(consul)?)),
                 entry => return Ok(Self::from(entry?.unwrap_or_default())),
             }
-            known.is_legacy.store(true, Ordering::Relaxed);
+            known.has_no_entries.store(true, Ordering::Relaxed);
         }
-        Ok(Self { is_legacy: true, ..Self::from(legacy::entry(consul, key)?) })
+        Ok(Self { server: Server::WithoutEntries, ..Self::from(legacy::entry(consul, key)?) })
+    }
+
+    /// `entry` has Consul's own key spelling.
+    pub fn new(entry: Json, placement: Placement) -> Self {
+        let mut rest = if let Json::Object(members) = entry { members } else { Map::new() };
+        let index = rest.get("ModifyIndex").and_then(Json::as_u64).unwrap_or(0);
+        let listed = match rest.remove("Sources") {
+            Some(Json::Array(sources)) => sources,
+            _ => Vec::new(),
+        };
+        let sources: IndexMap<_, _> =
+            listed.into_iter().map(|it| (SourceId::of(&it, &placement.tenancy), it)).collect();
+        // Partitions came with 1.11, and peers and hashes later.
+        let is_recent = placement.has_partitions
+            || rest.contains_key("Hash")
+            || sources.keys().any(SourceId::is_remote);
+        let server = if is_recent { Server::WithConditionalDelete } else { Server::WithEntries };
+        rest.retain(|key, _| !matches!(key.as_str(), "CreateIndex" | "ModifyIndex" | "Hash"));
+        Self { sources, rest, placement, index, server }
+    }
+
+    /// As the server would answer.
+    pub fn to_entry(&self) -> Json {
+        let mut entry = self.rest.clone();
+        entry.insert("Sources".into(), self.sources.values().cloned().collect());
+        entry.insert("ModifyIndex".into(), self.index.into());
+        entry.into()
+    }
+
+    pub fn name(&self) -> &str {
+        self.rest.get("Name").and_then(Json::as_str).unwrap_or_default()
+    }
+
+    pub fn tenancy(&self) -> &Tenancy {
+        &self.placement.tenancy
     }
 
     pub fn source(&self, id: &SourceId) -> Option<&Json> {
-        let id = id.clone().within(&self.tenancy);
-        self.sources.iter().find(|(other, _)| *other == id).map(|(_, source)| source)
+        self.sources.get(&id.clone().within(self.tenancy()))
     }
 
     pub fn put(&mut self, id: &SourceId, grant: Json) {
         let source = id.sendable(&self.placement).with(grant);
-        let id = id.clone().within(&self.tenancy);
-        match self.sources.iter_mut().find(|(other, _)| *other == id) {
-            Some((_, existing)) => *existing = source,
-            None => self.sources.push((id, source)),
-        }
+        self.sources.insert(id.clone().within(self.tenancy()), source);
     }
 
-    pub fn remove(&mut self, id: &SourceId) {
-        let id = id.clone().within(&self.tenancy);
-        self.sources.retain(|(other, _)| *other != id);
+    /// The entry's `Meta` and `JWT`, in canonical form.
+    pub fn settings(&self) -> Json {
+        let settings = json!({"Meta": self.rest.get("Meta"), "JWT": self.rest.get("JWT")});
+        canonical(INTENTIONS, self.tenancy(), &settings)
     }
 
-    /// Whether two sources grant the same.
-    pub fn same_grant(&self, one: &Json, other: &Json) -> bool {
-        let grant = |source: &Json| {
-            let entry = serde_json::json!({ "Sources": [source] });
-            entry::canonical(INTENTIONS, &self.tenancy, &entry)
-        };
-        grant(one) == grant(other)
+    pub fn has_settings(&self) -> bool {
+        self.settings() != json!({})
+    }
+
+    /// Whether it holds nothing that a configuration could have asked for.
+    pub fn is_blank(&self) -> bool {
+        self.sources.is_empty() && !self.has_settings()
     }
 }
 
 impl From<Json> for Destination {
-    fn from(entry: Json) -> Self {
-        let tenancy = Tenancy::of_entry(&entry);
-        let placement = Placement::shown_as(&shown_by(&entry));
-        let mut rest = if let Json::Object(members) = entry { members } else { Map::new() };
-        let index = rest.get("ModifyIndex").and_then(Json::as_u64).unwrap_or(0);
-        rest.retain(|key, _| !matches!(key.as_str(), "CreateIndex" | "ModifyIndex" | "Hash"));
-        let sources =
-            if let Some(Json::Array(sources)) = rest.remove("Sources") { sources } else { vec![] };
-        let sources = sources.into_iter().map(|it| (SourceId::of(&it, &tenancy), it)).collect();
-        Self { sources, rest, tenancy, placement, index, is_legacy: false }
+    fn from(answer: Json) -> Self {
+        let placement = Placement::shown_as(&shown_by(&answer));
+        Self::new(answer, placement)
     }
 }
 
@@ -107,26 +134,28 @@ pub fn all_entries(consul: &Consul, scope: &Scope) -> Result<Vec<Json>> {
     entry::list(consul, INTENTIONS, scope)?.map_or_else(|| legacy::all_entries(consul, scope), Ok)
 }
 
-/// One source, for a refresh.
+/// One source, for a refresh. In a large run it may be as old as the run.
 pub fn refresh_source(consul: &Consul, key: &EntryKey, id: &SourceId) -> Result<Option<Json>> {
     let list = || -> Result<Vec<(String, Indexed)>> {
         let index = |entry| {
-            let Destination { sources, rest, tenancy, .. } = Destination::from(entry);
-            let name = rest.get("Name").and_then(Json::as_str).unwrap_or_default().to_lowercase();
-            let sources = sources.into_iter().map(|(id, it)| (id, it.to_string())).collect();
-            (name, Arc::new((tenancy, sources)))
+            let destination = Destination::from(entry);
+            let (name, tenancy) =
+                (destination.name().to_lowercase(), destination.tenancy().clone());
+            let sources = destination.sources.into_iter().map(|(id, it)| (id, it.to_string()));
+            (name, Arc::new((tenancy, sources.collect())))
         };
         Ok(all_entries(consul, &key.scope)?.into_iter().map(index).collect())
     };
-    if !key.may_be_listed() {
-        return Ok(Destination::fetch(consul, key)?.source(id).cloned());
+    if key.may_be_listed() {
+        let (collection, name) = cache_keys(consul, key)?;
+        if let Some(listed) = consul.shared::<Known>().listed.get(&collection, &name, list)
+            && let (tenancy, sources) = &*listed
+            && let Some(source) = sources.get(&id.clone().within(tenancy))
+        {
+            return Ok(Some(source.parse()?));
+        }
     }
-    let (collection, name) = cache_keys(consul, key)?;
-    let listed = consul.shared::<Known>().listed.get(&collection, &name, list);
-    match listed.and_then(|it| it.1.get(&id.clone().within(&it.0))?.parse().ok()) {
-        Some(source) => Ok(Some(source)),
-        None => Ok(Destination::fetch(consul, key)?.source(id).cloned()),
-    }
+    Ok(Destination::fetch(consul, key)?.source(id).cloned())
 }
 
 /// Call before any write to this destination.

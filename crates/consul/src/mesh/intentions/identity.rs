@@ -22,6 +22,9 @@ pub struct SourceId {
 }
 
 impl SourceId {
+    /// The keys of a source that say who it is.
+    pub const KEYS: [&str; 5] = ["Name", "Namespace", "Partition", "Peer", "SamenessGroup"];
+
     pub fn of(source: &Json, tenancy: &Tenancy) -> Self {
         let text = |key| source.get(key).and_then(Json::as_str).unwrap_or_default().to_owned();
         let written = Self {
@@ -70,8 +73,7 @@ impl SourceId {
     /// `grant`, as this source's.
     pub fn with(&self, mut grant: Json) -> Json {
         let Self { name, namespace, partition, peer, sameness_group } = self;
-        let keys = ["Name", "Namespace", "Partition", "Peer", "SamenessGroup"];
-        let set = keys.into_iter().zip([name, namespace, partition, peer, sameness_group]);
+        let set = Self::KEYS.into_iter().zip([name, namespace, partition, peer, sameness_group]);
         if let Json::Object(members) = &mut grant {
             let set = set.filter(|(_, value)| !value.is_empty());
             members.extend(set.map(|(key, value)| (key.to_owned(), value.as_str().into())));

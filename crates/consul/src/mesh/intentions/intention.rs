@@ -2,25 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context as _, Result, bail};
-use palisade_http::{Method, Request};
-use palisade_model::{Json, Model, format};
-use palisade_plugin::{Context, List, Resource};
+use anyhow::{Context as _, Result, bail, ensure};
+use palisade_http::Method;
+use palisade_model::{Check, Json, Model, format};
+use palisade_plugin::{Context, List, Private, Resource};
 
+use super::change::{self, Author, Change, Wanted};
+use super::checks::source_name_fault;
 use super::destination::{self, Destination, all_entries, refresh_source};
-use super::legacy::{self, PATH, Record};
-use super::{DestinationScope, Grant, ServiceIntention, SourceId, queue};
-use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
+use super::legacy::{self, Record};
+use super::names::grant_name;
+use super::{DestinationScope, Grant, LegacyIds, ServiceIntention, SourceId};
+use crate::mesh::conflict::Conflict;
+use crate::mesh::entry::{EntryKey, INTENTIONS};
 use crate::placement::DEFAULT;
-use crate::unconfirmed;
-use crate::{Consul, Routed, Scope, Target};
+use crate::{Consul, Scope, Tenancy, unconfirmed};
 
-/// In private state: the create was cut short, so the id in state is not Consul's.
+/// In private state of 0.1.0: the create was cut short, so the id in state is not Consul's.
 const UNCONFIRMED: &str = "unconfirmed";
 
 /// An intention that Consul names by id.
 ///
-/// Consul drops the id as soon as anything else writes to the same destination. The resource then
+/// Consul drops the id as soon as the destination is written as an entry. The resource then
 /// goes on by name, and keeps `meta` in state only. A `moved` block turns it into a
 /// `consul_service_intention` with no gap in access.
 #[derive(Clone, Default, Model)]
@@ -56,27 +59,41 @@ pub struct Intention {
 
 impl Intention {
     pub fn key(&self) -> EntryKey {
-        let namespace = in_namespace(&self.destination_namespace).namespace;
-        let scope = Scope { namespace, ..Scope::default() };
+        let scope = Scope { namespace: self.tenancy().namespace, ..Scope::default() };
         EntryKey::new(INTENTIONS, &self.destination_name, &scope)
     }
 
+    /// With its namespace, which is never the destination's for being left out.
     pub fn source(&self) -> SourceId {
-        let (name, namespace) =
-            (self.source_name.clone(), in_namespace(&self.source_namespace).namespace);
-        SourceId { name, namespace, ..SourceId::default() }
+        let namespace =
+            if self.source_namespace.is_empty() { DEFAULT } else { &self.source_namespace };
+        SourceId {
+            name: self.source_name.clone(),
+            namespace: namespace.into(),
+            ..SourceId::default()
+        }
     }
 
+    fn tenancy(&self) -> Tenancy {
+        Tenancy::new(&Scope { namespace: self.destination_namespace.clone(), ..Scope::default() })
+    }
+
+    /// `meta` reaches Consul only where the destination still has ids.
     fn grant(&self) -> Json {
         let (action, description) = (self.action.to_lowercase(), self.description.clone());
-        Grant { action, description, permissions: Vec::new() }.to_api()
+        let mut grant = Grant { action, description, permissions: Vec::new() }.to_api();
+        if let Json::Object(members) = &mut grant {
+            members.insert("LegacyMeta".into(), self.meta.clone().into_iter().collect());
+        }
+        grant
     }
 
     fn record(&self) -> Record {
-        let source = self.source().with(self.grant());
-        let record =
-            Record::of(&source, &self.destination_name, &in_namespace(&self.destination_namespace));
-        Record { meta: Some(self.meta.clone()), ..record }
+        self.record_of(&self.source().with(self.grant()))
+    }
+
+    fn record_of(&self, source: &Json) -> Record {
+        Record::of(source, &self.destination_name, &self.tenancy())
     }
 
     /// A record without an id has no place for `meta` either.
@@ -84,7 +101,7 @@ impl Intention {
         let has_id = !record.id.is_empty();
         Ok(Self {
             id: if has_id { record.id } else { self.id },
-            meta: if has_id { record.meta.unwrap_or_default() } else { self.meta },
+            meta: if has_id { record.meta } else { self.meta },
             source_name: record.source_name,
             source_namespace: record.source_namespace,
             destination_name: record.destination_name,
@@ -95,47 +112,67 @@ impl Intention {
         })
     }
 
-    fn record_of(&self, source: &Json) -> Record {
-        Record::of(source, &self.destination_name, &in_namespace(&self.destination_namespace))
+    fn author(&self) -> Author {
+        let destination = DestinationScope::from(self.tenancy().scope());
+        let source = self.source().within(&self.tenancy());
+        let import_id = format!("{source}:{}", destination.display(&self.destination_name));
+        Author { type_name: Self::NAME, import_id, legacy_ids: LegacyIds::default() }
     }
 
-    /// For a write by id.
-    fn at<'a>(&self, consul: &'a Consul, method: Method) -> Result<Request<'a>> {
-        destination::forget(consul, &self.key())?;
-        Ok(in_primary(consul, method)?.segment(&self.id))
+    fn find_by_name(&self, consul: &Consul) -> Result<Option<Record>> {
+        let destination = Destination::fetch(consul, &self.key())?;
+        Ok(destination.source(&self.source()).map(|source| self.record_of(source)))
     }
 
-    fn taken(&self) -> String {
-        let tenancy = in_namespace(&self.destination_namespace);
-        let source = self.source().within(&tenancy);
-        let destination = DestinationScope::from(tenancy.scope()).display(&self.destination_name);
-        let id = format!("{source}:{destination}");
-        queue::taken(&source, &self.destination_name, Self::NAME, &id)
+    /// One that has another id was made anew by someone else.
+    fn find(&self, consul: &Consul) -> Result<Option<Record>> {
+        match legacy::find(consul, &self.id)? {
+            None => Ok(self.find_by_name(consul)?.filter(|record| record.id.is_empty())),
+            found => Ok(found),
+        }
     }
 
-    fn create_by_name(&self, cx: &mut Context<Consul>) -> Result<()> {
-        queue::create(cx, &self.key(), self.source(), self.grant(), self.taken())
+    fn grants_as(&self, found: &Record) -> bool {
+        let own = self.record();
+        let terms = |it: &Record| {
+            [&it.source_namespace, &it.source_name, &it.action, &it.description].map(String::clone)
+        };
+        terms(found) == terms(&own)
     }
 
-    /// One that has an id again was made anew by someone else.
-    fn delete_by_name(&self, cx: &mut Context<Consul>) -> Result<()> {
-        let id = self.source();
-        queue::edit(cx, &self.key(), move |destination, _| {
-            if destination.source(&id).is_some_and(|source| legacy::id_of(source).is_none()) {
-                destination.remove(&id);
-            }
-            Ok(Vec::new())
-        })
+    /// What Consul holds, if that is still what the plan saw.
+    fn find_unchanged(&self, consul: &Consul) -> Result<Option<Record>> {
+        match self.find(consul)? {
+            Some(found) if !self.grants_as(&found) => Err(self.changed().into()),
+            found => Ok(found),
+        }
     }
 
-    fn warn_of_meta(&self, cx: &mut Context<Consul>) {
-        if !self.meta.is_empty() {
+    fn changed(&self) -> Conflict {
+        Conflict::Changed(format!(
+            "the intention from {} to {}",
+            self.source_name, self.destination_name
+        ))
+    }
+
+    fn read_back(self, cx: &mut Context<Consul>) -> Result<Self> {
+        cx.checkpoint(&self);
+        let held = self.find(cx.client)?.context("it was deleted right after it was written")?;
+        self.with(held, cx.client)
+    }
+
+    fn write_by_name(&self, changes: Vec<Change>, cx: &mut Context<Consul>) -> Result<Self> {
+        let held = change::write(cx, &self.key(), changes, self.author())?;
+        let held =
+            held.source(&self.source()).context("it was deleted right after it was written")?;
+        if legacy::id_of(held).is_none() && !self.meta.is_empty() {
             cx.warn(format!(
                 "`meta` is kept in state only. Consul has no place for it on intentions to {}, since \
                  that destination has been written by name.",
                 self.destination_name
             ));
         }
+        self.clone().with(self.record_of(held), cx.client)
     }
 }
 
@@ -147,94 +184,106 @@ impl Resource for Intention {
     const LIST: Option<List<Self>> = Some(list);
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        let (consul, record) = (cx.client, self.record());
+        let consul = cx.client;
         self.datacenter = consul.datacenter(&self.datacenter)?;
         // Stands in until Consul names one, which it may never do.
         self.id = uuid::Uuid::new_v4().to_string();
         destination::forget(consul, &self.key())?;
-        let post = in_primary(consul, Method::POST)?
-            .json(&record)
-            .proven_by(legacy::proof_of(&Method::POST));
-        let landed = || -> Result<Option<Record>> {
-            let destination = Destination::fetch(consul, &self.key())?;
-            let found = destination.source(&self.source()).map(|source| self.record_of(source));
-            let content = |it: &Record| (it.action.clone(), it.description.clone());
-            Ok(found.filter(|found| !found.id.is_empty() && content(found) == content(&record)))
-        };
+        let post = legacy::request(consul, Method::POST, None)?.json(&self.record());
+        let landed =
+            || Ok(self.find_by_name(consul)?.filter(|it| !it.id.is_empty() && self.grants_as(it)));
         let error = match consul.http.create_once(|| post.fetch::<Record>(), landed) {
-            Ok(created) => return Ok(Self { id: created.id, ..self }),
+            Ok(created) => return Self { id: created.id, ..self }.read_back(cx),
             Err(error) => error,
         };
-        match error.downcast_ref::<palisade_http::Error>() {
-            Some(refusal) if legacy::is_duplicate(refusal) => bail!(self.taken()),
-            Some(refusal) if legacy::is_closed(refusal) => {
-                unconfirmed::record(self.create_by_name(cx), &self, cx)?;
-            }
-            _ => {
-                cx.private().insert(UNCONFIRMED.into(), true.into());
-                return unconfirmed::record(Err(error), &self, cx);
-            }
-        }
-        self.warn_of_meta(cx);
-        Ok(self)
+        let refusal = error.downcast_ref::<palisade_http::Error>();
+        let outcome = if refusal.is_some_and(|it| legacy::is_duplicate(it) || legacy::is_closed(it))
+        {
+            self.write_by_name(vec![Change::create(self.source(), self.grant())], cx)
+        } else {
+            Err(error)
+        };
+        unconfirmed::record(outcome, &self, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let consul = cx.client;
+        if cx.private().remove(UNCONFIRMED).is_some() {
+            return self.recover(&Json::Null, cx);
+        }
         // By name first, since that also finds one whose id is gone.
         let named = match self.destination_name.as_str() {
             "" => None,
             _ => refresh_source(consul, &self.key(), &self.source())?.map(|it| self.record_of(&it)),
         };
-        let any_id = cx.private().remove(UNCONFIRMED).is_some();
-        let record = match named.filter(|it| any_id || it.id.is_empty() || it.id == self.id) {
-            None => match in_primary(consul, Method::GET)?.segment(&self.id).fetch() {
-                Err(error) if legacy::is_gone(&error) => None,
-                found => Some(found?),
-            },
+        let record = match named.filter(|it| it.id.is_empty() || it.id == self.id) {
+            None => legacy::find(consul, &self.id)?,
             named => named,
         };
         record.map(|record| self.with(record, consul)).transpose()
     }
 
+    fn recover(self, _: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let found = self.find_by_name(cx.client)?.filter(|found| self.grants_as(found));
+        found.map(|record| self.with(record, cx.client)).transpose()
+    }
+
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        match self
-            .at(cx.client, Method::PUT)?
-            .json(&self.record())
-            .proven_by(legacy::proof_of(&Method::PUT))
-            .send()
-        {
-            Err(error) if legacy::is_gone(&error) || legacy::is_closed(&error) => {}
-            outcome => return Ok(outcome.map(|_| self)?),
+        let consul = cx.client;
+        let Some(found) = prior.find_unchanged(consul)? else { bail!(prior.changed()) };
+        if !found.id.is_empty() {
+            destination::forget(consul, &self.key())?;
+            match legacy::request(consul, Method::PUT, Some(&found.id))?.json(&self.record()).send()
+            {
+                Ok(_) => return self.read_back(cx),
+                Err(error) if legacy::is_gone(&error) || legacy::is_closed(&error) => {}
+                Err(error) if legacy::is_duplicate(&error) => {
+                    bail!(self.author().taken(&self.source(), &self.destination_name))
+                }
+                Err(error) => return Err(error.into()),
+            }
         }
-        if self.source() == prior.source() {
-            queue::update(cx, &self.key(), self.source(), self.grant())?;
+        let changes = if self.source() == prior.source() {
+            vec![Change::update(self.source(), prior.grant(), self.grant())]
         } else {
-            let (old, new, grant, taken) =
-                (prior.source(), self.source(), self.grant(), self.taken());
-            queue::edit(cx, &self.key(), move |destination, may_be_ours| {
-                let is_renamed = may_be_ours && destination.source(&old).is_none();
-                anyhow::ensure!(is_renamed || destination.source(&new).is_none(), "{taken}");
-                destination.remove(&old);
-                destination.put(&new, grant.clone());
-                Ok(Vec::new())
-            })?;
-        }
-        self.warn_of_meta(cx);
-        Ok(self)
+            let release = Change::release(prior.source(), prior.grant(), &prior.key(), cx);
+            release.into_iter().chain([Change::create(self.source(), self.grant())]).collect()
+        };
+        self.write_by_name(changes, cx)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        match self
-            .at(cx.client, Method::DELETE)?
-            .proven_by(legacy::proof_of(&Method::DELETE))
-            .send()
-        {
-            Err(error) if legacy::is_gone(&error) || legacy::is_closed(&error) => {
-                self.delete_by_name(cx)
+        let consul = cx.client;
+        let Some(change) = Change::release(self.source(), self.grant(), &self.key(), cx) else {
+            return Ok(());
+        };
+        let Some(found) = self.find_unchanged(consul)? else { return Ok(()) };
+        if !found.id.is_empty() && matches!(change.wanted, Wanted::Absent) {
+            destination::forget(consul, &self.key())?;
+            match legacy::request(consul, Method::DELETE, Some(&found.id))?.send() {
+                Err(error) if !legacy::is_gone(&error) && !legacy::is_closed(&error) => {
+                    bail!(error)
+                }
+                Err(_) if self.find(consul)?.is_none() => return Ok(()),
+                // It has just lost its id.
+                Err(_) => {}
+                Ok(_) => {
+                    let is_gone = legacy::find(consul, &found.id)?.is_none();
+                    ensure!(is_gone, "Consul accepted its removal, and still holds it");
+                    return Ok(());
+                }
             }
-            outcome => Ok(outcome.map(drop)?),
         }
+        change::write(cx, &self.key(), vec![change], self.author()).map(drop)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        let change = Change::abandon(self.source(), self.grant());
+        change::write(cx, &self.key(), vec![change], self.author()).map(drop)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        vec![grant_name(consul, &self.key(), &self.source())]
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
@@ -248,7 +297,7 @@ impl Resource for Intention {
         let destination = Destination::fetch(cx.client, &named.place.key(&named.destination_name))?;
         let source =
             destination.source(&named.caller.id()).context("there is no such intention")?;
-        let record = Record::of(source, &named.destination_name, &destination.tenancy);
+        let record = Record::of(source, &named.destination_name, destination.tenancy());
         Self { id: uuid::Uuid::new_v4().to_string(), ..Self::default() }.with(record, cx.client)
     }
 
@@ -259,29 +308,23 @@ impl Resource for Intention {
     fn display_name(&self) -> String {
         format!("{}:{}", self.source_name, self.destination_name)
     }
+
+    fn validate(&self, check: &mut Check) {
+        if let Some(fault) = source_name_fault(&self.source_name) {
+            check.error("source_name", fault);
+        }
+    }
 }
 
 /// Only those that still have an id; `consul_service_intention` lists all.
 fn list(consul: &Consul) -> Result<Vec<Intention>> {
     let mut found = Vec::new();
     for entry in all_entries(consul, &Scope::default())? {
-        let Destination { sources, rest, tenancy, .. } = Destination::from(entry);
-        let name = rest.get("Name").and_then(Json::as_str).unwrap_or_default();
-        for (_, source) in sources.iter().filter(|(_, source)| legacy::id_of(source).is_some()) {
-            found.push(Intention::default().with(Record::of(source, name, &tenancy), consul)?);
+        let destination = Destination::from(entry);
+        for source in destination.sources.values().filter(|it| legacy::id_of(it).is_some()) {
+            let record = Record::of(source, destination.name(), destination.tenancy());
+            found.push(Intention::default().with(record, consul)?);
         }
     }
     Ok(found)
-}
-
-fn in_namespace(namespace: &str) -> Tenancy {
-    Tenancy::new(&Scope { namespace: namespace.to_owned(), partition: String::new() })
-}
-
-fn in_primary(consul: &Consul, method: Method) -> Result<Request<'_>> {
-    let datacenter = &consul.primary_datacenter()?;
-    Ok(consul
-        .request(method, PATH)
-        .without_query("ns")
-        .to(Target { datacenter, ..Target::default() }))
 }

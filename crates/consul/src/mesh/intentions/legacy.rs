@@ -5,20 +5,22 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::Json;
-use serde::{Deserialize, Serialize};
+use palisade_model::api::member;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
 use super::SourceId;
 use super::destination::Destination;
-use crate::mesh::entry::{EntryKey, INTENTIONS, Tenancy};
-use crate::{Consul, Refusal, Says, Scope};
+use crate::mesh::attempts::Outcome;
+use crate::mesh::entry::{EntryKey, INTENTIONS};
+use crate::{Consul, Refusal, Routed, Says, Scope, Target, Tenancy};
 
-pub const PATH: &str = "/v1/connect/intentions";
+const PATH: &str = "/v1/connect/intentions";
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
+#[derive(Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Record {
-    #[serde(rename = "ID", skip_serializing)]
+    #[serde(skip)]
     pub id: String,
     #[serde(rename = "SourceNS")]
     pub source_namespace: String,
@@ -28,7 +30,67 @@ pub struct Record {
     pub destination_name: String,
     pub action: String,
     pub description: String,
-    pub meta: Option<BTreeMap<String, String>>,
+    pub meta: BTreeMap<String, String>,
+}
+
+/// Takes keys in any case.
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(answer: D) -> Result<Self, D::Error> {
+        let answer = Json::Object(Deserialize::deserialize(answer)?);
+        Ok(Self {
+            id: text(&answer, "ID"),
+            source_namespace: text(&answer, "SourceNS"),
+            source_name: text(&answer, "SourceName"),
+            destination_namespace: text(&answer, "DestinationNS"),
+            destination_name: text(&answer, "DestinationName"),
+            action: text(&answer, "Action"),
+            description: text(&answer, "Description"),
+            meta: labels(&answer, "Meta"),
+        })
+    }
+}
+
+impl Record {
+    /// What this API would say of an entry's source.
+    pub fn of(source: &Json, destination: &str, tenancy: &Tenancy) -> Self {
+        Self {
+            id: text(source, "LegacyID"),
+            source_namespace: SourceId::of(source, tenancy).namespace_in(tenancy).to_owned(),
+            source_name: text(source, "Name"),
+            destination_namespace: tenancy.namespace.clone(),
+            destination_name: destination.to_owned(),
+            action: text(source, "Action"),
+            description: text(source, "Description"),
+            meta: labels(source, "LegacyMeta"),
+        }
+    }
+}
+
+fn text(object: &Json, key: &str) -> String {
+    member(object, key).and_then(Json::as_str).unwrap_or_default().to_owned()
+}
+
+fn labels(object: &Json, key: &str) -> BTreeMap<String, String> {
+    member(object, key).and_then(|it| Deserialize::deserialize(it).ok()).unwrap_or_default()
+}
+
+/// To the primary datacenter. Namespaces go in the body, as these endpoints refuse `?ns=*`.
+pub fn request<'a>(consul: &'a Consul, method: Method, id: Option<&str>) -> Result<Request<'a>> {
+    let proof = if method == Method::DELETE { Proof::True } else { Proof::Member("ID") };
+    let datacenter = &consul.primary_datacenter()?;
+    let request = consul.request(method, PATH).to(Target { datacenter, ..Target::default() });
+    let request = request.without_query("ns").proven_by(proof);
+    Ok(match id {
+        Some(id) => request.segment(id),
+        None => request,
+    })
+}
+
+pub fn find(consul: &Consul, id: &str) -> Result<Option<Record>> {
+    match request(consul, Method::GET, Some(id))?.fetch() {
+        Err(error) if is_gone(&error) => Ok(None),
+        record => Ok(Some(record?)),
+    }
 }
 
 /// The destination's intentions as the entry of a later Consul would hold them.
@@ -36,9 +98,7 @@ pub fn entry(consul: &Consul, key: &EntryKey) -> Result<Json> {
     let namespace = key.placement(consul)?.tenancy.namespace;
     // Unlike the list, this refuses a token without rights, so absence from it is proof.
     let request = key.request(consul, Method::GET, "/v1/connect/intentions/match")?;
-    let request = request
-        .without_query("ns")
-        .query("by", "destination")
+    let request = (request.without_query("ns").query("by", "destination"))
         .query("name", format!("{namespace}/{}", key.name));
     let matches: BTreeMap<String, Option<Vec<Record>>> = request.fetch()?;
     let exact = (matches.into_values().flatten().flatten()).filter(|record| {
@@ -74,24 +134,19 @@ pub fn id_of(source: &Json) -> Option<&str> {
     source.get("LegacyID")?.as_str().filter(|id| !id.is_empty())
 }
 
-/// Makes the server's `before` into `after`. False when another writer came between.
+/// Takes the first step from `before` to `after`. Denies are written first, and removed last.
 pub fn commit(
     consul: &Consul,
     key: &EntryKey,
     before: &Destination,
     after: &Destination,
-) -> Result<bool> {
-    let at = |method, id: Option<&str>| -> Result<Request> {
-        let proof = proof_of(&method);
-        let request = key
-            .request(consul, method, PATH)?
-            .without_query("ns")
-            .repeatable(false)
-            .proven_by(proof);
-        Ok(id.into_iter().fold(request, Request::segment))
-    };
-    let mut requests = Vec::new();
-    for (id, source) in after.sources.iter().filter(|(id, it)| before.source(id) != Some(it)) {
+) -> Result<Outcome<()>> {
+    let is_deny = |source: &Json| source.get("Action").is_some_and(|action| action == "deny");
+    let changed = after.sources.iter().filter(|(id, it)| before.sources.get(*id) != Some(it));
+    let changed: Vec<_> = changed.collect();
+    let removed = before.sources.iter().filter(|(id, _)| !after.sources.contains_key(*id));
+    let removed: Vec<_> = removed.map(|(_, source)| source).collect();
+    for (id, source) in &changed {
         ensure!(
             source.get("Permissions").is_none(),
             "L7 `permissions` need Consul 1.9 or later, and this server is older. Use `action`, or upgrade."
@@ -100,44 +155,31 @@ pub fn commit(
             !id.is_remote() && id.partition.is_empty(),
             "this Consul is older than 1.9, and has no peers, partitions or sameness groups"
         );
-        let old = before.source(id);
-        let mut record = Record::of(source, &key.name, &after.tenancy);
-        record.meta = old.and_then(|old| Record::of(old, &key.name, &after.tenancy).meta);
-        let method = if old.is_some() { Method::PUT } else { Method::POST };
-        requests.push(at(method, old.and_then(id_of))?.json(&record));
     }
-    for (_, source) in before.sources.iter().filter(|(id, _)| after.source(id).is_none()) {
-        requests.push(at(Method::DELETE, id_of(source))?);
-    }
-    for request in requests {
-        match request.send() {
-            Err(error) if is_duplicate(&error) || is_gone(&error) => return Ok(false),
-            outcome => outcome?,
-        };
-    }
-    Ok(true)
-}
-
-impl Record {
-    /// What this API would say of an entry's source.
-    pub fn of(source: &Json, destination: &str, tenancy: &Tenancy) -> Self {
-        let text = |key| source.get(key).and_then(Json::as_str).filter(|it| !it.is_empty());
-        let owned = |key| text(key).unwrap_or_default().to_owned();
-        Self {
-            id: owned("LegacyID"),
-            source_namespace: SourceId::of(source, tenancy).namespace_in(tenancy).to_owned(),
-            source_name: owned("Name"),
-            destination_namespace: tenancy.namespace.clone(),
-            destination_name: destination.to_owned(),
-            action: owned("Action"),
-            description: owned("Description"),
-            meta: source.get("LegacyMeta").and_then(|meta| Deserialize::deserialize(meta).ok()),
+    let step = if let Some((id, source)) = changed.iter().min_by_key(|(_, it)| !is_deny(it)) {
+        let old = before.sources.get(*id);
+        let mut record = Record::of(source, &key.name, after.tenancy());
+        if let Some(old) = old
+            && source.get("LegacyMeta").is_none()
+        {
+            record.meta = labels(old, "LegacyMeta");
         }
+        let method = if old.is_some() { Method::PUT } else { Method::POST };
+        request(consul, method, old.and_then(id_of))?.json(&record)
+    } else if let Some(source) = removed.iter().min_by_key(|it| is_deny(it)) {
+        request(consul, Method::DELETE, id_of(source))?
+    } else {
+        return Ok(Outcome::Done(()));
+    };
+    key.forget(consul)?;
+    match step.repeatable(false).send() {
+        Err(error) if is_duplicate(&error) || is_gone(&error) || is_closed(&error) => {
+            Ok(Outcome::Missed)
+        }
+        Err(error) => Err(error.into()),
+        Ok(_) if changed.len() + removed.len() > 1 => Ok(Outcome::Partly),
+        Ok(_) => Ok(Outcome::Done(())),
     }
-}
-
-pub fn proof_of(method: &Method) -> Proof {
-    if method == Method::DELETE { Proof::True } else { Proof::Member("ID") }
 }
 
 pub fn is_duplicate(error: &palisade_http::Error) -> bool {

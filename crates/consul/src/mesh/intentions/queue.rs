@@ -1,36 +1,61 @@
-//! The one way to change a destination's sources: read, edit, and write with check-and-set.
+//! The one way to change a destination's sources: read, edit, write with check-and-set, read back.
 //!
 //! Edits that wait in this process for the same destination are merged into one write, so only
 //! other processes can make a write miss.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
-use palisade_http::Backoff;
-use palisade_model::Json;
+use anyhow::{Error, Result, anyhow};
 use palisade_plugin::Context;
 use parking_lot::Mutex;
 
-use super::commit::{commit, shed_legacy_fields};
-use super::destination::{self, Destination};
-use super::{SourceId, legacy};
+use super::destination::{self, Destination, Server};
+use super::{LegacyIds, commit, legacy_ids};
 use crate::Consul;
+use crate::mesh::attempts::{Attempt, Outcome, left_open, until_written};
 use crate::mesh::entry::EntryKey;
 use crate::mesh::waiting::until_consistent;
 use crate::unconfirmed::may_have_landed;
 
-/// Under heavy contention one source has been measured to wait 46 s.
-const CONTENTION_BUDGET: Duration = Duration::from_secs(300);
+type Apply = dyn Fn(&mut Destination, Attempt) -> Result<()> + Send + Sync;
 
-/// Changes a destination, or fails before changing anything. It runs again on each attempt; the flag
-/// says that an earlier one may have landed. It returns warnings.
-type Edit = dyn Fn(&mut Destination, bool) -> Result<Vec<String>> + Send + Sync;
+pub struct Edit {
+    apply: Box<Apply>,
+    legacy_ids: LegacyIds,
+}
+
+impl Edit {
+    /// `apply` changes a destination, or fails before changing anything. It runs on each attempt.
+    pub fn new(
+        legacy_ids: LegacyIds,
+        apply: impl Fn(&mut Destination, Attempt) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { apply: Box::new(apply), legacy_ids }
+    }
+
+    pub fn apply(&self, destination: &mut Destination, attempt: Attempt) -> Result<()> {
+        let may_cost_ids =
+            destination.server != Server::WithoutEntries && legacy_ids::has_ids(destination);
+        if !may_cost_ids || self.legacy_ids.may_be_dropped() {
+            return (self.apply)(destination, attempt);
+        }
+        let mut edited = destination.clone();
+        (self.apply)(&mut edited, attempt)?;
+        legacy_ids::ensure_kept(destination, &edited)?;
+        *destination = edited;
+        Ok(())
+    }
+}
 
 struct Job {
     edit: Arc<Edit>,
-    outcome: Mutex<Option<Result<Vec<String>>>>,
+    outcome: Mutex<Option<Result<Written>>>,
+}
+
+struct Written {
+    held: Arc<Destination>,
+    warnings: Vec<String>,
 }
 
 impl Job {
@@ -38,7 +63,7 @@ impl Job {
         self.outcome.lock().is_none()
     }
 
-    fn finish(&self, outcome: Result<Vec<String>>) {
+    fn finish(&self, outcome: Result<Written>) {
         *self.outcome.lock() = Some(outcome);
     }
 }
@@ -51,137 +76,113 @@ struct Queue {
 
 type Queues = Mutex<HashMap<(String, String), Arc<Queue>>>;
 
-pub fn edit(
-    cx: &mut Context<Consul>,
-    key: &EntryKey,
-    edit: impl Fn(&mut Destination, bool) -> Result<Vec<String>> + Send + Sync + 'static,
-) -> Result<()> {
-    let (consul, edit) = (cx.client, Arc::new(edit) as Arc<Edit>);
+/// Returns what the server holds after the write.
+pub fn submit(cx: &mut Context<Consul>, key: &EntryKey, edit: Edit) -> Result<Arc<Destination>> {
+    let (consul, edit) = (cx.client, Arc::new(edit));
     let name = destination::cache_keys(consul, key)?;
     let queue = consul.shared::<Queues>().lock().entry(name).or_default().clone();
     destination::forget(consul, key)?;
     // The wait for another entry is outside the queue, so that it holds up nobody else.
-    let warnings = until_consistent(consul, || {
+    let Written { held, warnings } = until_consistent(consul, || {
         let job = Arc::new(Job { edit: edit.clone(), outcome: Mutex::default() });
         queue.waiting.lock().push(job.clone());
         let _turn = queue.writer.lock();
         if job.is_open() {
             let batch = std::mem::take(&mut *queue.waiting.lock());
-            run(consul, key, &batch, false);
+            run(consul, key, &batch, Attempt::Fresh);
         }
-        job.outcome
-            .lock()
-            .take()
-            .unwrap_or_else(|| Err(anyhow!("the write that held this change failed")))
+        let outcome = job.outcome.lock().take();
+        outcome.unwrap_or_else(|| Err(anyhow!("the write that held this change failed")))
     })?;
-    warnings.into_iter().for_each(|warning| cx.warn(warning));
-    Ok(())
+    for warning in warnings {
+        cx.warn(warning);
+    }
+    Ok(held)
 }
 
-/// Adds a source that must not exist yet.
-pub fn create(
-    cx: &mut Context<Consul>,
-    key: &EntryKey,
-    id: SourceId,
-    grant: Json,
-    taken: String,
-) -> Result<()> {
-    edit(cx, key, move |destination, may_be_ours| {
-        match destination.source(&id) {
-            None => destination.put(&id, grant.clone()),
-            Some(found)
-                if may_be_ours && destination.same_grant(found, &id.with(grant.clone())) => {}
-            Some(_) => bail!("{taken}"),
-        }
-        Ok(Vec::new())
-    })
-}
-
-pub fn update(cx: &mut Context<Consul>, key: &EntryKey, id: SourceId, grant: Json) -> Result<()> {
-    edit(cx, key, move |destination, _| {
-        let wanted = id.with(grant.clone());
-        if !destination.source(&id).is_some_and(|found| destination.same_grant(found, &wanted)) {
-            destination.put(&id, grant.clone());
-        }
-        Ok(Vec::new())
-    })
-}
-
-pub fn delete(cx: &mut Context<Consul>, key: &EntryKey, ids: Vec<SourceId>) -> Result<()> {
-    edit(cx, key, move |destination, _| {
-        ids.iter().for_each(|id| destination.remove(id));
-        Ok(Vec::new())
-    })
-}
-
-/// The error for a source that someone else has.
-pub fn taken(source: &SourceId, destination: &str, type_name: &str, import_id: &str) -> String {
-    let what = format!("an intention from {source} to {destination}, perhaps another state's,");
-    palisade_plugin::already_exists_text(&what, type_name, import_id)
-}
+/// The older API takes a request for each source, so jobs gain nothing by going together, and one
+/// could not tell its own write from another state's.
+#[derive(Debug, thiserror::Error)]
+#[error("these changes cannot be written together")]
+struct OneByOne(Attempt);
 
 /// Gives every job of the batch its outcome.
-fn run(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], mut unsure: bool) {
-    let Err(error) = write(consul, key, batch, &mut unsure) else { return };
-    let http = error.downcast_ref::<palisade_http::Error>();
-    for job in batch.iter().filter(|job| job.is_open()) {
-        match http {
-            // One job's fault must not fail the others.
-            _ if batch.len() > 1 && http.is_none_or(|it| it.status().is_some()) => {
-                run(consul, key, std::slice::from_ref(job), unsure);
+fn run(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], first: Attempt) {
+    let mut warnings = Vec::new();
+    let written =
+        until_written(consul, first, |attempt| write(consul, key, batch, attempt, &mut warnings));
+    let held = written.and_then(|unchanged| match unchanged {
+        Some(held) => Ok(held),
+        None => Destination::fetch(consul, key).map_err(left_open),
+    });
+    let open = batch.iter().filter(|job| job.is_open());
+    match held.map(Arc::new) {
+        Ok(held) => {
+            for job in open {
+                job.finish(Ok(Written {
+                    held: held.clone(),
+                    warnings: std::mem::take(&mut warnings),
+                }));
             }
-            Some(http) => {
-                job.finish(Err(
-                    palisade_http::Error { may_have_landed: unsure, ..http.clone() }.into()
-                ))
+        }
+        Err(error) => {
+            let alone = attempt_alone(&error).filter(|_| batch.len() > 1);
+            for job in open {
+                match alone {
+                    Some(attempt) => run(consul, key, std::slice::from_ref(job), attempt),
+                    None => job.finish(Err(copy(&error))),
+                }
             }
-            None => job.finish(Err(anyhow!("{error:#}"))),
         }
     }
 }
 
-fn write(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], unsure: &mut bool) -> Result<()> {
-    let mut contention =
-        Backoff::new(Duration::from_millis(250), Duration::from_secs(8), CONTENTION_BUDGET);
-    let (mut failures, mut shed) = (None, Vec::new());
-    loop {
-        let before = Destination::fetch(consul, key)?;
-        let (mut after, mut accepted) = (before.clone(), Vec::new());
-        for job in batch.iter().filter(|job| job.is_open()) {
-            match (job.edit)(&mut after, *unsure) {
-                Ok(warnings) => accepted.push((job, warnings)),
-                // Final, since a source that was there before our first write is not ours.
-                Err(refusal) => job.finish(Err(refusal)),
-            }
-        }
-        let committed = if after.sources == before.sources && after.rest == before.rest {
-            Ok(true)
-        } else if before.is_legacy {
-            // Several requests, of which the first may land and the second fail.
-            *unsure |= accepted.len() > 1;
-            legacy::commit(consul, key, &before, &after)
-        } else {
-            shed = shed_legacy_fields(&mut after, &key.name);
-            commit(consul, key, &before, after)
-        };
-        let wait = match committed {
-            Ok(true) => {
-                for (job, warnings) in accepted {
-                    job.finish(Ok([warnings, std::mem::take(&mut shed)].concat()));
-                }
-                return Ok(());
-            }
-            Ok(false) => {
-                contention.next().ok_or_else(|| anyhow!("other writers kept changing {}", key.name))
-            }
-            Err(error) if may_have_landed(&error) => {
-                *unsure = true;
-                failures.get_or_insert_with(|| consul.http.backoff()).next().ok_or(error)
-            }
-            Err(error) => Err(error),
-        };
-        consul
-            .http
-            .pause(wait?, "to read the intentions again, as a write missed or went unanswered")?;
+/// `None` for a failure that each job would meet alone too. One job's fault must not fail the others.
+fn attempt_alone(error: &Error) -> Option<Attempt> {
+    if let Some(OneByOne(attempt)) = error.downcast_ref() {
+        return Some(*attempt);
     }
+    let failure = error.downcast_ref::<palisade_http::Error>()?;
+    let is_refusal = failure.is_unexplained || matches!(failure.status(), Some(400 | 403));
+    let attempt = if may_have_landed(error) { Attempt::Unsure } else { Attempt::Fresh };
+    is_refusal.then_some(attempt)
+}
+
+fn copy(error: &Error) -> Error {
+    match error.downcast_ref::<palisade_http::Error>() {
+        Some(failure) => failure.clone().into(),
+        None => anyhow!("{error:#}"),
+    }
+}
+
+/// One attempt. If nothing had to be written, the result is what the server holds.
+fn write(
+    consul: &Consul,
+    key: &EntryKey,
+    batch: &[Arc<Job>],
+    attempt: Attempt,
+    warnings: &mut Vec<String>,
+) -> Result<Outcome<Option<Destination>>> {
+    let before = Destination::fetch(consul, key)?;
+    let is_by_id = before.server == Server::WithoutEntries || legacy_ids::has_ids(&before);
+    if is_by_id && batch.len() > 1 && attempt != Attempt::LastLook {
+        return Err(OneByOne(attempt).into());
+    }
+    let mut after = before.clone();
+    for job in batch.iter().filter(|job| job.is_open()) {
+        if let Err(refusal) = job.edit.apply(&mut after, attempt) {
+            job.finish(Err(refusal));
+        }
+    }
+    if !commit::is_needed(key, &before, &after) {
+        return Ok(Outcome::Done(Some(before)));
+    }
+    if attempt == Attempt::LastLook {
+        return Ok(Outcome::Missed);
+    }
+    Ok(match commit::commit(consul, key, &before, after, warnings)? {
+        Outcome::Done(()) => Outcome::Done(None),
+        Outcome::Missed => Outcome::Missed,
+        Outcome::Partly => Outcome::Partly,
+    })
 }

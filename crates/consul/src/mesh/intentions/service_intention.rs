@@ -2,14 +2,16 @@
 
 use anyhow::{Context as _, Result};
 use palisade_model::{Attribute, Check, Json, Model};
-use palisade_plugin::{Context, List, Origin, Plan, Resource};
+use palisade_plugin::{Context, List, Origin, Plan, Private, Resource};
 
-use super::checks::{grant_fault, name_fault};
+use super::change::{self, Author, Change};
+use super::checks::{grant_fault, name_fault, source_name_fault};
 use super::destination::{Destination, all_entries, refresh_source};
-use super::{Caller, DestinationScope, Grant, Intention, SourceId, queue};
+use super::names::{grant_name, shortest};
+use super::{Caller, DestinationScope, Grant, Intention, LegacyIds, SourceId, legacy_ids};
+use crate::mesh::conflict::best_effort;
 use crate::mesh::entry::EntryKey;
-use crate::unconfirmed;
-use crate::{Consul, Scope, Tenancy, plan_scope};
+use crate::{Consul, Scope, Tenancy, plan_scope, unconfirmed};
 
 /// What one source may do at one destination.
 ///
@@ -33,6 +35,8 @@ pub struct ServiceIntention {
     pub place: DestinationScope,
     #[field(flatten)]
     pub grant: Grant,
+    #[field(flatten)]
+    pub legacy_ids: LegacyIds,
 }
 
 impl ServiceIntention {
@@ -40,20 +44,32 @@ impl ServiceIntention {
         self.place.key(&self.destination_name)
     }
 
+    fn write(&self, change: Option<Change>, cx: &mut Context<Consul>) -> Result<Option<Json>> {
+        let (import_id, legacy_ids) = (self.import_id(), self.legacy_ids);
+        let author = Author { type_name: Self::NAME, import_id, legacy_ids };
+        let held = change::write(cx, &self.key(), Vec::from_iter(change), author)?;
+        Ok(held.source(&self.caller.id()).cloned())
+    }
+
+    /// With the grant that the server holds, which the engine compares with the configuration.
+    fn written(self, held: Option<Json>) -> Result<Self> {
+        let held = held.context("it was deleted right after it was written")?;
+        Ok(Self { grant: Grant::from_api(&held)?, ..self })
+    }
+
     /// Every source of an entry.
     pub fn all_in(entry: Json) -> Result<Vec<Self>> {
-        let Destination { sources, rest, tenancy, .. } = Destination::from(entry);
-        let name = rest.get("Name").and_then(Json::as_str).unwrap_or_default();
-        let convert = |(id, source): (SourceId, Json)| {
+        let destination = Destination::from(entry);
+        let convert = |(id, source): (&SourceId, &Json)| {
             Ok(Self {
-                id: String::new(),
-                caller: id.into(),
-                destination_name: name.to_owned(),
-                place: tenancy.scope().into(),
-                grant: Grant::from_api(&source)?,
+                caller: id.clone().into(),
+                destination_name: destination.name().to_owned(),
+                place: destination.tenancy().scope().into(),
+                grant: Grant::from_api(source)?,
+                ..Self::default()
             })
         };
-        sources.into_iter().map(convert).collect()
+        destination.sources.iter().map(convert).collect()
     }
 }
 
@@ -67,11 +83,9 @@ impl Resource for ServiceIntention {
     const LIST: Option<List<Self>> = Some(|consul| list(consul, &Scope::default()));
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let source = self.caller.id();
-        let taken = queue::taken(&source, &self.destination_name, Self::NAME, &self.import_id());
-        let created = queue::create(cx, &self.key(), source, self.grant.to_api(), taken);
-        unconfirmed::record(created, &self, cx)?;
-        Ok(self)
+        let held = self.write(Some(Change::create(self.caller.id(), self.grant.to_api())), cx);
+        let held = unconfirmed::record(held, &self, cx)?;
+        self.written(held)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -81,13 +95,23 @@ impl Resource for ServiceIntention {
         Ok(Some(Self { grant: Grant::from_api(&source)?, ..self }))
     }
 
-    fn update(self, _: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        queue::update(cx, &self.key(), self.caller.id(), self.grant.to_api())?;
-        Ok(self)
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let change = Change::update(self.caller.id(), prior.grant.to_api(), self.grant.to_api());
+        let held = self.write(Some(change), cx)?;
+        self.written(held)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        queue::delete(cx, &self.key(), vec![self.caller.id()])
+        let change = Change::release(self.caller.id(), self.grant.to_api(), &self.key(), cx);
+        self.write(change, cx).map(drop)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.write(Some(Change::abandon(self.caller.id(), self.grant.to_api())), cx).map(drop)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        vec![grant_name(consul, &self.key(), &self.caller.id())]
     }
 
     fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
@@ -107,16 +131,17 @@ impl Resource for ServiceIntention {
     }
 
     fn validate(&self, check: &mut Check) {
-        for (path, name) in [
-            ("source_name", &self.caller.source_name),
-            ("destination_name", &self.destination_name),
-        ] {
-            name_fault(name).into_iter().for_each(|fault| check.error(path, fault));
+        if let Some(fault) = source_name_fault(&self.caller.source_name) {
+            check.error("source_name", fault);
+        }
+        if let Some(fault) = name_fault(&self.destination_name) {
+            check.error("destination_name", fault);
         }
         if check.known("action") && check.known("permissions") && check.problems.is_empty() {
             let path = if self.grant.permissions.is_empty() { "action" } else { "permissions" };
-            let fault = grant_fault(&self.destination_name, &self.grant.to_api());
-            fault.into_iter().for_each(|fault| check.error(path, fault));
+            if let Some(fault) = grant_fault(&self.destination_name, &self.grant.to_api()) {
+                check.error(path, fault);
+            }
         }
     }
 
@@ -125,25 +150,51 @@ impl Resource for ServiceIntention {
             plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
             keep_same_caller(&self.caller, &prior.caller, &self.key(), plan)?;
         }
-        Ok(())
+        if !plan.has_changes() || !plan.known("destination_name") {
+            return Ok(());
+        }
+        plan_legacy_ids(&self.key(), &self.caller.id(), self.grant.to_api(), self.legacy_ids, plan)
     }
 
     /// Only the state changes, so access has no gap.
     fn moved_from(type_name: &str, state: &Json) -> Result<Option<Self>> {
-        let old = Some(Intention::from_value(state.clone().into()))
-            .filter(|_| type_name == Intention::NAME);
-        Ok(old.map(|old| Self {
-            id: String::new(),
-            caller: old.source().within(&Tenancy::new(&old.key().scope)).into(),
-            place: Tenancy::new(&old.key().scope).scope().into(),
+        if type_name != Intention::NAME {
+            return Ok(None);
+        }
+        let old = Intention::from_value(state.clone().into());
+        let tenancy = Tenancy::new(&old.key().scope);
+        Ok(Some(Self {
+            caller: old.source().within(&tenancy).into(),
+            place: tenancy.scope().into(),
             grant: Grant {
                 action: old.action.to_lowercase(),
                 description: old.description,
                 permissions: vec![],
             },
             destination_name: old.destination_name,
+            ..Self::default()
         }))
     }
+}
+
+/// Fails if this grant can only be written at the cost of other intentions' ids.
+pub fn plan_legacy_ids(
+    key: &EntryKey,
+    source: &SourceId,
+    grant: Json,
+    leave: LegacyIds,
+    plan: &Plan<Consul>,
+) -> Result<()> {
+    let Some(consul) = plan.client else { return Ok(()) };
+    if leave.may_be_dropped() || legacy_ids::is_plain(&shortest(plan.client, key, source), &grant) {
+        return Ok(());
+    }
+    best_effort(key.peek(consul).and_then(|live| {
+        let before = Destination::from(live.unwrap_or_default());
+        let mut after = before.clone();
+        after.put(source, grant);
+        legacy_ids::ensure_kept(&before, &after)
+    }))
 }
 
 /// Spelling out the namespace or partition that Consul would fill in names the same source.

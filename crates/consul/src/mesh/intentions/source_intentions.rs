@@ -2,29 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use palisade_model::{Check, Json, Model};
-use palisade_plugin::{Context, List, Origin, Plan, Resource};
+use palisade_plugin::{Context, List, Origin, Plan, Private, Resource};
+use serde::{Deserialize, Serialize};
 
-use super::checks::{grant_fault, name_fault};
-use super::destination::refresh_source;
-use super::service_intention::{keep_same_caller, list};
-use super::{Caller, DestinationScope, Grant, ServiceIntention, SourceId, queue};
-use crate::unconfirmed;
+use super::change::{self, Author, Change, as_planned, grant_of, is_unclaimed, same_grant};
+use super::checks::{grant_fault, name_fault, source_name_fault};
+use super::destination::{Destination, refresh_source};
+use super::names::grant_name;
+use super::service_intention::{keep_same_caller, list, plan_legacy_ids};
+use super::{Caller, DestinationScope, Grant, LegacyIds, ServiceIntention, SourceId};
+use crate::unconfirmed::may_have_landed;
 use crate::{Consul, Scope, plan_scope};
-
-/// In private state: destinations where our allow was made into something else, which an update
-/// may therefore overwrite.
-const ALTERED: &str = "altered";
-/// In private state: the description that every grant should have.
-const DESCRIPTION: &str = "description";
 
 /// The services that one source may call: a plain allow at each.
 ///
 /// It touches only its own source at those destinations, so they can be shared with other states.
 /// For a deny or L7 rules, use `consul_service_intention`.
 #[derive(Clone, Default, Model)]
-#[access(modelled(destinations), inert(description))]
+#[access(modelled(destinations), inert(description), unknown(forget))]
 pub struct SourceIntentions {
     /// The source.
     #[field(computed)]
@@ -38,6 +35,38 @@ pub struct SourceIntentions {
     pub place: DestinationScope,
     /// Free text of at most 512 bytes, put on each intention.
     pub description: String,
+    /// Services that leave `destinations` without losing their allow, so that another resource can
+    /// import it.
+    #[field(local)]
+    pub forget: BTreeSet<String>,
+    #[field(flatten)]
+    pub legacy_ids: LegacyIds,
+}
+
+/// What the state cannot say, in private state.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Notes {
+    /// Destinations where our allow was made into something else, which an update may overwrite.
+    altered: BTreeSet<String>,
+    /// The description that every grant should have. The state's is that only until there is drift.
+    description: Option<String>,
+    /// The grants that differ from the one that the state describes.
+    seen: BTreeMap<String, Json>,
+    /// What a write without an answer may have added.
+    unconfirmed: BTreeMap<String, Json>,
+}
+
+impl Notes {
+    fn load(private: &Private) -> Self {
+        serde_json::from_value(private.clone().into()).unwrap_or_default()
+    }
+
+    fn store(&self, private: &mut Private) {
+        if let Ok(Json::Object(notes)) = serde_json::to_value(self) {
+            private.extend(notes);
+        }
+    }
 }
 
 impl SourceIntentions {
@@ -46,47 +75,103 @@ impl SourceIntentions {
             .to_api()
     }
 
-    fn taken(&self, destination: &str) -> String {
-        queue::taken(&self.caller.id(), destination, Self::NAME, &self.import_id())
+    fn author(&self) -> Author {
+        Author { type_name: Self::NAME, import_id: self.import_id(), legacy_ids: self.legacy_ids }
     }
 
-    /// Takes the server from `done` to `self`, recording each step. Grants are added first.
+    /// Adds the destinations that an unanswered write did reach. Other content is someone else's.
+    fn confirm(&mut self, notes: &mut Notes, consul: &Consul) -> Result<()> {
+        for (name, grant) in std::mem::take(&mut notes.unconfirmed) {
+            let live = Destination::fetch(consul, &self.place.key(&name))?;
+            if live.source(&self.caller.id()).is_some_and(|found| same_grant(found, &grant)) {
+                self.destinations.insert(name.clone());
+                notes.seen.insert(name, grant);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the server from `done` to `self`, and records how far it came. Grants are added first.
     fn converge(self, mut done: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        let source = self.caller.id();
-        let altered = altered(cx);
-        let ours: BTreeSet<_> =
-            done.destinations.union(&altered).map(|it| it.to_lowercase()).collect();
-        let is_new = |name: &&String| !ours.contains(&name.to_lowercase());
+        let mut notes = Notes::load(cx.private());
+        done.confirm(&mut notes, cx.client)?;
+        let outcome = self.add(&mut done, &mut notes, cx);
+        let outcome = outcome.and_then(|()| self.remove(&mut done, &notes, cx));
+        if outcome.is_ok() {
+            cx.private().clear();
+            return Ok(self);
+        }
+        notes.store(cx.private());
+        let is_create_without_effect =
+            done.id.is_empty() && done.destinations.is_empty() && notes.unconfirmed.is_empty();
+        if !is_create_without_effect {
+            cx.checkpoint(&done);
+        }
+        outcome.map(|()| self)
+    }
+
+    fn add(&self, done: &mut Self, notes: &mut Notes, cx: &mut Context<Consul>) -> Result<()> {
+        let (source, grant) = (self.caller.id(), self.grant());
+        // Names ignore case, so a respelt destination is not a new one.
+        let ours: BTreeMap<String, Json> = (done.destinations.union(&notes.altered))
+            .map(|name| (name.to_lowercase(), done.seen_at(name, notes)))
+            .collect();
         // Looking first spares a half-made resource in the likeliest failure.
-        for name in self.destinations.iter().filter(is_new) {
-            if refresh_source(cx.client, &self.place.key(name), &source)?.is_some() {
-                bail!(self.taken(name));
+        for name in self.destinations.iter().filter(|it| !ours.contains_key(&it.to_lowercase())) {
+            let key = self.place.key(name);
+            let is_foreign = |found: &Json| !is_unclaimed(found);
+            if refresh_source(cx.client, &key, &source)?.is_some_and(|found| is_foreign(&found))
+                && Destination::fetch(cx.client, &key)?.source(&source).is_some_and(is_foreign)
+            {
+                bail!(self.author().taken(&source, name));
             }
         }
         for name in &self.destinations {
-            let key = self.place.key(name);
-            done.destinations.insert(name.clone());
-            if is_new(&name) {
-                let created =
-                    queue::create(cx, &key, source.clone(), self.grant(), self.taken(name));
-                unconfirmed::record(created, &done, cx)?;
-            } else if altered.contains(name) || self.description != done.description {
-                queue::update(cx, &key, source.clone(), self.grant())?;
+            let prior = ours.get(&name.to_lowercase());
+            let change = match prior {
+                Some(prior) if same_grant(prior, &grant) => continue,
+                Some(prior) => Change::update(source.clone(), prior.clone(), grant.clone()),
+                None => Change::create(source.clone(), grant.clone()),
+            };
+            let written = change::write(cx, &self.place.key(name), vec![change], self.author());
+            if prior.is_none() && written.as_ref().is_err_and(may_have_landed) {
+                notes.unconfirmed.insert(name.clone(), grant_of(&grant));
             }
-            cx.checkpoint(&done);
+            let held = written?.source(&source).map(as_planned);
+            if let Some(held) = &held {
+                done.destinations.insert(name.clone());
+                notes.seen.insert(name.clone(), held.clone());
+            }
+            ensure!(
+                held.is_some_and(|held| same_grant(&held, &grant)),
+                "Consul accepted the intention to {name}, but does not hold it as it was sent. \
+                 Someone else may have written at the same moment. A plan shows the difference."
+            );
         }
-        // Names ignore case, so a respelt destination is not a removed one.
-        let wanted: BTreeSet<_> =
-            self.destinations.iter().map(|name| name.to_lowercase()).collect();
-        for name in
-            done.destinations.clone().iter().filter(|it| !wanted.contains(&it.to_lowercase()))
-        {
-            queue::delete(cx, &self.place.key(name), vec![source.clone()])?;
-            done.destinations.remove(name);
-            cx.checkpoint(&done);
+        Ok(())
+    }
+
+    fn remove(&self, done: &mut Self, notes: &Notes, cx: &mut Context<Consul>) -> Result<()> {
+        let kept: BTreeSet<_> =
+            self.destinations.union(&self.forget).map(|name| name.to_lowercase()).collect();
+        for name in done.destinations.clone() {
+            if kept.contains(&name.to_lowercase()) {
+                continue;
+            }
+            let key = self.place.key(&name);
+            let change = Change::release(self.caller.id(), done.seen_at(&name, notes), &key, cx);
+            change::write(cx, &key, Vec::from_iter(change), self.author())?;
+            done.destinations.remove(&name);
         }
-        cx.private().clear();
-        Ok(self)
+        Ok(())
+    }
+
+    fn seen_at(&self, destination: &str, notes: &Notes) -> Json {
+        notes.seen.get(destination).cloned().unwrap_or_else(|| self.grant())
+    }
+
+    fn name_at(&self, destination: &str, consul: Option<&Consul>) -> String {
+        grant_name(consul, &self.place.key(destination), &self.caller.id())
     }
 
     /// Groups plain allows by source.
@@ -118,32 +203,38 @@ impl Resource for SourceIntentions {
         self.converge(nothing, cx)
     }
 
-    fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+    fn read(mut self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let mut notes = Notes::load(cx.private());
+        let was_unconfirmed = !notes.unconfirmed.is_empty();
+        self.confirm(&mut notes, cx.client)?;
         let mut grants = BTreeMap::new();
-        for name in self.destinations.union(&altered(cx)) {
+        for name in self.destinations.union(&notes.altered) {
             if let Some(source) =
                 refresh_source(cx.client, &self.place.key(name), &self.caller.id())?
             {
                 grants.insert(name.clone(), Grant::from_api(&source)?);
             }
         }
-        if grants.is_empty() && !self.destinations.is_empty() {
+        if grants.is_empty() && (was_unconfirmed || !self.destinations.is_empty()) {
             return Ok(None);
         }
-        // The state's description is the configured one only until a refresh has seen drift.
-        let configured = cx
-            .private()
-            .get(DESCRIPTION)
-            .and_then(Json::as_str)
-            .unwrap_or(&self.description)
-            .to_owned();
+        let configured = notes.description.unwrap_or_else(|| self.description.clone());
         let (allows, others): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            grants.into_iter().partition(|(_, grant)| grant.action == "allow");
+            grants.iter().partition(|(_, grant)| grant.action == "allow");
         let mut descriptions = allows.values().map(|grant| &grant.description);
-        let description = descriptions.find(|it| **it != configured).unwrap_or(&configured).clone();
-        cx.private().insert(ALTERED.into(), others.into_keys().collect());
-        cx.private().insert(DESCRIPTION.into(), configured.into());
-        Ok(Some(Self { destinations: allows.into_keys().collect(), description, ..self }))
+        self.description =
+            descriptions.find(|it| **it != configured).unwrap_or(&configured).clone();
+        self.destinations = allows.into_keys().cloned().collect();
+        let usual = self.grant();
+        let seen = grants.iter().map(|(name, grant)| (name.clone(), grant.to_api()));
+        let notes = Notes {
+            altered: others.into_keys().cloned().collect(),
+            description: Some(configured),
+            seen: seen.filter(|(_, grant)| *grant != usual).collect(),
+            unconfirmed: BTreeMap::new(),
+        };
+        notes.store(cx.private());
+        Ok(Some(self))
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
@@ -151,27 +242,43 @@ impl Resource for SourceIntentions {
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        Self { destinations: BTreeSet::new(), ..self.clone() }.converge(self, cx).map(drop)
+        let nothing =
+            Self { destinations: BTreeSet::new(), forget: BTreeSet::new(), ..self.clone() };
+        nothing.converge(self, cx).map(drop)
+    }
+
+    fn abandon(mut self, cx: &mut Context<Consul>) -> Result<()> {
+        let mut notes = Notes::load(cx.private());
+        self.confirm(&mut notes, cx.client)?;
+        for name in &self.destinations {
+            let change = Change::abandon(self.caller.id(), self.seen_at(name, &notes));
+            change::write(cx, &self.place.key(name), vec![change], self.author())?;
+        }
+        Ok(())
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        self.destinations.iter().map(|name| self.name_at(name, consul)).collect()
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
+        let consul = cx.client;
         let is_origin = |label: &str| matches!(label, "peer" | "sameness-group");
         let (source, place) = match id.rsplit_once(':').filter(|(source, _)| !is_origin(source)) {
             Some((source, place)) => (source, DestinationScope::parse(place)?.0),
             None => (id, DestinationScope::default()),
         };
-        let tenancy = cx.client.tenancy(place.scope().target())?;
+        let tenancy = consul.tenancy(place.scope().target())?;
         let wanted = SourceId::parse(source)?.within(&tenancy);
-        // A list for the namespace `*` holds every namespace.
-        let here = cx.client.shortest_scope(&place.scope())?;
-        let is_here =
-            |it: &Self| cx.client.shortest_scope(&it.place.scope()).is_ok_and(|it| it == here);
-        let mut all = Self::all(cx.client, &place.scope())?.into_iter();
-        let found = all.find(|it| it.caller.id() == wanted && is_here(it));
-        let Some(found) = found else {
-            bail!("no intention that this token can read allows {wanted}")
-        };
-        Ok(Self { place, ..found })
+        for found in Self::all(consul, &place.scope())? {
+            // A list for the namespace `*` holds every namespace.
+            if found.caller.id() == wanted
+                && consul.tenancy(found.place.scope().target())? == tenancy
+            {
+                return Ok(Self { place, ..found });
+            }
+        }
+        bail!("no intention that this token can read allows {wanted}")
     }
 
     fn import_id(&self) -> String {
@@ -182,20 +289,24 @@ impl Resource for SourceIntentions {
     }
 
     fn validate(&self, check: &mut Check) {
-        name_fault(&self.caller.source_name)
-            .into_iter()
-            .for_each(|it| check.error("source_name", it));
-        grant_fault("", &self.grant()).into_iter().for_each(|it| check.error("description", it));
+        if let Some(fault) = source_name_fault(&self.caller.source_name) {
+            check.error("source_name", fault);
+        }
+        if let Some(fault) = grant_fault("", &self.grant()) {
+            check.error("description", fault);
+        }
         let mut seen = BTreeSet::new();
         for name in &self.destinations {
-            let fault = match () {
-                () if name.is_empty() => Some("A destination cannot be empty.".into()),
-                () if !seen.insert(name.to_lowercase()) => {
-                    Some(format!("{name:?} is given twice; names ignore case."))
-                }
-                () => name_fault(name),
-            };
-            fault.into_iter().for_each(|fault| check.error("destinations", fault));
+            if name.is_empty() {
+                check.error("destinations", "A destination cannot be empty.");
+            } else if !seen.insert(name.to_lowercase()) {
+                check.error("destinations", format!("{name:?} is given twice; names ignore case."));
+            } else if let Some(fault) = name_fault(name) {
+                check.error("destinations", fault);
+            }
+        }
+        for name in self.forget.iter().filter(|name| seen.contains(&name.to_lowercase())) {
+            check.error("forget", format!("{name:?} is still in `destinations`. Remove it there."));
         }
     }
 
@@ -204,13 +315,15 @@ impl Resource for SourceIntentions {
             plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
             keep_same_caller(&self.caller, &prior.caller, &self.place.key(""), plan)?;
         }
+        for name in &self.forget {
+            plan.forget(self.name_at(name, plan.client));
+        }
+        for name in self.destinations.iter().filter(|it| !it.is_empty()) {
+            if !prior.is_some_and(|prior| prior.destinations.contains(name)) {
+                let key = self.place.key(name);
+                plan_legacy_ids(&key, &self.caller.id(), self.grant(), self.legacy_ids, plan)?;
+            }
+        }
         Ok(())
     }
-}
-
-fn altered(cx: &mut Context<Consul>) -> BTreeSet<String> {
-    cx.private()
-        .get(ALTERED)
-        .and_then(|it| serde_json::from_value(it.clone()).ok())
-        .unwrap_or_default()
 }

@@ -5,7 +5,7 @@ use palisade_model::Model;
 use super::{Head, TypedEntry};
 use crate::mesh::entry::INTENTIONS;
 use crate::mesh::intentions::whole::{Unmanaged, UnmanagedSources};
-use crate::mesh::intentions::{Grant, Jwt, precedence};
+use crate::mesh::intentions::{Grant, Jwt, LegacyIds, precedence};
 
 /// All intentions of one destination service.
 ///
@@ -25,6 +25,8 @@ pub struct ServiceIntentions {
     pub jwt: Option<Jwt>,
     #[field(flatten)]
     pub sharing: UnmanagedSources,
+    #[field(flatten)]
+    pub legacy_ids: LegacyIds,
 }
 
 impl TypedEntry for ServiceIntentions {
@@ -42,6 +44,10 @@ impl TypedEntry for ServiceIntentions {
 
     fn unmanaged(&self) -> Unmanaged {
         self.sharing.policy()
+    }
+
+    fn legacy_ids(&self) -> LegacyIds {
+        self.legacy_ids
     }
 
     fn complete(&mut self) {

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use palisade_model::{Attribute, Check, Fields, Json, Model, Schema, Type, Value};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 pub use defaults::ServiceDefaults;
 pub use http::HeaderMatch;
@@ -22,7 +22,8 @@ pub use splitter::ServiceSplitter;
 
 use super::entry::managed::{Live, Managed};
 use super::entry::{self, EntryKey, Tenancy, canonical, check_entry, presentable};
-use super::intentions::whole::{self, Unmanaged};
+use super::intentions::LegacyIds;
+use super::intentions::whole::Unmanaged;
 use crate::{Consul, Scope, plan_scope};
 
 /// What every typed entry has.
@@ -58,6 +59,10 @@ pub trait TypedEntry: Model + Clone + Default + 'static {
         Unmanaged::Drift
     }
 
+    fn legacy_ids(&self) -> LegacyIds {
+        LegacyIds::default()
+    }
+
     /// Adds what Consul would fill in, where upstream's state has it.
     fn complete(&mut self) {}
 }
@@ -74,7 +79,14 @@ impl<T: TypedEntry> Typed<T> {
 
     fn managed(&self) -> Managed {
         let key = EntryKey::new(T::KIND, &self.0.head().name, &self.0.head().scope);
-        Managed { key, entry: self.0.to_api(), unmanaged: self.0.unmanaged() }
+        Managed {
+            key,
+            entry: self.0.to_api(),
+            unmanaged: self.0.unmanaged(),
+            legacy_ids: self.0.legacy_ids(),
+            type_name: T::NAME,
+            import_id: self.import_id(),
+        }
     }
 
     fn with(self, live: Live) -> Result<Self> {
@@ -126,12 +138,24 @@ impl<T: TypedEntry> Resource for Typed<T> {
         self.managed().refresh(cx)?.map(|live| self.with(live)).transpose()
     }
 
+    fn recover(self, _: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        self.managed().recover(cx)?.map(|live| self.with(live)).transpose()
+    }
+
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         self.write(Some(&prior.0.to_api()), cx)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.managed().delete(cx)
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.managed().abandon(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, private: Option<&Private>) -> Vec<String> {
+        self.managed().holds(consul, private)
     }
 
     fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
@@ -154,18 +178,16 @@ impl<T: TypedEntry> Resource for Typed<T> {
         if prior.is_none_or(|prior| prior.0.head().other_json.is_some()) {
             plan.set("other_json", &None::<String>);
         }
-        let Some(prior) = prior else { return Ok(()) };
+        let wanted = self.managed();
+        let Some(prior) = prior else { return wanted.plan(None, plan) };
         plan_scope(&self.0.head().scope, &prior.0.head().scope, Scope::FIELDS, plan)?;
-        if !plan.known("") || !plan.has_changes() {
-            return Ok(());
+        let prior = prior.0.to_api();
+        if plan.known("") && plan.has_changes() && wanted.means(&prior, plan.client) {
+            for field in T::schema().fields.iter().filter(|field| field.api_name.is_some()) {
+                plan.keep(field.name);
+            }
         }
-        let (wanted, prior) = (self.managed(), prior.0.to_api());
-        if wanted.means(&prior, plan.client) {
-            let sent = T::schema().fields.iter().filter(|field| field.api_name.is_some());
-            sent.for_each(|field| plan.keep(field.name));
-        }
-        whole::warn_of_removals(&wanted, &prior, plan);
-        Ok(())
+        wanted.plan(Some(&prior), plan)
     }
 }
 

@@ -3,9 +3,10 @@
 use palisade_testkit::{Action, Cli, Consul, Lifecycle, Reply, example};
 use serde_json::{Value, json};
 
-use super::{allow, exact, grant_outside, grants};
+use super::{allow, entry, exact, grant_outside, grants};
 
 const ADDRESS: &str = "consul_intention.database";
+const L7: &str = "permissions {\naction = \"allow\"\nhttp { path_prefix = \"/\" }\n}";
 
 fn by_id(state: &Value) -> String {
     format!("/v1/connect/intentions/{}", state["id"].as_str().unwrap())
@@ -33,28 +34,53 @@ fn an_intention_lives_its_life() {
 }
 
 #[test]
+fn ids_survive_a_plain_grant_so_that_upstream_can_revoke() {
+    let consul = Consul::modern();
+    let (theirs, mine) = (consul.project(), consul.project());
+    theirs.use_upstream().config(&example("resources/consul_intention")).apply();
+    let sources =
+        r#"{ Sources = [{ Name = "cron", Action = "deny" }, { Name = "ops", Action = "allow" }] }"#;
+    let whole = entry("db", "service-intentions", "db", sources)
+        .replace("kind ", "unmanaged_sources = \"keep\"\nkind ");
+    mine.config(&(allow("web", "db") + &whole)).apply();
+    mine.config(&whole.replace("{ Sources", "{ Meta = { a = \"b\" }, Sources"))
+        .plan_fails()
+        .assert_says("drop_legacy_ids = true");
+    mine.config(&allow("web", "db").replace("allow", "deny")).apply();
+    theirs.assert_no_changes();
+    theirs.destroy();
+    assert_eq!(grants(&consul, "db"), ["web:deny"]);
+}
+
+#[test]
 fn it_goes_on_by_name_once_a_neighbour_drops_its_id() {
     let consul = Consul::modern();
     let (old, new, hcl) =
         (consul.project(), consul.project(), example("resources/consul_intention"));
     old.config(&hcl).apply();
-    (new.config(&allow("web", "db")).apply())
-        .assert_says("Consul dropped the ids of other intentions")
-        .assert_says("The meta of other intentions was removed");
+    consul
+        .put("/v1/config", &json!({"Kind": "service-defaults", "Name": "db", "Protocol": "http"}));
+    let l7 = allow("web", "db").replace("action           = \"allow\"", L7);
+    new.config(&l7)
+        .plan_fails()
+        .assert_says("intentions to db from api")
+        .assert_says("drop_legacy_ids");
+    (new.config(&l7.replace("source_name", "drop_legacy_ids = true\nsource_name")).apply())
+        .assert_says("Consul dropped the ids of other intentions");
     old.assert_no_changes();
 
     let second = hcl.replace("database", "second").replace("\"api\"", "\"cron\"");
     let renamed = hcl.replace("\"api\"", "\"api2\"").replace("allow", "deny");
     old.config(&(renamed + &second)).apply().assert_says("`meta` is kept in state only");
     old.assert_no_changes();
-    assert_eq!(grants(&consul, "db"), ["api2:deny", "cron:allow", "web:allow"]);
+    assert_eq!(grants(&consul, "db"), ["api2:deny", "cron:allow", "web:l7"]);
 
     grant_outside(&consul, "cron", "db", "deny");
     consul.delete(&exact("api2", "db"));
     old.plan()
         .assert_changes(&[(ADDRESS, Action::Create), ("consul_intention.second", Action::Update)]);
     old.destroy();
-    assert_eq!(grants(&consul, "db"), ["web:allow"]);
+    assert_eq!(grants(&consul, "db"), ["web:l7"]);
 }
 
 #[test]
@@ -88,8 +114,7 @@ fn before_1_9_per_source_types_use_the_older_api() {
     project.assert_no_changes();
     assert_eq!(grants(&consul, "account-api"), ["admin-web:allow", "web:deny"]);
 
-    let l7 = "permissions {\naction = \"allow\"\nhttp { path_prefix = \"/\" }\n}";
-    project.config(&hcl.replace("action           = \"allow\"", l7));
+    project.config(&hcl.replace("action           = \"allow\"", L7));
     project.apply_fails().assert_says("need Consul 1.9 or later");
     project.destroy();
     assert_eq!(consul.get("/v1/connect/intentions"), json!([]));

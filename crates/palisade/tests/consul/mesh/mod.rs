@@ -2,7 +2,10 @@ mod enterprise;
 mod entries;
 mod legacy;
 mod ordering;
+mod ownership;
 mod per_source;
+#[cfg(unix)]
+mod teams;
 mod typed;
 mod whole_entry;
 

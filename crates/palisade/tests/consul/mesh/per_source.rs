@@ -146,7 +146,7 @@ fn a_lost_answer_is_not_taken_for_another_owner() {
 }
 
 #[test]
-fn source_intentions_that_fail_halfway_record_what_they_did() {
+fn source_intentions_that_fail_halfway_are_finished_by_the_next_apply() {
     let consul = Consul::modern();
     let (project, relay) = consul.relayed_project();
     relay.script(|request, _| {
@@ -160,8 +160,12 @@ fn source_intentions_that_fail_halfway_record_what_they_did() {
         project.attributes("consul_source_intentions.admin")["destinations"],
         json!(["account-api"])
     );
-    project.destroy();
-    assert_eq!(grants(&consul, "account-api"), [""; 0]);
+    relay.heal();
+    relay.take_requests();
+    project.apply();
+    let writes = relay.requests().into_iter().filter(|it| it.method != "GET");
+    assert_eq!(writes.map(|it| it.json()["Name"].clone()).collect::<Vec<_>>(), ["billing-api"]);
+    project.assert_no_changes();
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn keep_leaves_other_sources_alone() {
         project
             .config(&forms(&["web", "late"], "\"keep\"")[form].0)
             .apply_fails()
-            .assert_says("from: late");
+            .assert_says("An intention from late to db");
         grant_outside(&consul, "web", "db", "deny");
         project.config(&forms(&["web"], "\"keep\"")[form].0).apply();
         assert_eq!(grants(&consul, "db"), ["early:allow", "late:deny", "web:allow"]);
@@ -89,6 +89,13 @@ fn unset_refuses_to_erase_unseen_sources_and_remove_erases_them() {
             .assert_changes(&[(address, Action::Update)])
             .assert_says("This plan erases intentions that it did not write");
         assert_eq!(grants(&consul, "db"), ["web:allow"]);
+
+        // Drift that the configuration comes to name is its own from then on. The rest is not.
+        grant_outside(&consul, "named", "db", "allow");
+        project.config(&forms(&["web", "named"], "null")[form].0).apply();
+        grant_outside(&consul, "late", "db", "deny");
+        project.destroy();
+        assert_eq!(grants(&consul, "db"), ["late:deny"]);
     }
 }
 

@@ -1,0 +1,76 @@
+//! What a plan can say of a whole entry, beyond its diff.
+
+use anyhow::Result;
+use palisade_model::Json;
+use palisade_plugin::Plan;
+
+use super::{Basis, Ownership, Rewrite, Unmanaged, as_written, holds, ids, parts};
+use crate::Consul;
+use crate::mesh::attempts::Attempt;
+use crate::mesh::conflict::{Conflict, best_effort};
+use crate::mesh::entry::managed::Managed;
+use crate::mesh::intentions::destination::Destination;
+use crate::mesh::intentions::names::{grant_name, join};
+
+pub(crate) fn plan_create(wanted: &Managed, consul: &Consul, plan: &Plan<Consul>) -> Result<()> {
+    let mut names = holds(wanted, Some(consul), None);
+    names.push(wanted.key.holding(Some(consul)));
+    if names.iter().any(|name| plan.is_in_state(name)) {
+        return Ok(());
+    }
+    best_effort(rehearse(wanted, Basis::Nothing(consul.on_existing), consul))
+}
+
+pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul>) -> Result<()> {
+    let (key, ownership) = (&wanted.key, Ownership::load(plan.private()));
+    let named = ids(&as_written(&wanted.entry, key), key, plan.client);
+    // Drift that the configuration has come to name becomes the resource's own only by an apply.
+    if ownership.named().is_some_and(|own| !named.is_subset(own)) && !plan.has_changes() {
+        plan.recompute("id");
+    }
+    if wanted.entry == *prior {
+        return Ok(());
+    }
+    let mut foreign = ids(&as_written(prior, key), key, plan.client);
+    foreign
+        .retain(|id| !named.contains(id) && !ownership.written().is_some_and(|it| it.contains(id)));
+    let (sources, name) = (join(&foreign), &key.name);
+    // A plan's diff of JSON or of many blocks can hide whose grant it removes, or seem to remove one.
+    match wanted.unmanaged {
+        _ if foreign.is_empty() => {}
+        Unmanaged::Keep => plan.warn("", format!(
+            "Some sources only leave the state. The intentions to {name} from {sources} stay in Consul, \
+             because Palisade did not write them here."
+        )),
+        Unmanaged::Drift if ownership.written().is_some() => plan.warn("", format!(
+            "This plan erases intentions that it did not write. They are those to {name} from {sources}. \
+             Set `unmanaged_sources = \"keep\"` to leave them alone."
+        )),
+        _ => {}
+    }
+    if wanted.unmanaged == Unmanaged::Keep {
+        for id in &foreign {
+            plan.forget(grant_name(plan.client, key, id));
+        }
+        if !as_written(prior, key).has_settings() {
+            plan.forget(key.holding(plan.client));
+        }
+    }
+    let Some(consul) = plan.client.filter(|_| plan.has_changes()) else { return Ok(()) };
+    let rehearsal = key.placement(consul).and_then(|placement| {
+        rehearse(wanted, Basis::update(parts(prior, &placement), &ownership), consul)
+    });
+    // Anything else may be the work of another resource of this run.
+    match rehearsal {
+        Err(error) if matches!(error.downcast_ref(), Some(Conflict::LegacyIds { .. })) => {
+            Err(error)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn rehearse(wanted: &Managed, basis: Basis, consul: &Consul) -> Result<()> {
+    let Some(live) = wanted.key.peek(consul)? else { return Ok(()) };
+    let edit = Rewrite::new(wanted, basis, consul)?.into_edit();
+    edit.apply(&mut Destination::from(live), Attempt::Fresh)
+}

@@ -1,0 +1,166 @@
+//! Objects that pass from one resource to another within one run.
+//!
+//! Terraform does not order a destroy against the create of another resource, and tells a provider
+//! nothing of an import at apply. So a plan in which one resource lets go of an object that another
+//! holds is refused. The two halves of a replacement are ordered, and hand the object on.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Result, bail};
+use palisade_model::{Json, Value};
+use parking_lot::Mutex;
+
+use super::{Engine, typed};
+use crate::context::{Call, Draft};
+use crate::{Private, ResourceType};
+
+/// In the private state of a planned create, which reaches the destroy if it is a replacement.
+const SUCCESSOR: &str = "successor";
+
+/// Who is to hold an object that a resource lets go of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Successor {
+    /// Remove the object.
+    Nobody,
+    /// A create that is still to come, and may never. Leave the object for it.
+    Planned,
+    /// Another resource has written it in this run. Leave it alone.
+    InPlace,
+}
+
+/// What this process has heard of each name that [`crate::Resource::holds`] gave.
+#[derive(Default)]
+pub struct Custody(Mutex<HashMap<String, Standing>>);
+
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    pub is_in_state: bool,
+    pub is_handed_on: bool,
+    is_written: bool,
+    /// The types of the resources.
+    released_by: Option<&'static str>,
+    wanted_by: Option<&'static str>,
+}
+
+impl Standing {
+    pub fn successor(self) -> Successor {
+        if self.is_written {
+            Successor::InPlace
+        } else if self.wanted_by.is_some() {
+            Successor::Planned
+        } else {
+            Successor::Nobody
+        }
+    }
+}
+
+impl Custody {
+    pub fn of(&self, name: &str) -> Standing {
+        self.0.lock().get(name).copied().unwrap_or_default()
+    }
+
+    /// Returns the standing after the change.
+    fn change(&self, name: &str, change: impl FnOnce(&mut Standing)) -> Standing {
+        let mut all = self.0.lock();
+        let standing = all.entry(name.to_owned()).or_default();
+        change(standing);
+        *standing
+    }
+}
+
+impl Engine {
+    pub(super) fn note_stored(&self, resource: &ResourceType, state: &Value) {
+        for name in self.holds(resource, state, None) {
+            self.custody.change(&name, |it| it.is_in_state = true);
+        }
+    }
+
+    /// Fails for whichever of the two resources of a hand-over is planned second.
+    pub(super) fn plan_custody(&self, resource: &ResourceType, draft: &mut Draft) -> Result<()> {
+        let wanted = self.holds(resource, &draft.call.config, None);
+        let held = self.holds(resource, draft.prior, Some(&draft.call.private));
+        let mut standings = Vec::new();
+        for name in &wanted {
+            let standing = self.custody.change(name, |it| it.wanted_by = Some(resource.name));
+            standings.push((name, standing));
+        }
+        for name in held.difference(&wanted).filter(|name| !draft.forgotten.contains(*name)) {
+            let standing = self.custody.change(name, |it| it.released_by = Some(resource.name));
+            standings.push((name, standing));
+        }
+        for (name, standing) in &standings {
+            if let (Some(from), Some(to)) = (standing.released_by, standing.wanted_by) {
+                bail!(hand_over_advice(name, from, to));
+            }
+        }
+        let in_state = standings.iter().filter(|(_, standing)| standing.is_in_state);
+        let in_state: Vec<Json> = in_state.map(|(name, _)| name.as_str().into()).collect();
+        if draft.prior.is_null() && !in_state.is_empty() {
+            draft.call.private.insert(SUCCESSOR.into(), in_state.into());
+        }
+        Ok(())
+    }
+
+    /// Before an apply. Returns what the resource holds.
+    pub(super) fn open_custody(
+        &self,
+        resource: &ResourceType,
+        prior: &Value,
+        call: &mut Call,
+    ) -> BTreeSet<String> {
+        call.custody = self.custody.clone();
+        if let Some(Json::Array(names)) = call.private.remove(SUCCESSOR) {
+            for name in names.iter().filter_map(Json::as_str) {
+                self.custody.change(name, |it| it.wanted_by = Some(resource.name));
+            }
+        }
+        self.holds(resource, prior, Some(&call.private))
+    }
+
+    /// After an apply, whether or not it succeeded.
+    pub(super) fn close_custody(
+        &self,
+        resource: &ResourceType,
+        held: &BTreeSet<String>,
+        state: &Value,
+        private: &Private,
+    ) {
+        let holds = self.holds(resource, state, Some(private));
+        for name in holds.difference(held) {
+            self.custody.change(name, |it| it.is_written = true);
+        }
+        for name in held.difference(&holds) {
+            self.custody.change(name, |it| {
+                it.released_by = None;
+                it.is_handed_on = it.successor() == Successor::Planned;
+            });
+        }
+    }
+
+    fn holds(
+        &self,
+        resource: &ResourceType,
+        object: &Value,
+        private: Option<&Private>,
+    ) -> BTreeSet<String> {
+        if object.is_null() {
+            return BTreeSet::new();
+        }
+        let object = typed((resource.schema)(), object.clone());
+        (resource.holds)(object, self.client(), private).into_iter().collect()
+    }
+}
+
+fn hand_over_advice(name: &str, from: &str, to: &str) -> String {
+    let by_move =
+        if from == to { "To rename a resource, add a `moved` block. Otherwise, t" } else { "T" };
+    format!(
+        "this plan takes {name} from a `{from}`, and another resource, a `{to}`, is to hold it. \
+         Terraform does not order the two, so it could be missing for a while, or for good.\n\n\
+         {by_move}ake the old resource out of the state without destroying it, and import the new \
+         one:\n\n  \
+         removed {{\n    from = {from}.<old>\n    lifecycle {{ destroy = false }}\n  }}\n  \
+         import {{\n    to = {to}.<new>\n    id = \"<id>\"\n  }}\n\n\
+         `terraform state rm` and `terraform import` do the same."
+    )
+}
