@@ -16,6 +16,7 @@ mod placement;
 mod provider;
 mod refusal;
 mod scope;
+mod secrecy;
 mod site;
 mod tenancy;
 mod third_party;

@@ -27,6 +27,7 @@ pub enum Refusal {
     /// The destination has been written as an entry, after which Consul takes no ids for it.
     LegacyIntentionsClosed,
     LegacyMetaPresent,
+    NeedsEnterprise,
     PeeringDisabled,
     GossipUnencrypted,
     BadFilter,
@@ -48,6 +49,7 @@ const PHRASES: &[(Refusal, &[&str])] = &[
     (Refusal::UnknownIntention, &["non-existent intention", "intention not found"]),
     (Refusal::LegacyIntentionsClosed, &["cannot use legacy intention api"]),
     (Refusal::LegacyMetaPresent, &["legacymeta must be omitted"]),
+    (Refusal::NeedsEnterprise, &["enterprise"]),
     (Refusal::PeeringDisabled, &["peering must be enabled"]),
     (Refusal::GossipUnencrypted, &["encryption not enabled"]),
     (Refusal::BadFilter, &["expression", "no match found"]),
@@ -120,6 +122,7 @@ impl Says for anyhow::Error {
 pub(crate) const DIALECT: Dialect = Dialect {
     judge,
     not_found,
+    filtered: Some("x-consul-results-filtered-by-acls"),
     signature: Some(Signature {
         header: "x-consul-default-acl-policy",
         landmark: "/v1/status/leader",

@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use palisade_access::counted;
+use anyhow::{Context, Result};
+use palisade_consul::acl::{Route, TOKENS, Token, text_of};
 use palisade_consul::mesh::entry::{ConfigEntry, INTENTIONS};
-use palisade_consul::mesh::intentions::{ServiceIntention, SourceIntentions};
-use palisade_consul::{Consul, ConsulProvider};
+use palisade_consul::mesh::intentions::{Intention, ServiceIntention, SourceIntentions};
+use palisade_consul::{Consul, ConsulProvider, is_missing_feature};
 use palisade_model::{Attribute, Json, Value};
-use palisade_plugin::{Definition, Listed, Resource};
+use palisade_plugin::{Definition, Listed, Resource, ResourceType};
 
+use super::keys::Sorted;
 use super::{Estate, Filter, list};
 
 const PROVIDER: (&str, &str) = ("consul", "hashicorp/consul");
-const KV: [&str; 2] = ["consul_key_prefix", "consul_keys"];
+const PREFIX: &str = "consul_key_prefix";
+const KEYS: &str = "consul_keys";
+const FILTERED: &str = "Consul left out those that the token may not read";
 /// Second views of an object, and cluster-wide settings: exported only when asked for by type.
 const ON_REQUEST: [&str; 8] = [
     "consul_config_entry_",
@@ -52,102 +55,192 @@ pub fn read(
 ) -> Result<Estate> {
     let provider = Definition::of::<ConsulProvider>();
     let kinds = filter.choose(&provider, |name| match name {
-        _ if KV.contains(&name) => options.kv,
+        PREFIX | KEYS => options.kv,
         _ => !ON_REQUEST.iter().any(|it| name.contains(it)),
     })?;
-    let datacenter = Value::from(consul.datacenter("")?);
-    let mut estate = Estate::new(PROVIDER);
+    let mut reader = Reader {
+        consul,
+        provider: &provider,
+        filter,
+        options,
+        datacenter: Value::from(consul.datacenter("")?),
+        whole_destinations: None,
+        estate: Estate::new(PROVIDER),
+    };
     for kind in kinds {
         progress(kind.name);
-        let area =
-            AREAS.iter().find(|(word, _)| kind.name.contains(word)).map_or("cluster", |it| it.1);
-        let found = list(kind, consul).and_then(|mut objects| {
-            match kind.name {
-                ConfigEntry::NAME => {
-                    objects.retain(|it| it.object.get("kind").as_str() != Some(INTENTIONS))
-                }
-                "consul_acl_token" => drop_own_token(consul, &mut objects, &mut estate.notes)?,
-                "consul_node" => drop_agents_own(consul, &mut objects, "name", &mut estate.notes)?,
-                "consul_service" => {
-                    drop_agents_own(consul, &mut objects, "node", &mut estate.notes)?
-                }
-                ServiceIntention::NAME if options.by_source => {
-                    let callers = take_plain_allows(&mut objects);
-                    if let Some(kind) = provider.types.resources.get(SourceIntentions::NAME) {
-                        estate.add(kind, area, Ok(callers), filter);
-                    }
-                }
-                _ => {}
+        match reader.read(kind) {
+            // A cluster without the feature has no such objects, so nothing is missed.
+            Err(error) if is_missing_feature(&error) => {}
+            Err(error) => reader.estate.add(kind, "", Err(error), filter),
+            Ok(()) if consul.http.take_saw_filtered() => {
+                reader.estate.unread.push((kind.name, FILTERED.into()))
             }
-            let at_home =
-                objects.iter_mut().filter(|it| *it.object.get("datacenter") == datacenter);
-            at_home.for_each(|it| it.object.set("datacenter", Value::Null));
-            Ok(objects)
-        });
-        // A cluster without the feature has no such objects, so nothing is missed.
-        if !found.as_ref().is_err_and(palisade_consul::is_missing_feature) {
-            estate.add(kind, area, found, filter);
+            Ok(()) => {}
         }
     }
-    Ok(estate)
+    Ok(reader.estate)
 }
 
-/// A destroy that took the token in use would lock Terraform out halfway.
-fn drop_own_token(
-    consul: &Consul,
-    tokens: &mut Vec<Listed>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
-    if consul.token.is_empty() {
-        return Ok(());
-    }
-    let own: Json = consul.get("/v1/acl/token/self").fetch()?;
-    let is_own =
-        |it: &mut Listed| it.object.get("accessor_id").as_str() == own["AccessorID"].as_str();
-    if tokens.extract_if(.., is_own).count() > 0 {
-        notes.push("Left out the token that this export ran with.".into());
-    }
-    Ok(())
+struct Reader<'a> {
+    consul: &'a Consul,
+    provider: &'a Definition,
+    filter: &'a Filter,
+    options: &'a Options,
+    datacenter: Value,
+    /// Those whose intentions are exported as one entry, once that is done.
+    whole_destinations: Option<BTreeSet<String>>,
+    estate: Estate,
 }
 
-/// An agent keeps its node and services in the catalog itself, and would undo Terraform's changes.
-fn drop_agents_own(
-    consul: &Consul,
-    objects: &mut Vec<Listed>,
-    node_field: &str,
-    notes: &mut Vec<String>,
-) -> Result<()> {
-    let request = consul.get("/v1/health/state/any").query("filter", "CheckID == serfHealth");
-    let checks: Vec<Json> = request.fetch()?;
-    let agents: BTreeSet<_> = checks.iter().map(|check| check["Node"].as_str()).collect();
-    let dropped =
-        objects.extract_if(.., |it| agents.contains(&it.object.get(node_field).as_str())).count();
-    if dropped > 0 {
-        let noun = if node_field == "node" { "service" } else { "node" };
-        notes.push(format!("Left out {} that agents register themselves.", counted(dropped, noun)));
+impl Reader<'_> {
+    fn read(&mut self, kind: &ResourceType) -> Result<()> {
+        let mut objects = list(kind, self.consul)?;
+        match kind.name {
+            ConfigEntry::NAME => {
+                objects.retain(|it| it.object.get("kind").as_str() != Some(INTENTIONS));
+            }
+            Token::NAME => self.drop_own_token(&mut objects)?,
+            "consul_node" => self.drop_agents_own(&mut objects, kind, "name")?,
+            "consul_service" => self.drop_agents_own(&mut objects, kind, "node")?,
+            PREFIX | KEYS => return self.add_keys(kind, objects),
+            ServiceIntention::NAME | Intention::NAME => {
+                let whole = self.add_whole_destinations()?;
+                if kind.name == ServiceIntention::NAME && self.options.by_source {
+                    self.add(SourceIntentions::NAME, take_plain_allows(&mut objects, &whole))?;
+                }
+                objects.retain(|it| {
+                    !it.object.get("destination_name").has_text(&|name| whole.contains(name))
+                });
+            }
+            SourceIntentions::NAME => return self.add_callers(objects),
+            _ => {}
+        }
+        self.add(kind.name, objects)
     }
-    Ok(())
+
+    fn add(&mut self, type_name: &str, mut objects: Vec<Listed>) -> Result<()> {
+        let kind = self.provider.types.resources.get(type_name).context("there is no such type")?;
+        let area =
+            AREAS.iter().find(|(word, _)| type_name.contains(word)).map_or("cluster", |it| it.1);
+        for listed in
+            objects.iter_mut().filter(|it| *it.object.get("datacenter") == self.datacenter)
+        {
+            listed.object.set("datacenter", Value::Null);
+        }
+        self.estate.add(kind, area, Ok(objects), self.filter);
+        Ok(())
+    }
+
+    fn add_keys(&mut self, kind: &ResourceType, objects: Vec<Listed>) -> Result<()> {
+        let mut sorted = Sorted::default();
+        for listed in objects.into_iter().filter(|it| self.filter.admits(it)) {
+            if kind.name == PREFIX {
+                sorted.add_prefix(listed)
+            } else {
+                sorted.add_key_set(&listed)
+            }
+        }
+        for (path, reason) in sorted.left_out {
+            self.estate.leave_out(&format!("the key {path:?}"), reason);
+        }
+        self.add(PREFIX, sorted.prefixes)?;
+        self.add(KEYS, sorted.key_sets)
+    }
+
+    /// An entry's JWT is a condition of each of its grants, and no single intention can say so. Such
+    /// an entry, or one with `Meta`, is exported whole. Returns their names.
+    fn add_whole_destinations(&mut self) -> Result<BTreeSet<String>> {
+        if let Some(names) = &self.whole_destinations {
+            return Ok(names.clone());
+        }
+        let mut entries = ConfigEntry::all_of_kind(self.consul, INTENTIONS)?;
+        entries.retain(|it| {
+            let entry = it.entry().unwrap_or_default();
+            entry.as_object().is_some_and(|members| members.keys().any(|key| key != "Sources"))
+        });
+        let names: BTreeSet<_> = entries.iter().map(|it| it.name.clone()).collect();
+        for name in &names {
+            self.estate.notes.push(format!(
+                "The intentions to {name:?} are one consul_config_entry, which keeps the entry's JWT and Meta."
+            ));
+        }
+        self.add(ConfigEntry::NAME, entries.iter().map(Listed::of).collect())?;
+        Ok(self.whole_destinations.insert(names).clone())
+    }
+
+    fn add_callers(&mut self, mut callers: Vec<Listed>) -> Result<()> {
+        let whole = self.add_whole_destinations()?;
+        let reaches_whole =
+            |it: &mut Listed| it.object.get("destinations").has_text(&|name| whole.contains(name));
+        for caller in callers.extract_if(.., reaches_whole) {
+            let what = format!("{} {:?}", SourceIntentions::NAME, caller.display_name);
+            self.estate
+                .leave_out(&what, "it would also own a source of a whole entry; use --by-source");
+        }
+        self.add(SourceIntentions::NAME, callers)
+    }
+
+    /// A destroy that took the token in use would lock Terraform out halfway.
+    fn drop_own_token(&mut self, tokens: &mut Vec<Listed>) -> Result<()> {
+        if self.consul.token.is_empty() {
+            return Ok(());
+        }
+        let own = Route::from(self.consul).own_token()?.unwrap_or_default();
+        let is_own = |it: &mut Listed| it.object.get("id").as_str() == Some(TOKENS.id_of(&own));
+        for token in tokens.extract_if(.., is_own) {
+            let what = format!("{} {:?}", Token::NAME, token.display_name);
+            self.estate.leave_out(&what, "this export ran with it");
+        }
+        Ok(())
+    }
+
+    /// An agent keeps its node and services in the catalog itself, and would undo Terraform's changes.
+    fn drop_agents_own(
+        &mut self,
+        objects: &mut Vec<Listed>,
+        kind: &ResourceType,
+        node_field: &str,
+    ) -> Result<()> {
+        let request =
+            self.consul.get("/v1/health/state/any").query("filter", "CheckID == serfHealth");
+        let checks: Vec<Json> = request.fetch()?;
+        let agents: BTreeSet<_> = checks.iter().map(|check| text_of(check, "Node")).collect();
+        let is_agents = |it: &mut Listed| {
+            it.object.get(node_field).as_str().is_some_and(|it| agents.contains(it))
+        };
+        let dropped = objects.extract_if(.., is_agents).filter(|it| self.filter.admits(it));
+        let names: Vec<_> = dropped.map(|it| format!("{:?}", it.display_name)).collect();
+        if !names.is_empty() {
+            self.estate.leave_out(
+                &format!("{} {}", kind.name, names.join(", ")),
+                "an agent registers each itself",
+            );
+        }
+        Ok(())
+    }
 }
 
 /// A `consul_source_intentions` has one description and imports all of its caller's allows, so a
-/// caller whose allows differ in theirs keeps single intentions.
-fn take_plain_allows(intentions: &mut Vec<Listed>) -> Vec<Listed> {
+/// caller whose allows differ in theirs keeps single intentions. So does one with an allow in an
+/// entry that is exported `whole`.
+fn take_plain_allows(intentions: &mut Vec<Listed>, whole: &BTreeSet<String>) -> Vec<Listed> {
     let model = |it: &Listed| ServiceIntention::from_value(it.object.clone());
     let caller = |it: &ServiceIntention| (it.caller.id(), it.place.display(""));
     let mut descriptions: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    let mut excluded = BTreeSet::new();
     for allow in intentions.iter().map(model).filter(|it| it.grant.action == "allow") {
+        if whole.contains(&allow.destination_name) {
+            excluded.insert(caller(&allow));
+        }
         descriptions.entry(caller(&allow)).or_default().insert(allow.grant.description);
     }
     let is_uniform = |it: ServiceIntention| {
         it.grant.action == "allow"
+            && !excluded.contains(&caller(&it))
             && descriptions.get(&caller(&it)).is_some_and(|all| all.len() == 1)
     };
     let allows =
         intentions.extract_if(.., |it| is_uniform(model(it))).map(|it| model(&it)).collect();
-    let listed = |it: SourceIntentions| Listed {
-        import_id: it.import_id(),
-        display_name: it.display_name(),
-        object: it.to_value(),
-    };
-    SourceIntentions::all_among(allows).into_iter().map(listed).collect()
+    SourceIntentions::all_among(allows).iter().map(Listed::of).collect()
 }

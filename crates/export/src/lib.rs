@@ -3,17 +3,21 @@
 pub mod consul;
 mod hcl;
 pub mod illumio;
+mod keys;
 mod names;
 mod resource;
+mod screen;
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use palisade_model::{Schema, closest};
+use palisade_output::plain_line;
 use palisade_plugin::{Definition, Listed, ResourceType};
 
 use names::Names;
+use screen::{is_respelt, screen};
 
 /// Which objects to export. An empty list means all.
 #[derive(Default)]
@@ -28,7 +32,7 @@ pub struct Estate {
     /// The provider's local name and its source address.
     provider: (&'static str, &'static str),
     groups: Vec<Group>,
-    /// Types that could not be read, each with the cause.
+    /// Types that could not be read, or not in full, each with the cause.
     pub unread: Vec<(&'static str, String)>,
     /// What was left out on purpose.
     pub notes: Vec<String>,
@@ -40,7 +44,14 @@ struct Group {
     schema: &'static Schema,
     /// The file's name, without `.tf`.
     area: &'static str,
-    objects: Vec<Listed>,
+    objects: Vec<Screened>,
+}
+
+/// An object, less what must not be written.
+struct Screened {
+    listed: Listed,
+    /// The top-level fields that held a secret.
+    with_secret: BTreeSet<&'static str>,
 }
 
 impl Filter {
@@ -94,21 +105,46 @@ impl Estate {
         found: Result<Vec<Listed>>,
         filter: &Filter,
     ) {
-        match found {
-            Ok(mut objects) => {
-                objects.retain(|object| filter.admits(object));
-                objects.sort_by(|a, b| {
-                    (&a.display_name, &a.import_id).cmp(&(&b.display_name, &b.import_id))
-                });
-                self.groups.push(Group {
-                    type_name: kind.name,
-                    schema: (kind.schema)(),
-                    area,
-                    objects,
-                });
+        let objects = match found {
+            Ok(objects) => objects,
+            Err(error) => return self.unread.push((kind.name, format!("{error:#}"))),
+        };
+        let (schema, mut screened) = ((kind.schema)(), Vec::new());
+        for mut listed in objects.into_iter().filter(|object| filter.admits(object)) {
+            let name = format!("{} {:?}", kind.name, listed.display_name);
+            match screen(schema, &mut listed.object) {
+                Err(reason) => self.leave_out(&name, &reason),
+                Ok(_) if is_respelt(&listed.import_id) => {
+                    self.leave_out(&name, "Terraform would respell an accent in its name");
+                }
+                Ok(with_secret) => {
+                    for field in &with_secret {
+                        self.leave_out(
+                            &format!("what may be secret in `{field}` of {name}"),
+                            "it stays on the server",
+                        );
+                    }
+                    screened.push(Screened { listed, with_secret });
+                }
             }
-            Err(error) => self.unread.push((kind.name, format!("{error:#}"))),
         }
+        // One type's objects are one group, so that their labels differ.
+        if let Some(earlier) = self.groups.iter().position(|it| it.type_name == kind.name) {
+            screened.extend(self.groups.remove(earlier).objects);
+        }
+        screened
+            .sort_by_cached_key(|it| (it.listed.display_name.clone(), it.listed.import_id.clone()));
+        self.groups.push(Group { type_name: kind.name, schema, area, objects: screened });
+    }
+
+    fn leave_out(&mut self, what: &str, reason: &str) {
+        self.notes.push(plain_line(&format!("Left out {what}: {reason}.")));
+    }
+
+    /// A type and the cause, if nothing was found and that type could not be read at all.
+    pub fn failure(&self) -> Option<&(&'static str, String)> {
+        let was_listed = |name: &str| self.groups.iter().any(|group| group.type_name == name);
+        self.unread.iter().find(|(name, _)| !was_listed(name)).filter(|_| self.counts().is_empty())
     }
 
     /// How many objects of each type there are, where there are any.
@@ -132,8 +168,8 @@ impl Estate {
         let names = Names::new(&self.groups);
         for (group, labels) in self.groups.iter().zip(&names.labels) {
             for (object, label) in group.objects.iter().zip(labels) {
-                append(group.area, resource::block(group, label, &object.object, &names));
-                let id = hcl::quoted(&object.import_id);
+                append(group.area, resource::block(group, label, object, &names));
+                let id = hcl::quoted(&object.listed.import_id);
                 append(
                     "imports",
                     format!("import {{\n  to = {}.{label}\n  id = {id}\n}}\n", group.type_name),

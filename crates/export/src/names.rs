@@ -27,7 +27,9 @@ impl<'a> Names<'a> {
                 groups.iter().zip(&labels).filter(|(it, _)| it.type_name == type_name)
             {
                 for (object, label) in group.objects.iter().zip(labels) {
-                    let Some(value) = object.object.get(attribute).as_str() else { continue };
+                    let Some(value) = object.listed.object.get(attribute).as_str() else {
+                        continue;
+                    };
                     let entry = owners.entry((target, value)).and_modify(|owner| *owner = None);
                     entry.or_insert_with(|| Some(format!("{type_name}.{label}.{attribute}")));
                 }
@@ -60,7 +62,7 @@ fn labels(group: &Group) -> Vec<String> {
         }
         label
     };
-    group.objects.iter().map(|it| it.display_name.as_str()).map(unique).collect()
+    group.objects.iter().map(|it| it.listed.display_name.as_str()).map(unique).collect()
 }
 
 fn identifier(name: &str) -> String {

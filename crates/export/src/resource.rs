@@ -1,23 +1,23 @@
 //! One `resource` block: the arguments that say something, and no secret.
 
 use palisade_model::equivalence::field_satisfies;
+use palisade_model::export::LEFT_OUT;
 use palisade_model::{Field, Schema, Value, format};
 
-use super::Group;
 use super::hcl::{self, Body};
 use super::names::Names;
+use super::{Group, Screened};
 
-pub fn block(group: &Group, label: &str, object: &Value, names: &Names) -> String {
-    let mut body = body(group.schema, object, names);
-    let secrets = group.schema.fields.iter().filter(|it| holds_secret(it, object.get(it.name)));
-    let secrets: Vec<_> = secrets.map(|field| field.name).collect();
-    if !secrets.is_empty() {
+const SECRETS_NOTE: &str = "# Secrets are left out, so edits of these arguments have no effect.\n\
+                            # To change one, or to create this anew, fill them in and remove this block.";
+
+pub fn block(group: &Group, label: &str, object: &Screened, names: &Names) -> String {
+    let mut body = body(group.schema, &object.listed.object, names);
+    if !object.with_secret.is_empty() {
         let mut lifecycle = Body::default();
-        lifecycle.attribute("ignore_changes", format!("[{}]", secrets.join(", ")));
-        body.block(
-            "# Secrets are left out. Set them before this is ever created anew.\nlifecycle",
-            &lifecycle,
-        );
+        let fields = Vec::from_iter(object.with_secret.iter().copied()).join(", ");
+        lifecycle.attribute("ignore_changes", format!("[{fields}]"));
+        body.block(&format!("{SECRETS_NOTE}\nlifecycle"), &lifecycle);
     }
     format!("resource \"{}\" \"{label}\" {}\n", group.type_name, body.braced())
 }
@@ -35,7 +35,9 @@ fn body(schema: &Schema, object: &Value, names: &Names) -> Body {
         written.push(field);
         match field.block() {
             _ if field.sensitive => {
-                stand_in(field).into_iter().for_each(|it| body.attribute(field.name, it.into()))
+                if let Some(stand_in) = stand_in(field) {
+                    body.attribute(field.name, stand_in);
+                }
             }
             Some(block) => value
                 .items()
@@ -47,7 +49,7 @@ fn body(schema: &Schema, object: &Value, names: &Names) -> Body {
     body
 }
 
-fn says_something(field: &Field, value: &Value) -> bool {
+pub fn says_something(field: &Field, value: &Value) -> bool {
     if field.is_output() || field.write_only || field.ignored {
         false
     } else if field.computed {
@@ -57,19 +59,14 @@ fn says_something(field: &Field, value: &Value) -> bool {
     }
 }
 
-fn holds_secret(field: &Field, value: &Value) -> bool {
-    let within = |block: &Schema| {
-        value
-            .items()
-            .iter()
-            .any(|item| block.fields.iter().any(|it| holds_secret(it, item.get(it.name))))
-    };
-    says_something(field, value) && (field.sensitive || field.block().is_some_and(within))
-}
-
 /// What a secret is written as, where a configuration is not valid without it.
-fn stand_in(field: &Field) -> Option<&'static str> {
-    if is_json(field) { Some("jsonencode({})") } else { field.required.then_some("\"left out\"") }
+fn stand_in(field: &Field) -> Option<String> {
+    let mark = hcl::quoted(LEFT_OUT);
+    if is_json(field) {
+        Some(format!("jsonencode({{ secrets = {mark} }})"))
+    } else {
+        field.required.then_some(mark)
+    }
 }
 
 fn is_json(field: &Field) -> bool {

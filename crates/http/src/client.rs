@@ -1,5 +1,6 @@
 //! A connection pool, and what callers need to wait and to repeat safely.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use palisade_output::log;
@@ -26,6 +27,7 @@ pub struct Client {
     pub(crate) pace: Pace,
     /// Whether the server signs its answers, once that is known.
     pub(crate) signs: Mutex<Option<bool>>,
+    pub(crate) saw_filtered: AtomicBool,
 }
 
 impl Client {
@@ -43,6 +45,7 @@ impl Client {
             outage: Outage::default(),
             pace: Pace::default(),
             signs: Mutex::default(),
+            saw_filtered: AtomicBool::default(),
         })
     }
 
@@ -54,6 +57,11 @@ impl Client {
     /// What fires on Ctrl-C, for a further client that should heed it too.
     pub fn interrupt(&self) -> &Interrupt {
         &self.interrupt
+    }
+
+    /// Whether, since the last call, the server has said that it left something out of an answer.
+    pub fn take_saw_filtered(&self) -> bool {
+        self.saw_filtered.swap(false, Ordering::Relaxed)
     }
 
     /// The usual waits between attempts, for a caller that retries by its own rules.

@@ -9,6 +9,8 @@ pub struct Dialect {
     /// Reads a 404, leaving the signature aside.
     pub not_found: fn(&Response) -> NotFound,
     pub signature: Option<Signature>,
+    /// A header that is `true` when the caller's rights have shortened a list.
+    pub filtered: Option<&'static str>,
 }
 
 /// A header that the server puts on every answer, unless it is too old for that.
@@ -42,5 +44,6 @@ impl Dialect {
         judge: |status, _| Verdict::of_status(status),
         not_found: |_| NotFound::Absent,
         signature: None,
+        filtered: None,
     };
 }

@@ -1,5 +1,6 @@
 //! Who sent an answer. It counts only if the server did, and not a proxy in front of it.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crate::attempt::Failure;
@@ -13,6 +14,10 @@ impl Client {
         response: Response,
     ) -> Result<Response, Failure> {
         let is_signed = self.notes_signature(&response);
+        if self.settings.dialect.filtered.is_some_and(|name| response.header(name) == Some("true"))
+        {
+            self.saw_filtered.store(true, Ordering::Relaxed);
+        }
         if request.is_answered_by(&response) {
             if !is_signed && request.is_signed && self.signs(request)? {
                 return Err(foreign(&response));

@@ -1,8 +1,8 @@
 //! The life of any [`Object`] as a Terraform resource.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use palisade_model::{Json, Type};
-use palisade_plugin::{Context, Plan};
+use palisade_model::{Bearing, Field, Json, Type};
+use palisade_plugin::{Context, Plan, ensure_as_planned};
 
 use crate::client::{Window, may_have_landed};
 use crate::fields::text;
@@ -142,6 +142,13 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
         bail!(problem);
     }
     if !T::KIND.is_versioned() {
+        if let Some(prior) = prior
+            && T::schema().fields.iter().any(bears_on_access)
+        {
+            pce.stop_reading_ahead();
+            let live = prior.fetch(pce, &own_href(prior)?)?;
+            ensure_unchanged(prior, live.as_ref(), Some(wanted), pce)?;
+        }
         let (written, answer) = send(wanted, prior, cx, &mut false)?;
         return written.absorb(&answer);
     }
@@ -149,8 +156,14 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
     let existing = prior.map(own_href).transpose()?;
     let existing = existing.or_else(|| T::KIND.is_singleton.then(|| collection_of(wanted, pce)));
     let known = prior.map(|prior| text_of(prior, "revision")).unwrap_or_default();
-    let active =
-        existing.as_ref().map_or(Ok(None), |href| pce.active_under_foreign_edit(href, &known))?;
+    let mut active = None;
+    if let Some(href) = &existing {
+        let draft = pce.fetch(href)?;
+        active = pce.active_under_foreign_edit(href, draft.as_ref(), &known)?;
+        if let Some(prior) = prior {
+            ensure_unchanged(prior, draft.as_ref(), Some(wanted), pce)?;
+        }
+    }
 
     let mut may_be_written = false;
     let outcome = send(wanted, prior, cx, &mut may_be_written);
@@ -170,6 +183,24 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
     };
     let revision = pce.claim_write(&text_of(&written, "id"), &answer, active.as_ref(), &is_ours)?;
     Ok(with_text(&written.absorb(&answer)?, "revision", &revision))
+}
+
+/// Fails if someone has changed, since the plan, what the object has to do with access.
+fn ensure_unchanged<T: Object>(
+    prior: &T,
+    live: Option<&Json>,
+    wanted: Option<&T>,
+    pce: &Client,
+) -> Result<()> {
+    let Some(live) = live.filter(|live| live["update_type"] != "delete") else { return Ok(()) };
+    if pce.has_claimed(&own_href(prior)?) {
+        return Ok(());
+    }
+    ensure_as_planned(prior, &prior.absorb(live)?, wanted, |field| !bears_on_access(field))
+}
+
+fn bears_on_access(field: &Field) -> bool {
+    !field.is_output() && field.bearing != Some(Bearing::Inert)
 }
 
 /// Returns `wanted` with its id, and what the PCE then holds.
@@ -223,6 +254,9 @@ fn abandon<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
 
 fn delete<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
     let href = own_href(state)?;
+    if T::KIND.is_versioned() && !T::KIND.is_singleton {
+        ensure_unchanged(state, cx.client.fetch(&href)?.as_ref(), None, cx.client)?;
+    }
     state.delete(cx.client, &href).inspect_err(|_| {
         if href::is_rule(&href) {
             cx.checkpoint(&with_text(state, "update_type", "delete"));

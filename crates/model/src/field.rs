@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::export::InExport;
 use crate::format::Format;
 use crate::{Bearing, Codec, Schema, Type, Value};
 
@@ -29,6 +30,7 @@ pub struct Field {
     pub identity: bool,
     pub refers_to: Option<&'static str>,
     pub bearing: Option<Bearing>,
+    pub in_export: InExport,
 
     pub format: Option<Format>,
     pub unordered: bool,
@@ -68,6 +70,7 @@ impl Field {
             identity: false,
             refers_to: None,
             bearing: None,
+            in_export: InExport::Written,
             format: None,
             unordered: false,
             presence: false,

@@ -11,6 +11,7 @@ mod bearing;
 pub mod convert;
 pub mod duration;
 pub mod equivalence;
+pub mod export;
 mod field;
 pub mod format;
 mod schema;

@@ -1,5 +1,8 @@
 //! Errors that many resources share.
 
+use palisade_model::equivalence::field_satisfies;
+use palisade_model::{Field, Model, Value};
+
 /// For a create that would take over an object: shows the import block to use in its place.
 pub fn already_exists(what: &str, resource: &str, import_id: &str) -> anyhow::Error {
     anyhow::anyhow!(already_exists_text(what, resource, import_id))
@@ -12,5 +15,30 @@ pub fn already_exists_text(what: &str, resource: &str, import_id: &str) -> Strin
     format!(
         "{what} exists already. To manage it here, import it:\n\n  \
          import {{\n    to = {resource}.<name>\n    id = {id}\n  }}"
+    )
+}
+
+/// For an object that grants or denies: fails if `live` is not as the plan saw it, in `prior`. An
+/// argument that is as `planned` already is no matter, and nor is one that is `shared` with others.
+pub fn ensure_as_planned<T: Model>(
+    prior: &T,
+    live: &T,
+    planned: Option<&T>,
+    is_shared: impl Fn(&Field) -> bool,
+) -> anyhow::Result<()> {
+    let (prior, live, planned) = (prior.to_value(), live.to_value(), planned.map(T::to_value));
+    for field in T::schema().fields.iter().filter(|field| !is_shared(field)) {
+        let is_as =
+            |object: &Value| field_satisfies(field, object.get(field.name), live.get(field.name));
+        if !is_as(&prior) && !planned.as_ref().is_some_and(is_as) {
+            return Err(changed_since_plan(field.name));
+        }
+    }
+    Ok(())
+}
+
+pub fn changed_since_plan(field: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "someone changed its `{field}` since the plan, so it was left as it is. Plan again."
     )
 }

@@ -76,6 +76,16 @@ pub struct Listed {
     pub object: Value,
 }
 
+impl Listed {
+    pub fn of(resource: &impl Resource) -> Self {
+        Self {
+            import_id: resource.import_id(),
+            display_name: resource.display_name(),
+            object: resource.to_value(),
+        }
+    }
+}
+
 pub struct DataSourceType {
     pub version: i64,
     pub deprecated: Option<&'static str>,
@@ -242,10 +252,5 @@ fn context<'a, C: 'static>(client: &'a AnyClient, call: &'a mut Call) -> Result<
 
 fn list<R: Resource>(client: &AnyClient) -> Result<Vec<Listed>> {
     let objects = R::LIST.context("this type cannot be listed")?(downcast(client)?)?;
-    let listed = objects.into_iter().map(|it| Listed {
-        import_id: it.import_id(),
-        display_name: it.display_name(),
-        object: it.to_value(),
-    });
-    Ok(listed.collect())
+    Ok(objects.iter().map(Listed::of).collect())
 }

@@ -12,7 +12,7 @@ mod server;
 mod traits;
 mod wire;
 
-pub use advice::{already_exists, already_exists_text};
+pub use advice::{already_exists, already_exists_text, changed_since_plan, ensure_as_planned};
 pub use anyhow::{Error, Result};
 pub use catalog::{
     Catalog, DataSourceType, Definition, EphemeralType, FunctionType, Listed, ResourceType, Types,

@@ -4,17 +4,20 @@ mod bootstrap;
 mod secondaries;
 mod writer;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use palisade_consul::acl::{Lease, exclusively};
 use palisade_http::signals;
+use secondaries::Follower;
 use writer::Writer;
 
 use crate::cluster::Cluster;
 use crate::connection::Connection;
 use crate::desired::Desired;
-use crate::live::Survey;
+use crate::live::{Live, Survey};
 use crate::plan::{self, Plan, Step};
 
 pub const BOOTSTRAP_FILE: &str = "consul-bootstrap.token";
@@ -71,23 +74,50 @@ pub fn apply(
     ensure!(plan.is_empty() || operator.approves("Apply these changes?")?, "nothing was applied");
 
     let _stop_in_order = signals::defer();
-    let writer = Writer::new(&cluster, operator, plan.steps.len());
-    writer.run(plan.steps.iter().filter(|step| live.secondary_of(step).is_none()))?;
-    let is_held = options.plan.hold_replication;
-    if !is_held {
-        secondaries::Follower {
-            survey: &survey,
-            approved: &plan,
-            writer: &writer,
-            options,
-            operator,
-        }
-        .finish(&live.secondaries)?;
+    let run = Run { survey: &survey, approved: &plan, options, operator };
+    if plan.steps.is_empty() && plan.deferred.is_empty() {
+        run.carry_out(&live, &plan, &Lease::none())?;
+    } else {
+        // Consul would make a second token or binding rule for a second run of the same files.
+        exclusively(cluster.route(&cluster.primary)?, "`palisade acl apply`", |lease| {
+            let live = survey.read(|_| true)?;
+            run.carry_out(&live, &plan::plan(desired, &live, options.plan)?, lease)
+        })?;
     }
     if !plan.is_empty() {
-        operator.tell(Event::Finished { is_held });
+        operator.tell(Event::Finished { is_held: options.plan.hold_replication });
     }
     Ok(())
+}
+
+struct Run<'a> {
+    survey: &'a Survey<'a>,
+    approved: &'a Plan,
+    options: &'a Options,
+    operator: &'a dyn Operator,
+}
+
+impl Run<'_> {
+    /// `current` is the plan for what is `live` now.
+    fn carry_out(&self, live: &Live, current: &Plan, lease: &Lease) -> Result<()> {
+        let Self { survey, approved, options, operator } = *self;
+        let steps: Vec<_> =
+            current.steps.iter().filter(|it| live.secondary_of(it).is_none()).collect();
+        let shown: HashSet<_> = approved.steps.iter().map(Step::as_shown).collect();
+        // Steps may be gone from the plan, which another run of the same files has taken.
+        if let Some(step) = steps.iter().find(|step| !shown.contains(&step.as_shown())) {
+            bail!(
+                "{} has changed since the plan, so nothing was applied; apply again",
+                step.title()
+            );
+        }
+        let writer = Writer::new(survey.cluster, operator, lease, current.steps.len());
+        writer.run(live, &steps)?;
+        if options.plan.hold_replication {
+            return Ok(());
+        }
+        Follower { survey, approved, writer: &writer, options, operator }.finish(&live.secondaries)
+    }
 }
 
 fn survey<'a>(

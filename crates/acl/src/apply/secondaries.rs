@@ -73,12 +73,8 @@ impl Follower<'_> {
                 || matches!(step.action, Action::Create | Action::Update)
                 || approved.contains(&(&step.id, step.action))
         };
-        self.writer.run(
-            plan.steps
-                .iter()
-                .filter(|step| step.datacenter.as_deref() == Some(name))
-                .filter(is_allowed),
-        )
+        let here = plan.steps.iter().filter(|step| step.datacenter.as_deref() == Some(name));
+        self.writer.run(&live, &here.filter(is_allowed).collect::<Vec<_>>())
     }
 
     fn await_copy(&self, name: &str) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Carrying out steps.
 
-use anyhow::{Context, Result, bail};
-use palisade_consul::acl::{Route, TOKENS, names, set_member, text_of};
+use anyhow::{Context, Result, bail, ensure};
+use palisade_consul::acl::{Lease, Route, TOKENS, names, set_member, text_of};
 use palisade_http::Proof;
 use palisade_model::Json;
 use parking_lot::Mutex;
@@ -9,27 +9,33 @@ use serde_json::json;
 
 use super::{Event, Operator};
 use crate::cluster::Cluster;
+use crate::live::Live;
 use crate::parallel;
 use crate::plan::{Action, Step};
 
 pub struct Writer<'a> {
     cluster: &'a Cluster,
     operator: &'a dyn Operator,
+    lease: &'a Lease,
     done: Mutex<usize>,
     total: usize,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(cluster: &'a Cluster, operator: &'a dyn Operator, total: usize) -> Self {
-        Self { cluster, operator, done: Mutex::new(0), total }
+    pub fn new(
+        cluster: &'a Cluster,
+        operator: &'a dyn Operator,
+        lease: &'a Lease,
+        total: usize,
+    ) -> Self {
+        Self { cluster, operator, lease, done: Mutex::new(0), total }
     }
 
     /// Stage after stage, stopping at the first failure.
-    pub fn run<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Result<()> {
-        let steps: Vec<_> = steps.collect();
+    pub fn run(&self, planned_on: &Live, steps: &[&Step]) -> Result<()> {
         for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
             parallel::map(stage, |step| {
-                self.write(step)
+                self.write(planned_on, step)
                     .with_context(|| format!("cannot {} {}", step.action.name(), step.title()))?;
                 let mut done = self.done.lock();
                 *done += 1;
@@ -44,22 +50,38 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn write(&self, step: &Step) -> Result<()> {
-        let route =
-            self.cluster.route(step.datacenter.as_ref().unwrap_or(&self.cluster.primary))?;
+    fn write(&self, planned_on: &Live, step: &Step) -> Result<()> {
+        let datacenter = step.datacenter.as_ref().unwrap_or(&self.cluster.primary);
+        let route = self.cluster.route(datacenter)?;
+        if step.action != Action::Create
+            && let Some(now) = step.kind.read_copy(route, &step.id)?
+        {
+            let is_unchanged = planned_on
+                .managed()
+                .any(|it| it.name == *datacenter && it.versions.has(step.kind, &now));
+            ensure!(
+                is_unchanged,
+                "someone changed it since the plan, so it was left as it is; apply again"
+            );
+        }
+        self.lease.ensure_held()?;
         if matches!(step.action, Action::Delete | Action::Replace) {
             step.kind.delete(route, &step.id)?;
         }
         let secret = text_of(&step.body, "SecretID");
-        match step.action {
+        let written = match step.action {
             Action::Delete => return Ok(()),
-            Action::Update => step.kind.update(route, &step.id, &step.body),
+            Action::Update => step.kind.update(route, &step.id, &step.body)?,
             _ if secret.is_empty() || names::is_uuid(secret) => {
-                step.kind.create(route, step.body.clone())
+                step.kind.create(route, step.body.clone())?
             }
-            _ => create_through_legacy_api(route, secret, step.body.clone()),
-        }
-        .map(drop)
+            _ => create_through_legacy_api(route, secret, step.body.clone())?,
+        };
+        ensure!(
+            step.kind.holds(&written, &step.body),
+            "Consul took the write, but holds something else than was sent. Plan again to see what"
+        );
+        Ok(())
     }
 }
 

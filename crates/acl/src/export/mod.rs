@@ -4,11 +4,12 @@ mod sections;
 mod yaml;
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use palisade_http::signals;
+use palisade_output::{Draft, Readers, plain, print_styled};
 use sections::Sections;
 use yaml::Yaml;
 
@@ -17,7 +18,7 @@ use crate::connection::Connection;
 use crate::desired::Desired;
 use crate::live::{RulesNeed, Snapshot};
 use crate::problem::counted;
-use crate::{files, parallel, private_file};
+use crate::{files, parallel};
 
 const SECRETS_FOLDER: &str = "secrets";
 
@@ -63,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
     let texts = lists.map(|(key, items)| (key, yaml::section(key, &Yaml::List(items))));
     let whole = || texts.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
     let Some(path) = &arguments.path else {
-        io::stdout().write_all(whole().as_bytes())?;
+        print_styled(&plain(&whole()));
         return Ok(notes);
     };
     let (folder, documents) = match files::is_yaml(path) {
@@ -82,14 +83,15 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
             path.display()
         );
     }
+    let _finish_first = signals::defer();
+    let mut drafts = Vec::new();
     for (path, secret) in &secrets {
-        replace(path, |path| {
-            private_file::create(path)?.write_all(format!("{}\n", secret.expose()).as_bytes())
-        })?;
+        drafts.push(draft(path, &format!("{}\n", secret.expose()), Readers::OwnerOnly)?);
     }
     for (path, text) in &documents {
-        replace(path, |path| fs::write(path, text))?;
+        drafts.push(draft(path, text, Readers::Usual)?);
     }
+    drafts.into_iter().try_for_each(Draft::commit)?;
     notes.push(format!(
         "Wrote {count} and {} to {}.",
         counted(secrets.len(), "secret", "secrets"),
@@ -98,15 +100,10 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
     Ok(notes)
 }
 
-/// Writes beside `path` and renames, so that a failure cannot spoil an earlier export.
-fn replace(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let outcome = path
-        .parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| write(&draft))
-        .and_then(|()| fs::rename(&draft, path));
-    outcome.with_context(|| format!("cannot write {}", path.display()))
+fn draft(path: &Path, text: &str, readers: Readers) -> Result<Draft> {
+    let folder = path.with_file_name("");
+    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    Draft::prepare(path, text, readers)
 }
 
 /// Global objects come from one datacenter's own copy, so a secondary can stand in for the primary.

@@ -34,7 +34,7 @@ impl Sections {
 
     /// Policies, roles and global tokens.
     pub fn add_global(&mut self, snapshot: &Snapshot) {
-        let policies = snapshot.policies.iter().filter(|it| !names::is_builtin_policy(&it.id));
+        let policies = snapshot.policies.iter().filter(|it| !snapshot.is_builtin(it));
         sorted(policies, |it| &it.name).for_each(|policy| self.add_policy(policy));
         let roles = sorted(snapshot.roles.iter(), |it| &it.name);
         self.roles.extend(roles.map(|role| Yaml::Map(entries(role))));

@@ -22,6 +22,26 @@ pub struct Snapshot {
     pub tokens: Vec<LiveToken>,
     pub auth_methods: Vec<AuthMethod>,
     pub binding_rules: Vec<BindingRule>,
+    pub versions: Versions,
+}
+
+/// The `ModifyIndex` of each object, by its id.
+#[derive(Default)]
+pub struct Versions(HashMap<String, Option<u64>>);
+
+impl Versions {
+    fn note(&mut self, kind: &Collection, object: &Json) {
+        self.0.insert(kind.id_of(object).into(), modify_index(object));
+    }
+
+    /// Whether this is the version of the object that was noted.
+    pub fn has(&self, kind: &Collection, object: &Json) -> bool {
+        self.0.get(kind.id_of(object)) == Some(&modify_index(object))
+    }
+}
+
+fn modify_index(object: &Json) -> Option<u64> {
+    object.get("ModifyIndex")?.as_u64()
 }
 
 pub struct LiveToken {
@@ -46,7 +66,13 @@ pub enum RulesNeed<'a> {
 /// Visits a list's objects one at a time, which takes a fraction of the memory of all at once.
 fn each(kind: &Collection, route: Route, mut visit: impl FnMut(Json) -> Result<()>) -> Result<()> {
     let objects: Option<Vec<Box<RawValue>>> = kind.list_request(route).fetch()?;
-    objects.into_iter().flatten().try_for_each(|raw| visit(serde_json::from_str(raw.get())?))
+    for raw in objects.into_iter().flatten() {
+        let object = serde_json::from_str(raw.get())?;
+        if !text_of(&object, "Name").starts_with(names::LOCK_PREFIX) {
+            visit(object)?;
+        }
+    }
+    Ok(())
 }
 
 fn visible_secret(token: &Json) -> Option<Secret> {
@@ -60,6 +86,12 @@ impl Snapshot {
         Self { name: name.into(), ..Self::default() }
     }
 
+    /// Whether Consul made this policy itself.
+    pub fn is_builtin(&self, policy: &Policy) -> bool {
+        names::is_builtin_policy(&policy.id)
+            || (self.is_enterprise && policy.name == names::NAMESPACE_MANAGEMENT)
+    }
+
     pub fn read_policies_and_roles<'a>(
         &mut self,
         route: Route,
@@ -68,6 +100,7 @@ impl Snapshot {
         let mut unconfirmed = Vec::new();
         each(&POLICIES, route, |stub| {
             self.is_enterprise |= stub.get("Namespace").is_some();
+            self.versions.note(&POLICIES, &stub);
             let policy = Policy::from_api(&stub)?;
             match need(&policy.name) {
                 RulesNeed::None => self.policies.push(policy),
@@ -80,6 +113,7 @@ impl Snapshot {
         })?;
         self.policies.extend(read_whole(&POLICIES, route, &unconfirmed)?);
         each(&ROLES, route, |role| {
+            self.versions.note(&ROLES, &role);
             self.roles.push(Role::from_api(&role)?);
             Ok(())
         })
@@ -88,6 +122,7 @@ impl Snapshot {
     /// Leaves out links whose id `is_alive` denies.
     pub fn read_tokens(&mut self, route: Route, is_alive: impl Fn(&str) -> bool) -> Result<()> {
         each(&TOKENS, route, |mut stub| {
+            self.versions.note(&TOKENS, &stub);
             for key in ["Policies", "Roles"] {
                 if let Some(Json::Array(links)) = stub.get_mut(key) {
                     links.retain(|link| is_alive(text_of(link, "ID")));
@@ -107,15 +142,17 @@ impl Snapshot {
     }
 
     pub fn read_logins(&mut self, route: Route) -> Result<()> {
-        let names: Vec<_> =
-            AUTH_METHODS.list(route)?.iter().map(|it| AUTH_METHODS.id_of(it).to_owned()).collect();
+        let mut names = Vec::new();
+        for stub in AUTH_METHODS.list(route)? {
+            self.versions.note(&AUTH_METHODS, &stub);
+            names.push(AUTH_METHODS.id_of(&stub).to_owned());
+        }
         self.auth_methods = read_whole(&AUTH_METHODS, route, &names)?;
-        self.binding_rules = BINDING_RULES
-            .list(route)?
-            .iter()
-            .map(BindingRule::from_api)
-            .collect::<Result<_, _>>()?;
-        Ok(())
+        each(&BINDING_RULES, route, |rule| {
+            self.versions.note(&BINDING_RULES, &rule);
+            self.binding_rules.push(BindingRule::from_api(&rule)?);
+            Ok(())
+        })
     }
 
     /// Finds the owners of these secrets. Lists show secrets only since 1.10, and only to writers.

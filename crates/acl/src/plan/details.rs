@@ -14,7 +14,7 @@ const NOT_COMPARED: [&str; 6] =
     ["id", "namespace", "partition", "config", "config_json", "auth_method"];
 
 /// One value that goes, comes or changes, as text that is fit to print.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Detail {
     pub field: String,
     pub before: Option<String>,

@@ -9,6 +9,7 @@ mod prune;
 mod tokens;
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use anyhow::{Result, ensure};
 use details::Detail;
@@ -108,6 +109,11 @@ impl Step {
             action: Action::Delete,
             ..Self::write(Stage::Deletions, kind, name, Some(id), Vec::new(), Json::Null)
         }
+    }
+
+    /// All that a plan shows of it.
+    pub fn as_shown(&self) -> impl Eq + Hash {
+        (self.action, self.kind.noun, &self.name, &self.datacenter, &self.id, &self.details)
     }
 
     fn within(self, datacenter: &str) -> Self {

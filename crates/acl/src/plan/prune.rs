@@ -20,7 +20,7 @@ impl<'a> Planner<'a> {
                 .then_some("the files or a token that stays link to it")
         };
         let primary = &self.live.primary;
-        for policy in primary.policies.iter().filter(|it| !names::is_builtin_policy(&it.id)) {
+        for policy in primary.policies.iter().filter(|it| !primary.is_builtin(it)) {
             let reason = in_use([Link::Policy(&policy.name), Link::Policy(&policy.id)]);
             self.sweep(&primary.name, Step::delete(&POLICIES, &policy.name, &policy.id), reason);
         }

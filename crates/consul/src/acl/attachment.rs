@@ -76,7 +76,9 @@ impl Links {
             set_member(object, key, all);
             Ok(())
         })?;
-        written.map(drop).with_context(|| format!("there is no {} {parent}", kind.noun))
+        let written = written.with_context(|| format!("there is no {} {parent}", kind.noun))?;
+        ensure!(self.has(&written, name), "Consul took the write, but has not attached {name:?}");
+        Ok(())
     }
 
     fn detach(&self, route: Route, parent: &str, name: &str) -> Result<()> {
@@ -86,8 +88,10 @@ impl Links {
                 all.retain(|link| !links::points_to(link, name));
             }
             Ok(())
-        });
-        written.map(drop)
+        })?;
+        let is_left = written.is_some_and(|it| self.has(&it, name));
+        ensure!(!is_left, "Consul took the write, but {name:?} is still attached");
+        Ok(())
     }
 
     fn exists(&self, route: Route, parent: &str, name: &str) -> Result<bool> {

@@ -4,7 +4,8 @@ use anyhow::Result;
 use palisade_model::{Check, Json, Model, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
-use super::{AUTH_METHODS, Route, names, set_member};
+use super::guard::Stored;
+use super::{AUTH_METHODS, Collection, Route, names, set_member};
 use crate::unconfirmed;
 use crate::{Consul, Scope};
 
@@ -150,6 +151,20 @@ impl AuthMethod {
     }
 }
 
+impl Stored for AuthMethod {
+    fn collection(&self) -> &'static Collection {
+        &AUTH_METHODS
+    }
+
+    fn key(&self) -> &str {
+        &self.name
+    }
+
+    fn as_held(&self, answer: &Json) -> Result<Self> {
+        self.settle(answer)
+    }
+}
+
 impl Resource for AuthMethod {
     type Client = Consul;
     const NAME: &str = "consul_acl_auth_method";
@@ -169,13 +184,13 @@ impl Resource for AuthMethod {
         answer.map(|answer| self.settle(&answer)).transpose()
     }
 
-    fn update(mut self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+    fn update(mut self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         let body = self.body();
-        self.settle(&AUTH_METHODS.update(Route::new(cx.client, &self.scope), &self.name, &body)?)
+        self.settle(&prior.update_to(&self, &body, Route::new(cx.client, &self.scope))?)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        AUTH_METHODS.delete(Route::new(cx.client, &self.scope), &self.name)
+        self.remove(Route::new(cx.client, &self.scope))
     }
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {

@@ -2,7 +2,8 @@ use anyhow::Result;
 use palisade_model::{Json, Model, format};
 use palisade_plugin::{Context, List, Resource};
 
-use super::{BINDING_RULES, Route, Variables};
+use super::guard::Stored;
+use super::{BINDING_RULES, Collection, Route, Variables};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope};
 
@@ -35,6 +36,20 @@ pub struct BindingRule {
     pub scope: Scope,
 }
 
+impl Stored for BindingRule {
+    fn collection(&self) -> &'static Collection {
+        &BINDING_RULES
+    }
+
+    fn key(&self) -> &str {
+        &self.id
+    }
+
+    fn as_held(&self, answer: &Json) -> Result<Self> {
+        Ok(self.updated_from(answer)?)
+    }
+}
+
 impl Resource for BindingRule {
     type Client = Consul;
     const NAME: &str = "consul_acl_binding_rule";
@@ -57,16 +72,12 @@ impl Resource for BindingRule {
         Ok(answer.map(|answer| self.updated_from(&answer)).transpose()?)
     }
 
-    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        Ok(self.updated_from(&BINDING_RULES.update(
-            Route::new(cx.client, &self.scope),
-            &self.id,
-            &self.to_api(),
-        )?)?)
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.as_held(&prior.update_to(&self, &self.to_api(), Route::new(cx.client, &self.scope))?)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        BINDING_RULES.delete(Route::new(cx.client, &self.scope), &self.id)
+        self.remove(Route::new(cx.client, &self.scope))
     }
 
     fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {

@@ -116,7 +116,7 @@ impl Collection {
     pub(super) fn list_whole<T: Model>(&self, consul: &Consul) -> Result<Vec<T>> {
         let stubs = self.list(consul.into())?;
         let ids =
-            stubs.iter().map(|stub| self.id_of(stub)).filter(|id| !names::is_builtin_policy(id));
+            stubs.iter().filter(|stub| !names::is_reserved(stub)).map(|stub| self.id_of(stub));
         let answers = ids.filter_map(|id| self.read_copy(consul.into(), id).transpose());
         answers.map(|answer| Ok(T::from_api(&answer?)?)).collect()
     }

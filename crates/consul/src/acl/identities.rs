@@ -42,7 +42,7 @@ pub struct NodeIdentity {
     pub datacenter: String,
 }
 
-#[derive(Clone, Debug, Default, Model, PartialEq)]
+#[derive(Clone, Debug, Default, Eq, Model, Ord, PartialEq, PartialOrd)]
 #[model(pascal_case)]
 pub struct TemplatedPolicy {
     /// The template, such as `builtin/service`.
@@ -55,7 +55,7 @@ pub struct TemplatedPolicy {
     pub datacenters: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, Default, Model, PartialEq)]
+#[derive(Clone, Debug, Default, Eq, Model, Ord, PartialEq, PartialOrd)]
 #[model(pascal_case)]
 pub struct Variables {
     /// The name of the service, node or gateway.
@@ -72,10 +72,13 @@ impl Identities {
         if stored.node_identities == merged.node_identities {
             self.node_identities.clone_from(&written.node_identities);
         }
+        if stored.templated_policies == merged.templated_policies {
+            self.templated_policies.clone_from(&written.templated_policies);
+        }
         self
     }
 
-    /// As Consul stores them: each service and node once.
+    /// As Consul stores them: each service, node and template once.
     pub fn merged(mut self) -> Self {
         let mut services: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for ServiceIdentity { service_name, datacenters } in self.service_identities {
@@ -90,6 +93,11 @@ impl Identities {
         self.service_identities = services.into_iter().map(service).collect();
         self.node_identities.sort();
         self.node_identities.dedup();
+        for policy in &mut self.templated_policies {
+            policy.template_variables.take_if(|it| it.name.is_empty());
+        }
+        self.templated_policies.sort();
+        self.templated_policies.dedup();
         self
     }
 }

@@ -3,12 +3,16 @@
 //! Consul has no check-and-set for ACLs and replaces a whole object on each write. So every change
 //! of a token or role reads it afresh under that object's lock, and touches only its own links.
 
+use std::collections::{BTreeSet, HashSet};
+
 use anyhow::{Context, Result};
-use palisade_model::{Codec, Json, Model};
-use palisade_plugin::Private;
+use palisade_model::{Codec, Field, Json};
+use palisade_plugin::{Private, changed_since_plan};
+use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Collection, Route, names, set_member, text_of};
+use super::guard::Stored;
+use super::{Collection, POLICIES, ROLES, Route, exclusively, names, set_member, text_of};
 
 const KEYS: [&str; 2] = ["Policies", "Roles"];
 
@@ -57,6 +61,10 @@ pub fn are_those_of(found: &Json, body: &Json) -> bool {
     })
 }
 
+/// The links that this process has added or removed, each as its parent's id and its target's.
+#[derive(Default)]
+struct Touched(Mutex<HashSet<(String, String)>>);
+
 /// Lets `change` edit the object as it is now, and writes it back if it differs. `None` if it is gone.
 pub fn edit(
     kind: &Collection,
@@ -64,46 +72,45 @@ pub fn edit(
     id: &str,
     change: impl FnOnce(&mut Json) -> Result<()>,
 ) -> Result<Option<Json>> {
-    route.consul.locks.with(&format!("acl/{}/{}", kind.noun, id.to_lowercase()), || {
+    exclusively(route, &format!("the {} {id}", kind.noun), |lease| {
         let Some(current) = kind.read(route, id)? else { return Ok(None) };
         let mut edited = current.clone();
         change(&mut edited)?;
         if edited == current {
-            Ok(Some(current))
-        } else {
-            kind.update(route, id, &edited).map(Some)
+            return Ok(Some(current));
         }
+        lease.ensure_held()?;
+        let written = kind.update(route, id, &edited)?;
+        let touched = route.consul.shared::<Touched>();
+        for key in KEYS {
+            let targets = differing_ids(of(&current, key), of(&written, key));
+            touched.0.lock().extend(targets.into_iter().map(|it| (id.to_lowercase(), it)));
+        }
+        Ok(Some(written))
     })
 }
 
-/// Writes a token or role. Only the links that differ from `prior` are touched, since attachments may
-/// be adding and removing others at this moment.
-pub fn update<T: Model>(
-    kind: &Collection,
+/// Writes a token or role. Only the links that differ from `prior` are touched, since attachments in
+/// this run may be adding and removing others.
+pub(super) fn update<T: Stored>(
     route: Route,
-    id: &str,
     prior: &T,
     planned: &T,
     seen: &Private,
 ) -> Result<Json> {
     let (before, after) = (prior.to_api(), planned.to_api());
-    let written = edit(kind, route, id, |object| {
+    let written = edit(prior.collection(), route, prior.key(), |object| {
+        prior.ensure_as_planned(object, Some(planned))?;
         let mut body = planned.written_over(object.clone());
         for key in KEYS {
-            let (before, after) = (of(&before, key), of(&after, key));
-            // By id where that is known, since the same apply may have renamed the target.
-            let id_or_name = |link| {
-                let written = [text_of(link, "ID"), text_of(link, "Name")].concat();
-                let known =
-                    seen.get(key).map_or(&[][..], items).iter().find(|it| points_to(it, &written));
-                known.map_or(written.clone(), |known| text_of(known, "ID").to_owned())
+            let list = List {
+                before: of(&before, key),
+                after: of(&after, key),
+                seen: seen.get(key).map_or(&[], items),
+                live: of(object, key),
             };
-            let removed: Vec<_> =
-                before.iter().filter(|link| !after.contains(link)).map(id_or_name).collect();
-            let is_removed = |link: &Json| removed.iter().any(|old| points_to(link, old));
-            let kept = of(object, key).iter().filter(|link| !is_removed(link));
-            let links: Vec<_> =
-                kept.chain(after.iter().filter(|link| !before.contains(link))).cloned().collect();
+            list.ensure_as_planned(route, prior.key(), key)?;
+            let links = list.merged();
             if !links.is_empty() || body.get(key).is_some() {
                 set_member(&mut body, key, links);
             }
@@ -112,4 +119,81 @@ pub fn update<T: Model>(
         Ok(())
     })?;
     written.context("it no longer exists; plan again")
+}
+
+/// The `planned` links, corrected by those that are `held` wherever the write was to change them.
+/// The others may have been changed by attachments.
+pub fn own_share(
+    held: &[Json],
+    planned: &BTreeSet<String>,
+    prior: &BTreeSet<String>,
+) -> BTreeSet<String> {
+    let is_held = |name: &str| held.iter().any(|link| points_to(link, name));
+    let kept = planned.iter().filter(|name| prior.contains(*name) || is_held(name));
+    let unplanned = held.iter().filter(|link| !planned.iter().any(|name| points_to(link, name)));
+    let not_removed = unplanned.filter_map(|link| prior.iter().find(|name| points_to(link, name)));
+    kept.chain(not_removed).cloned().collect()
+}
+
+pub fn is_link_field(field: &Field) -> bool {
+    field.api_name.is_some_and(|name| KEYS.contains(&name))
+}
+
+/// One of an object's two lists of links, at each stage of an update.
+struct List<'a> {
+    /// As the state and the plan write them, each by an id or a name.
+    before: &'a [Json],
+    after: &'a [Json],
+    /// As Consul gave them to the plan and gives them now, with both.
+    seen: &'a [Json],
+    live: &'a [Json],
+}
+
+impl List<'_> {
+    fn merged(&self) -> Vec<Json> {
+        let removed = self.before.iter().filter(|link| !self.after.contains(link));
+        let removed: Vec<_> = removed.map(|link| self.id_or_name(link)).collect();
+        let kept = self.live.iter().filter(|link| !removed.iter().any(|old| points_to(link, old)));
+        kept.chain(self.after.iter().filter(|link| !self.before.contains(link))).cloned().collect()
+    }
+
+    /// By id where that is known, since the same apply may have renamed the target.
+    fn id_or_name(&self, link: &Json) -> String {
+        let written = [text_of(link, "ID"), text_of(link, "Name")].concat();
+        let known = self.seen.iter().find(|it| points_to(it, &written));
+        known.map_or(written.clone(), |known| text_of(known, "ID").to_owned())
+    }
+
+    /// Fails if another process has added or removed a link, against the plan.
+    fn ensure_as_planned(&self, route: Route, parent: &str, key: &str) -> Result<()> {
+        // An upstream state that was not refreshed does not have the ids.
+        if self.seen.is_empty() && !self.before.is_empty() {
+            return Ok(());
+        }
+        let (touched, targets) =
+            (route.consul.shared::<Touched>(), if key == "Roles" { ROLES } else { POLICIES });
+        for id in differing_ids(self.seen, self.live) {
+            let live = self.live.iter().find(|link| points_to(link, &id));
+            let is_it = |link: &Json| {
+                let named = self.id_or_name(link);
+                named == id || live.is_some_and(|live| points_to(live, &named))
+            };
+            let is_as_planned = self.after.iter().any(is_it) == live.is_some();
+            if is_as_planned || touched.0.lock().contains(&(parent.to_lowercase(), id.clone())) {
+                continue;
+            }
+            // A link goes with its target, which this run may have replaced.
+            if live.is_some() || targets.read(route, &id)?.is_some() {
+                return Err(changed_since_plan(&key.to_lowercase()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The targets that only one of two lists links to.
+fn differing_ids(first: &[Json], second: &[Json]) -> Vec<String> {
+    let ids = |links: &[Json]| links.iter().map(|it| text_of(it, "ID").to_owned()).collect();
+    let (first, second): (BTreeSet<_>, BTreeSet<_>) = (ids(first), ids(second));
+    first.symmetric_difference(&second).cloned().collect()
 }

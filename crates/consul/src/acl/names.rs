@@ -1,12 +1,19 @@
 //! What Consul accepts as a name or an id, and those that it reserves.
 
+use palisade_model::Json;
 use ring::digest::{SHA256, digest};
 use uuid::{Builder, Uuid};
+
+use super::text_of;
 
 pub const GLOBAL_MANAGEMENT: &str = "global-management";
 pub const ANONYMOUS_TOKEN: &str = "00000000-0000-0000-0000-000000000002";
 /// What a token's secret reads as without `acl = "write"`.
 pub const HIDDEN_SECRET: &str = "<hidden>";
+/// How the name of a role starts that is one of our locks.
+pub const LOCK_PREFIX: &str = "palisade-lock-";
+/// The policy that Consul Enterprise gives each namespace, under a random id.
+pub const NAMESPACE_MANAGEMENT: &str = "namespace-management";
 const RESERVED_IDS: &str = "00000000-0000-0000-0000-0000000000";
 
 /// Whether this name or id is that of a policy that Consul brings along.
@@ -14,6 +21,15 @@ pub fn is_builtin_policy(link: &str) -> bool {
     link.eq_ignore_ascii_case(GLOBAL_MANAGEMENT)
         || link == "builtin/global-read-only"
         || link.starts_with(RESERVED_IDS)
+}
+
+/// Whether this listed object is Consul's own or one of our locks, and so nobody's to manage.
+pub fn is_reserved(object: &Json) -> bool {
+    let name = text_of(object, "Name");
+    let is_enterprise = !text_of(object, "Namespace").is_empty();
+    is_builtin_policy(text_of(object, "ID"))
+        || name.starts_with(LOCK_PREFIX)
+        || (is_enterprise && name == NAMESPACE_MANAGEMENT && object.get("Policies").is_none())
 }
 
 pub fn is_uuid(text: &str) -> bool {

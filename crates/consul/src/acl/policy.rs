@@ -7,7 +7,8 @@ use palisade_model::{Check, Json, Model};
 use palisade_plugin::{Context, List, Resource};
 use palisade_rules::Severity;
 
-use super::{POLICIES, Route, names, text_of};
+use super::guard::Stored;
+use super::{Collection, POLICIES, Route, names, text_of};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope};
 
@@ -67,6 +68,20 @@ impl Policy {
     }
 }
 
+impl Stored for Policy {
+    fn collection(&self) -> &'static Collection {
+        &POLICIES
+    }
+
+    fn key(&self) -> &str {
+        &self.id
+    }
+
+    fn as_held(&self, answer: &Json) -> Result<Self> {
+        Ok(self.updated_from(answer)?)
+    }
+}
+
 impl Resource for Policy {
     type Client = Consul;
     const NAME: &str = "consul_acl_policy";
@@ -89,14 +104,13 @@ impl Resource for Policy {
         POLICIES.read(route, &self.id)?.map(|answer| self.settle(&answer, cx)).transpose()
     }
 
-    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer =
-            POLICIES.update(Route::new(cx.client, &self.scope), &self.id, &self.to_api())?;
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let answer = prior.update_to(&self, &self.to_api(), Route::new(cx.client, &self.scope))?;
         self.settle(&answer, cx)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        POLICIES.delete(Route::new(cx.client, &self.scope), &self.id)
+        self.remove(Route::new(cx.client, &self.scope))
     }
 
     fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {

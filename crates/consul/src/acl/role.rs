@@ -4,7 +4,8 @@ use anyhow::Result;
 use palisade_model::{Field, Json, Model, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
-use super::{Identities, ROLES, Route, links, names, text_of};
+use super::guard::Stored;
+use super::{Collection, Identities, ROLES, Route, links, names, text_of};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope};
 
@@ -72,12 +73,31 @@ impl Role {
     }
 }
 
+impl Stored for Role {
+    fn collection(&self) -> &'static Collection {
+        &ROLES
+    }
+
+    fn key(&self) -> &str {
+        &self.id
+    }
+
+    fn as_held(&self, answer: &Json) -> Result<Self> {
+        self.respelled(answer)
+    }
+}
+
 impl Resource for Role {
     type Client = Consul;
     const NAME: &str = "consul_acl_role";
     const IMPORT_ID: &str = "The name or the id";
     const LIST: Option<List<Self>> = Some(|consul| {
-        ROLES.list(consul.into())?.iter().map(|it| Self::default().respelled(it)).collect()
+        let roles = ROLES.list(consul.into())?;
+        roles
+            .iter()
+            .filter(|it| !names::is_reserved(it))
+            .map(|it| Self::default().respelled(it))
+            .collect()
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
@@ -91,19 +111,15 @@ impl Resource for Role {
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        let answer = links::update(
-            &ROLES,
-            Route::new(cx.client, &self.scope),
-            &self.id,
-            &prior,
-            &self,
-            cx.private(),
-        )?;
-        Ok(Self { policies: self.policies.clone(), ..self.settle(&answer, cx)? })
+        let route = Route::new(cx.client, &self.scope);
+        let answer = links::update(route, &prior, &self, cx.private())?;
+        let policies =
+            links::own_share(links::of(&answer, "Policies"), &self.policies, &prior.policies);
+        Ok(Self { policies, ..self.settle(&answer, cx)? })
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        ROLES.delete(Route::new(cx.client, &self.scope), &self.id)
+        self.remove(Route::new(cx.client, &self.scope))
     }
 
     fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use palisade_model::{Attribute, Json, Model, Schema, format};
 use palisade_plugin::{Context, DataSource, Ephemeral};
 
+use super::guard::Stored;
 use super::{Route, TOKENS, Token, names, pgp, set_member, text_of, write};
 use crate::{Consul, Scope};
 

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use palisade_model::{Json, Model, Problem, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
+use super::guard::Stored;
 use super::{Collection, Identities, Route, TOKENS, collection, links, names, text_of};
 use crate::{Consul, Scope};
 
@@ -59,10 +60,6 @@ impl Token {
         links::remember(answer, cx.private());
         self.respelled(answer)
     }
-
-    pub(super) fn collection(&self) -> &'static Collection {
-        if self.local { &collection::LOCAL_TOKENS } else { &TOKENS }
-    }
 }
 
 /// The tokens that someone made on purpose: not the anonymous one, and none from a login.
@@ -72,6 +69,20 @@ fn declared_tokens(route: Route) -> Result<Vec<Json>> {
         text_of(it, "AuthMethod").is_empty() && text_of(it, "AccessorID") != names::ANONYMOUS_TOKEN
     });
     Ok(tokens)
+}
+
+impl Stored for Token {
+    fn collection(&self) -> &'static Collection {
+        if self.local { &collection::LOCAL_TOKENS } else { &TOKENS }
+    }
+
+    fn key(&self) -> &str {
+        &self.id
+    }
+
+    fn as_held(&self, answer: &Json) -> Result<Self> {
+        self.respelled(answer)
+    }
 }
 
 impl Resource for Token {
@@ -105,24 +116,25 @@ impl Resource for Token {
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         let route = Route::new(cx.client, &self.scope);
         let without_secret = Self { secret_id_wo: String::new(), ..self.clone() };
-        let answer = links::update(
-            self.collection(),
-            route,
-            &self.id,
-            &prior,
-            &without_secret,
-            cx.private(),
-        )?;
+        let answer = links::update(route, &prior, &without_secret, cx.private())?;
         if !self.secret_id_wo.is_empty() && text_of(&answer, "SecretID") != self.secret_id_wo {
             let message = "the token has another secret, and Consul cannot change one. Raise `secret_id_wo_version` to replace the token.";
             bail!(Problem::error("secret_id_wo", message));
         }
         let written = self.settle(&answer, cx)?;
-        Ok(Self { policies: self.policies, roles: self.roles, ..written })
+        Ok(Self {
+            policies: links::own_share(
+                links::of(&answer, "Policies"),
+                &self.policies,
+                &prior.policies,
+            ),
+            roles: links::own_share(links::of(&answer, "Roles"), &self.roles, &prior.roles),
+            ..written
+        })
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        self.collection().delete(Route::new(cx.client, &self.scope), &self.id)
+        self.remove(Route::new(cx.client, &self.scope))
     }
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {

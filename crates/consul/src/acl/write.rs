@@ -1,7 +1,5 @@
 //! Writing ACL objects, so that a lost answer leaves neither an orphan nor a duplicate.
 
-use std::collections::HashSet;
-
 use anyhow::{Error, Result, bail};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model};
@@ -12,7 +10,7 @@ use uuid::Uuid;
 use super::collection::{Home, is_local};
 use super::{
     AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, Route, TOKENS, is_secret_setting,
-    links, names, set_member, text_of,
+    names, set_member, text_of,
 };
 use crate::unconfirmed::{self, Since};
 use crate::{Consul, Refusal, Says};
@@ -48,12 +46,12 @@ impl Collection {
             let home = self.home_datacenter(route)?;
             Vec::from_iter(self.find_copy(route.in_datacenter(&home), text_of(body, "Name"))?)
         };
-        let ours = candidates.into_iter().filter(|it| since.precedes(it) && is_result_of(it, body));
+        let ours = candidates.into_iter().filter(|it| since.precedes(it) && self.holds(it, body));
         Ok(ours.min_by_key(|it| it.get("CreateIndex").and_then(Json::as_u64)))
     }
 
     fn create_noting(&self, route: Route, mut body: Json, since: &mut Since) -> Result<Json> {
-        match *self {
+        let created = match *self {
             POLICIES | ROLES => {
                 let home = self.home_datacenter(route)?;
                 *since =
@@ -80,10 +78,12 @@ impl Collection {
                 let accessor = accessor_for(self.id_of(&body), text_of(&body, "SecretID"));
                 set_member(&mut body, "AccessorID", accessor.as_str());
                 self.create_once(route, &body, |body| {
-                    Ok(self.read(route, &accessor)?.filter(|found| is_result_of(found, body)))
+                    Ok(self.read(route, &accessor)?.filter(|found| self.holds(found, body)))
                 })
             }
-        }
+        };
+        created
+            .map_err(|error| if error.says(Refusal::NameTaken) { self.taken(&body) } else { error })
     }
 
     fn rules_beside<'a>(&self, route: Route<'a>, rule: &Json) -> Request<'a> {
@@ -98,15 +98,20 @@ impl Collection {
     /// Succeeds when the object is already gone.
     pub fn delete(&self, route: Route, id: &str) -> Result<()> {
         self.forget(route, id)?;
-        if self.path == TOKENS.path && self.home == Home::Local {
-            route.ensure_own_agent()?;
-        }
+        self.ensure_writable(route)?;
         let delete = route.request(Method::DELETE, self.path).segment(id);
         match delete.proven_by(Proof::True).send() {
             // From 1.15 on, Consul says 404 to a caller whose own token is gone, too.
             Err(error) if error.is_not_found() && self.read(route, id)?.is_none() => Ok(()),
             outcome => Ok(outcome.map(drop)?),
         }
+    }
+
+    pub(super) fn ensure_writable(&self, route: Route) -> Result<()> {
+        if self.path == TOKENS.path && self.home == Home::Local {
+            route.ensure_own_agent()?;
+        }
+        Ok(())
     }
 
     fn forget(&self, route: Route, id: &str) -> Result<()> {
@@ -116,7 +121,7 @@ impl Collection {
         Ok(())
     }
 
-    fn create_once(
+    pub(super) fn create_once(
         &self,
         route: Route,
         body: &Json,
@@ -127,7 +132,6 @@ impl Collection {
             route.consul.http.create_once(|| request.fetch(), || find(body))
         };
         with_links_resolved(route, body, create)
-            .map_err(|error| if error.says(Refusal::NameTaken) { self.taken(body) } else { error })
     }
 
     pub(super) fn taken(&self, body: &Json) -> Error {
@@ -161,25 +165,6 @@ pub(super) fn accessor_for(chosen: &str, secret: &str) -> String {
         ("", secret) => names::derived_id(secret).to_string(),
         (chosen, _) => chosen.to_owned(),
     }
-}
-
-/// Whether `found` has the content that `body` would have given it.
-fn is_result_of(found: &Json, body: &Json) -> bool {
-    let keys = ["Description", "Rules", "Selector", "BindType", "BindName"];
-    let identities = [
-        ("ServiceIdentities", "ServiceName"),
-        ("NodeIdentities", "NodeName"),
-        ("TemplatedPolicies", "TemplateName"),
-    ];
-    let named = |object, (list, key)| -> HashSet<_> {
-        links::of(object, list).iter().map(|it| text_of(it, key)).collect()
-    };
-    let datacenters = |object| -> HashSet<_> { links::of(object, "Datacenters").iter().collect() };
-    keys.iter().all(|key| text_of(found, key) == text_of(body, key))
-        && datacenters(found) == datacenters(body)
-        && links::are_those_of(found, body)
-        && identities.into_iter().all(|keys| named(found, keys) == named(body, keys))
-        && ["", text_of(found, "SecretID")].contains(&text_of(body, "SecretID"))
 }
 
 fn refusal(error: &Error) -> &str {

@@ -7,6 +7,7 @@ use palisade_model::{Codec, Json, Model, format};
 use serde_json::json;
 
 use super::registry::text;
+use crate::secrecy;
 
 const DEFAULT_METHOD: &str = "GET";
 
@@ -36,19 +37,19 @@ pub struct HealthCheck {
     /// Free text for people.
     notes: String,
     /// Its status. Leave it out where a monitor such as consul-esm sets it; it starts as critical.
-    #[field(optional, computed, one_of = &["passing", "warning", "critical"])]
+    #[field(optional, computed, observed, one_of = &["passing", "warning", "critical"])]
     status: String,
     /// The `host:port` to connect to.
     #[field(api = "Definition.TCP", conflicts = &["http"])]
     tcp: String,
     /// The URL to request.
-    #[field(api = "Definition.HTTP")]
+    #[field(api = "Definition.HTTP", may_hold_secret = secrecy::in_settings)]
     http: String,
     /// The method of that request.
     #[field(api = "Definition.Method", default = DEFAULT_METHOD)]
     method: String,
     /// A header of that request.
-    #[field(set, api = "Definition.Header", codec = HEADERS)]
+    #[field(set, api = "Definition.Header", codec = HEADERS, may_hold_secret = secrecy::in_headers)]
     header: Vec<Header>,
     /// Accept any certificate.
     #[field(api = "Definition.TLSSkipVerify")]
@@ -80,6 +81,7 @@ impl HealthCheck {
         if check.method.is_empty() {
             check.method = DEFAULT_METHOD.into();
         }
+        check.spell_out_zero_durations();
         Ok(check)
     }
 
@@ -87,6 +89,7 @@ impl HealthCheck {
     pub fn registration(&self, service_id: &str, live: &[Json]) -> Json {
         let live = live.iter().find(|check| text(check, "CheckID") == self.check_id);
         let mut check = self.clone();
+        check.spell_out_zero_durations();
         if let Some(live) = live.filter(|_| check.status.is_empty()) {
             check.status = text(live, "Status").into();
         }
@@ -99,6 +102,17 @@ impl HealthCheck {
             );
         }
         check.written_over(kept)
+    }
+
+    /// Consul leaves a duration of zero out of its answers, but refuses an empty one.
+    fn spell_out_zero_durations(&mut self) {
+        for span in
+            [&mut self.interval, &mut self.timeout, &mut self.deregister_critical_service_after]
+        {
+            if span.is_empty() {
+                *span = "0s".into();
+            }
+        }
     }
 
     pub fn repeated_header(&self) -> Option<&str> {

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use palisade_model::{Check, Model};
+use palisade_model::{Check, Json, Model};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::store::{self, Contents, Entry, Store};
@@ -86,7 +86,7 @@ impl Resource for KeyPrefix {
             palisade_plugin::already_exists(&what, Self::NAME, &self.import_id())
         );
         store.write(&store::changes(&Contents::new(), &self.wanted(), []), || {
-            cx.checkpoint(&self)
+            cx.checkpoint_unconfirmed(&self, Json::Null)
         })?;
         self.refreshed(cx.client)
     }
@@ -124,6 +124,19 @@ impl Resource for KeyPrefix {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.store(cx.client).delete_tree(&self.path_prefix)
+    }
+
+    /// The create may have got halfway. A prefix with any other key or value is someone else's.
+    fn recover(self, _clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let sent: Contents = self.plain_entries().collect();
+        let is_ours =
+            |found: &Self| found.plain_entries().all(|(key, it)| sent.get(&key) == Some(&it));
+        Ok(self.read(cx)?.filter(is_ours))
+    }
+
+    fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.store(cx.client)
+            .write(&store::changes(&Contents::new(), &Contents::new(), &self.keys()), || ())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use palisade_model::{Check, Model};
+use palisade_model::{Check, Json, Model};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use super::lookup::{readable, value_or};
@@ -83,8 +83,9 @@ impl Resource for Keys {
         self.id = ID.into();
         self.write_only_paths = write_only::paths(&self.values_wo);
         let wanted = self.wanted();
-        self.store(cx.client)
-            .write(&store::changes(&Contents::new(), &wanted, []), || cx.checkpoint(&self))?;
+        self.store(cx.client).write(&store::changes(&Contents::new(), &wanted, []), || {
+            cx.checkpoint_unconfirmed(&self, Json::Null)
+        })?;
         self.refreshed(cx.client)
     }
 
@@ -116,6 +117,15 @@ impl Resource for Keys {
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         let none = Contents::new();
         self.store(cx.client).write(&store::changes(&none, &none, &self.owned()), || ())
+    }
+
+    /// A key with another value was not written here, and so is not this resource's to delete.
+    fn recover(self, _clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
+        let sent: Contents = self.plain_entries().collect();
+        let Some(mut found) = self.read(cx)? else { return Ok(None) };
+        let held: Contents = found.plain_entries().collect();
+        found.key.retain(|key| held.get(&key.path) == sent.get(&key.path));
+        Ok(Some(found))
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

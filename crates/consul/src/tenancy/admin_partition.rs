@@ -44,7 +44,7 @@ impl Resource for AdminPartition {
     }
 
     fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        Ok(Self::from_api(&self.tenant(cx.client).update(|live| self.written_over(live))?)?)
+        Ok(Self::from_api(&self.tenant(cx.client).update(|live| Ok(self.written_over(live)))?)?)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {

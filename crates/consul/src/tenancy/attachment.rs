@@ -128,11 +128,15 @@ impl Link<'_> {
 
     fn remove(&self) -> Result<()> {
         let without = |links: &mut Vec<Json>| links.retain(|link| name_of(link) != self.name);
-        self.namespace
-            .edit(|namespace| {
-                Ok(self.is_in(&namespace).then(|| self.with_links(namespace, without)))
-            })
-            .map(drop)
+        let written = self.namespace.edit(|namespace| {
+            Ok(self.is_in(&namespace).then(|| self.with_links(namespace, without)))
+        })?;
+        ensure!(
+            !written.is_some_and(|it| self.is_in(&it)),
+            "Consul did not detach {:?}",
+            self.name
+        );
+        Ok(())
     }
 
     fn is_in(&self, namespace: &Json) -> bool {

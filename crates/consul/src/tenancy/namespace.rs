@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use palisade_model::Model;
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Resource, ensure_as_planned};
 
 use super::tenant::Tenant;
 use crate::{Consul, tenancy_name};
@@ -11,7 +11,7 @@ use crate::{Consul, tenancy_name};
 ///
 /// Where attachments add defaults to it, put `policy_defaults` and `role_defaults` in
 /// `ignore_changes`: the namespace cannot tell an attachment from drift.
-#[derive(Default, Model)]
+#[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 #[access(unknown, inert(description, meta))]
 pub struct Namespace {
@@ -67,8 +67,26 @@ impl Resource for Namespace {
         Ok(self.tenant(cx.client).find()?.map(|answer| self.updated_from(&answer)).transpose()?)
     }
 
-    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        Ok(self.updated_from(&self.tenant(cx.client).update(|live| self.written_over(live))?)?)
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        // Defaults that the plan does not change are left to attachments.
+        let keeps_policies = self.policy_defaults == prior.policy_defaults;
+        let keeps_roles = self.role_defaults == prior.role_defaults;
+        let with_defaults_of = |mut own: Self, other: &Self| {
+            if keeps_policies {
+                own.policy_defaults.clone_from(&other.policy_defaults);
+            }
+            if keeps_roles {
+                own.role_defaults.clone_from(&other.role_defaults);
+            }
+            own
+        };
+        let answer = self.tenant(cx.client).update(|answer| {
+            let live = prior.updated_from(&answer)?;
+            let merged = with_defaults_of(self.clone(), &live);
+            ensure_as_planned(&prior, &live, Some(&merged), |_| false)?;
+            Ok(merged.written_over(answer))
+        })?;
+        Ok(with_defaults_of(self.updated_from(&answer)?, &self))
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {

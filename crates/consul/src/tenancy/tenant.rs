@@ -6,8 +6,9 @@ use palisade_model::Json;
 use palisade_model::equivalence::satisfies;
 use palisade_plugin::{Context, Resource, already_exists};
 
+use crate::acl::{Route, exclusively};
 use crate::feature::{ENTERPRISE, delete_and_wait, is_living, list_living, needs};
-use crate::{Consul, unconfirmed};
+use crate::{Consul, Scope, unconfirmed};
 
 const NAMED: Proof = Proof::Member("Name");
 
@@ -43,22 +44,27 @@ impl Tenant<'_> {
         unconfirmed::record(created, resource, cx)
     }
 
-    /// Writes what `edit` makes of it, unless that is `None`. Consul has no check-and-set here, so
-    /// edits in this process take turns.
+    /// Writes what `edit` makes of it, unless that is `None`.
     pub fn edit(&self, edit: impl FnOnce(Json) -> Result<Option<Json>>) -> Result<Option<Json>> {
-        self.consul.locks.with(&format!("{}/{}", self.kind, self.name), || {
+        if self.find()?.is_none() {
+            return Ok(None);
+        }
+        // The lock is within it, where every process looks whatever its own namespace.
+        let scope = match self.kind {
+            "namespace" => Scope { namespace: self.name.into(), partition: self.partition.into() },
+            _ => Scope { namespace: "default".into(), partition: self.name.into() },
+        };
+        let subject = format!("the {} {}", self.kind, self.name);
+        exclusively(Route::new(self.consul, &scope), &subject, |lease| {
             let Some(live) = self.find()? else { return Ok(None) };
-            match edit(live.clone())? {
-                Some(edited) => {
-                    Ok(Some(self.named(Method::PUT).json(&edited).proven_by(NAMED).fetch()?))
-                }
-                None => Ok(Some(live)),
-            }
+            let Some(edited) = edit(live.clone())? else { return Ok(Some(live)) };
+            lease.ensure_held()?;
+            Ok(Some(self.named(Method::PUT).json(&edited).proven_by(NAMED).fetch()?))
         })
     }
 
-    pub fn update(&self, edit: impl FnOnce(Json) -> Json) -> Result<Json> {
-        self.edit(|live| Ok(Some(edit(live))))?.context("it no longer exists; plan again")
+    pub fn update(&self, edit: impl FnOnce(Json) -> Result<Json>) -> Result<Json> {
+        self.edit(|live| edit(live).map(Some))?.context("it no longer exists; plan again")
     }
 
     pub fn delete(&self) -> Result<()> {

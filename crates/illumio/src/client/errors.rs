@@ -15,6 +15,7 @@ pub(super) const DIALECT: Dialect = Dialect {
             answer.body.is_empty() || answer.json().is_ok_and(|it| !explain(&it).is_empty());
         if is_own { NotFound::PerhapsAbsent } else { NotFound::Foreign }
     },
+    filtered: None,
     signature: Some(Signature {
         header: "x-request-id",
         landmark: "/api/v2/product_version",

@@ -95,8 +95,13 @@ impl Client {
         Ok(if answer.is_array() { Written::At(href.to_owned()) } else { Written::Whole(answer) })
     }
 
-    fn write(&self, method: Method, href: &str) -> Request<'_> {
+    /// From now on, a read shows what the PCE holds at that moment.
+    pub(crate) fn stop_reading_ahead(&self) {
         self.has_written.store(true, Ordering::Relaxed);
+    }
+
+    fn write(&self, method: Method, href: &str) -> Request<'_> {
+        self.stop_reading_ahead();
         let proof = if method == Method::DELETE { Proof::Empty(204) } else { WRITTEN };
         self.request(method, href).proven_by(proof)
     }

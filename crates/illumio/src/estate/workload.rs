@@ -120,7 +120,7 @@ pub struct Interface {
     /// A name for people.
     pub friendly_name: String,
     /// The state of the link.
-    #[field(optional, computed, one_of = &["up", "down", "unknown"])]
+    #[field(optional, computed, observed, one_of = &["up", "down", "unknown"])]
     pub link_state: String,
     /// Whether it is a loopback interface.
     #[field(computed)]

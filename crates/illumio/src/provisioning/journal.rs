@@ -5,10 +5,12 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use palisade_output::{Draft, Readers, log};
+use same_file::Handle;
 
 use super::claims::{Claim, Claims};
 use crate::href;
@@ -32,22 +34,30 @@ struct Detail {
 
 impl Journal {
     pub fn open(path: &Path) -> Result<Option<Self>> {
-        match OpenOptions::new().read(true).write(true).open(path) {
+        match Self::lock(path, OpenOptions::new().read(true).write(true)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            file => Self::lock(path, file).map(Some),
+            journal => journal.map(Some).with_context(|| format!("cannot open {}", path.display())),
         }
     }
 
     pub fn create(path: &Path) -> Result<Self> {
-        Self::lock(path, private().read(true).write(true).open(path))
+        Self::lock(path, private().read(true).write(true))
+            .with_context(|| format!("cannot open {}", path.display()))
     }
 
-    fn lock(path: &Path, file: std::io::Result<File>) -> Result<Self> {
-        let file = file.and_then(|file| file.lock().map(|()| file));
-        Ok(Self {
-            path: path.to_owned(),
-            file: file.with_context(|| format!("cannot open {}", path.display()))?,
-        })
+    fn lock(path: &Path, options: &OpenOptions) -> io::Result<Self> {
+        loop {
+            let file = options.open(path)?;
+            if file.try_lock().is_err() {
+                log::debug(format_args!("waiting: another run has locked {}", path.display()));
+                file.lock()?;
+            }
+            // Whoever held the lock may have removed or replaced the file.
+            let locked = Handle::from_file(file.try_clone()?)?;
+            if Handle::from_path(path).is_ok_and(|current| current == locked) {
+                return Ok(Self { path: path.to_owned(), file });
+            }
+        }
     }
 
     fn details_path(&self) -> PathBuf {
@@ -55,7 +65,7 @@ impl Journal {
     }
 
     pub fn append(&mut self, pce: &str, href: &str, claim: &Claim) -> Result<()> {
-        let length = self.file.seek(std::io::SeekFrom::End(0))?;
+        let length = self.file.seek(SeekFrom::End(0))?;
         let mut last = [b'\n'];
         if length > 0 {
             self.file.seek_relative(-1)?;
@@ -69,12 +79,10 @@ impl Journal {
             Claim::Deleted => DELETED,
             Claim::Unread | Claim::Whole => UNREAD,
         };
-        private()
-            .append(true)
-            .open(self.details_path())?
-            .write_all(format!("{pce},{href},{claim}\n").as_bytes())?;
+        let mut details = private().write(true).open(self.details_path())?;
+        append_whole(&mut details, &format!("{pce},{href},{claim}\n"))?;
         let separator = if last == [b'\n'] { "" } else { "\n" };
-        Ok(self.file.write_all(format!("{separator}{}", line(href::unit(href))).as_bytes())?)
+        Ok(append_whole(&mut self.file, &format!("{separator}{}", line(href::unit(href))))?)
     }
 
     /// The drafts of this PCE. A line that is not known to be another's counts as one.
@@ -106,16 +114,23 @@ impl Journal {
         let (units, mut details) = (self.units()?, self.details()?);
         details.retain(|detail| detail.pce != pce && units.contains(href::unit(&detail.href)));
         let left: BTreeSet<_> = details.iter().map(|detail| href::unit(&detail.href)).collect();
+        // The second file goes first: once the first is another file, it is no longer locked.
         if left.is_empty() {
+            remove_if_present(&self.details_path())?;
             fs::remove_file(&self.path)?;
-            return remove_if_present(&self.details_path()).map(|()| 0);
+            return Ok(0);
         }
-        self.file.set_len(0)?;
-        self.file.rewind()?;
-        self.file.write_all(left.iter().copied().map(line).collect::<String>().as_bytes())?;
         let lines =
             details.iter().map(|Detail { pce, href, claim }| format!("{pce},{href},{claim}\n"));
-        fs::write(self.details_path(), lines.collect::<String>())?;
+        let drafts = [
+            Draft::prepare(&self.details_path(), lines.collect::<String>(), Readers::Usual)?,
+            Draft::prepare(
+                &self.path,
+                left.iter().copied().map(line).collect::<String>(),
+                Readers::Usual,
+            )?,
+        ];
+        drafts.into_iter().try_for_each(Draft::commit)?;
         Ok(left.len())
     }
 
@@ -178,6 +193,12 @@ fn records(mut file: &File, path: &Path) -> Result<Vec<(u64, Vec<String>)>> {
     Ok(records)
 }
 
+/// A full disk leaves no half line, which might name another object.
+fn append_whole(file: &mut File, text: &str) -> io::Result<()> {
+    let length = file.seek(SeekFrom::End(0))?;
+    file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+}
+
 fn line(unit: &str) -> String {
     format!("{},{unit}\n", href::subset_key(unit).unwrap_or_default())
 }
@@ -222,6 +243,24 @@ mod tests {
         ];
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
             assert_eq!(units_in(&bytes).unwrap(), [LIST]);
+        }
+    }
+
+    #[test]
+    fn a_line_that_waits_for_a_provisioning_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("hrefs.csv");
+        // With a line of another PCE the file is replaced, and without one removed.
+        for earlier in ["pce", "other"] {
+            let mut provisioning = Journal::create(&path).unwrap();
+            provisioning.append(earlier, &LIST.replace('7', "6"), &Claim::Deleted).unwrap();
+            std::thread::scope(|scope| {
+                scope.spawn(|| Journal::create(&path)?.append("pce", LIST, &Claim::Deleted));
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                provisioning.settle("pce").unwrap();
+            });
+            let claims = Journal::create(&path).unwrap().claims("pce").unwrap();
+            assert_eq!(claims.units(), [LIST.to_owned()].into());
         }
     }
 

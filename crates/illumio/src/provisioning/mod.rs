@@ -76,15 +76,16 @@ impl Client {
     pub(crate) fn active_under_foreign_edit(
         &self,
         href: &str,
+        draft: Option<&Json>,
         known: &str,
     ) -> Result<Option<Json>> {
-        match self.fetch(href)? {
+        match draft {
             Some(draft) if draft["update_type"] == "delete" => {
-                bail!(crate::resource::marked_for_deletion(href, &draft))
+                bail!(crate::resource::marked_for_deletion(href, draft))
             }
             Some(draft)
                 if draft["update_type"] == "update"
-                    && self.revision_of(href, &draft).to_string() != known =>
+                    && self.revision_of(href, draft).to_string() != known =>
             {
                 self.fetch(&href::active(href))
             }
@@ -106,6 +107,11 @@ impl Client {
         let revision = self.revision_of(href, &content);
         self.claim(href, Claim::Content(revision.content.clone()))?;
         Ok(revision.to_string())
+    }
+
+    /// Whether this run has changed the draft, as deleting a label group changes its parents.
+    pub(crate) fn has_claimed(&self, href: &str) -> bool {
+        self.ledger.claims.lock().mentions(href)
     }
 
     /// Claims a draft that may have been written, though what it now holds could not be read.

@@ -1,7 +1,6 @@
 //! `palisade export`.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,11 +8,13 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use palisade_access::counted;
 use palisade_export::{Estate, Filter, consul, illumio};
+use palisade_http::signals;
+use palisade_output::{Draft, Readers, say, warn};
 use serde_json::json;
 
 use super::terminal::reading;
 
-/// The files are written, but a type could not be read.
+/// The files are written, but a type could not be read in full.
 const INCOMPLETE: u8 = 3;
 
 #[derive(Subcommand)]
@@ -81,7 +82,7 @@ impl Output {
 
     fn write(&self, estate: &Estate) -> Result<ExitCode> {
         let (counts, files) = (estate.counts(), estate.files());
-        if let Some((type_name, cause)) = estate.unread.first().filter(|_| counts.is_empty()) {
+        if let Some((type_name, cause)) = estate.failure() {
             bail!("nothing was exported; cannot read {type_name}: {cause}");
         }
         if let Some(taken) =
@@ -91,35 +92,30 @@ impl Output {
         }
         fs::create_dir_all(&self.out)
             .with_context(|| format!("cannot create {}", self.out.display()))?;
+        let _finish_first = signals::defer();
+        let mut drafts = Vec::new();
         for (name, text) in &files {
-            let path = self.out.join(name);
-            fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+            drafts.push(Draft::prepare(&self.out.join(name), text, Readers::Usual)?);
         }
+        drafts.into_iter().try_for_each(Draft::commit)?;
 
-        let mut out = anstream::stdout();
         if self.json {
             let unread: serde_json::Value = estate.unread.iter().cloned().collect();
             let files: Vec<_> = files.keys().collect();
-            writeln!(
-                out,
-                "{:#}",
-                json!({"resources": counts, "files": files, "unread": unread, "notes": estate.notes})
-            )?;
+            let summary = json!({"resources": counts, "files": files, "unread": unread, "notes": estate.notes});
+            say(format!("{summary:#}"));
         } else {
             for (type_name, count) in &counts {
-                writeln!(out, "{count:6}  {type_name}")?;
+                say(format!("{count:6}  {type_name}"));
             }
-            for note in &estate.notes {
-                writeln!(out, "{note}")?;
-            }
+            estate.notes.iter().for_each(say);
             for (type_name, cause) in &estate.unread {
-                eprintln!("warning: cannot read {type_name}: {cause}");
+                warn(format!("warning: cannot read all of {type_name}: {cause}"));
             }
             let (total, folder) = (counted(counts.values().sum(), "resource"), self.out.display());
-            writeln!(
-                out,
+            say(format!(
                 "Wrote {total} to {folder}. There, run `palisade install`, `terraform init` and `terraform plan`."
-            )?;
+            ));
         }
         Ok(if estate.unread.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(INCOMPLETE) })
     }

@@ -1,7 +1,7 @@
 //! The HCP provider, through real Terraform against the simulator.
 
 use palisade_testkit::hcp::{GOSSIP_KEY, Hcp, PROJECT};
-use palisade_testkit::{Action, Lifecycle, example};
+use palisade_testkit::{Lifecycle, example};
 use serde_json::json;
 
 const CLUSTER: &str = "hcp_consul_cluster.main";
@@ -83,9 +83,10 @@ fn a_cluster_that_does_not_come_up_is_reported_and_replaced() {
         .apply_fails()
         .assert_says("not done after 300ms");
     hcp.cloud().stalls = false;
-    assert_eq!(project.config(&cluster_with("")).plan().action(CLUSTER), Some(Action::Replace));
 
+    // The next run finds that the build has failed, and starts another.
     hcp.cloud().failure = Some("out of capacity".into());
+    project.config(&cluster_with("")).run(&["apply", "-refresh-only", "-auto-approve"]);
     project.apply_fails().assert_says("out of capacity");
     hcp.cloud().failure = None;
 
@@ -93,6 +94,10 @@ fn a_cluster_that_does_not_come_up_is_reported_and_replaced() {
     project.apply_fails().assert_says("not base64 of JSON").assert_never_says(GOSSIP_KEY);
     let kept = project.attributes(CLUSTER)["consul_root_token_secret_id"].clone();
     assert_eq!(kept, hcp.cloud().root_tokens["Payments"]);
+
+    hcp.cloud().client_config = None;
+    project.apply().assert_says("A failed create was finished");
+    project.assert_no_changes();
 }
 
 #[test]

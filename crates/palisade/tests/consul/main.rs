@@ -4,6 +4,7 @@
 
 mod access;
 mod acl;
+mod answers;
 mod budgets;
 #[cfg(unix)]
 mod cases;

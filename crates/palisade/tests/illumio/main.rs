@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a helper fails a test")]
 
 mod access;
+mod answers;
 mod complaints;
 mod data_sources;
 mod every_argument;

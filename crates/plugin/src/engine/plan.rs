@@ -1,8 +1,9 @@
 //! Planning. The order is the same for every resource: its own hook, then prior values wherever
 //! they mean what is configured, then defaults and unknown outputs, then what forces replacement.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use palisade_model::equivalence::{field_satisfies, pair, satisfies};
+use palisade_model::export::LEFT_OUT;
 use palisade_model::{Field, Problem, Schema, Value};
 
 use super::unfinished::{NOT_REFRESHED, Object, Resumption, is_unconfirmed};
@@ -31,6 +32,7 @@ impl Engine {
                 return Ok(Value::Null);
             }
             ensure!(self.client().is_none() || !is_unconfirmed(&prior), NOT_REFRESHED);
+            refuse_left_out(schema, &draft.call.config)?;
             if prior.is_null() {
                 self.offer_resumption(resource, &mut draft.call);
             }
@@ -72,6 +74,18 @@ impl Engine {
             Resumption::offer(objects, schema, &create.config, &mut create.private);
         }
     }
+}
+
+/// While `ignore_changes` keeps the server's value, Terraform shows that here and not the mark.
+fn refuse_left_out(schema: &Schema, config: &Value) -> Result<()> {
+    for field in &schema.fields {
+        if config.get(field.name).has_text(&|text| text.contains(LEFT_OUT)) {
+            let message =
+                format!("`{}` holds {LEFT_OUT:?}. Put the secret in its place.", field.name);
+            bail!(Problem::error(field.name, message));
+        }
+    }
+    Ok(())
 }
 
 fn planned_object(draft: &Draft, origin: Origin) -> Value {

@@ -107,6 +107,12 @@ impl Cloud {
             _ => return Err(not_found()),
         };
         let key = format!("{kind}/{id}");
+        // A build goes on whether or not anyone follows its operation.
+        if self.objects.get(&key).is_some_and(|object| object["state"] == "CREATING")
+            && let Some(operation) = self.operations.iter().rposition(|it| it.object == key)
+        {
+            self.poll(&operation.to_string())?;
+        }
         let object = self.objects.get(&key).ok_or_else(not_found)?;
         match (request.method.as_str(), rest) {
             ("GET", []) => Ok(json!({kind.trim_end_matches('s'): object})),

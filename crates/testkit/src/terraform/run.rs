@@ -126,8 +126,21 @@ impl Running {
     /// Presses Ctrl-C: signals the command's whole process group, providers included.
     #[cfg(unix)]
     pub fn interrupt(&self) {
-        let group = rustix::process::Pid::from_child(&self.child);
-        rustix::process::kill_process_group(group, rustix::process::Signal::INT).unwrap();
+        self.signal("INT");
+    }
+
+    /// Sends `INT`, `TERM`, `HUP` or `KILL` to the command's whole process group.
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let signal = match name {
+            "INT" => Signal::INT,
+            "TERM" => Signal::TERM,
+            "HUP" => Signal::HUP,
+            "KILL" => Signal::KILL,
+            _ => panic!("{name} is no signal that tests send"),
+        };
+        kill_process_group(Pid::from_child(&self.child), signal).unwrap();
     }
 
     /// For a signal from another thread, while this one waits.

@@ -9,7 +9,7 @@ use super::managed::{Live, Managed};
 use super::{EXPORTS, EntryKey, INTENTIONS, Tenancy, presentable, shapes, store};
 use crate::mesh::intentions::LegacyIds;
 use crate::mesh::intentions::whole::UnmanagedSources;
-use crate::{Consul, Scope, plan_scope};
+use crate::{Consul, Refusal, Says, Scope, plan_scope};
 
 /// A config entry of any kind, as JSON.
 ///
@@ -28,7 +28,7 @@ pub struct ConfigEntry {
     #[field(required, replace, identity, length = 1..=usize::MAX)]
     pub name: String,
     /// The entry's other keys, as a JSON object.
-    #[field(format = format::json)]
+    #[field(format = format::json, may_hold_secret = crate::secrecy::in_entry)]
     pub config_json: String,
     #[field(flatten, identity)]
     pub scope: Scope,
@@ -43,6 +43,23 @@ impl ConfigEntry {
         let text = if self.config_json.is_empty() { "{}" } else { &self.config_json };
         format::parse_json(text)
             .map_err(|fault| Problem::error("config_json", format!("`config_json` {fault}")))
+    }
+
+    pub fn all_of_kind(consul: &Consul, kind: &str) -> Result<Vec<Self>> {
+        let entries = match store::list(consul, kind, &Scope::default()) {
+            // The community edition knows some kinds only to refuse them.
+            Err(error) if error.says(Refusal::NeedsEnterprise) => None,
+            entries => entries?,
+        };
+        let mut found = Vec::new();
+        for entry in entries.into_iter().flatten() {
+            let name = entry.get("Name").and_then(Json::as_str).unwrap_or(kind).to_owned();
+            let scope = consul.scope_of(&entry)?;
+            let named = Self { kind: kind.into(), name, scope, ..Self::default() };
+            let entry = presentable(kind, &Tenancy::of_entry(&entry), &entry);
+            found.push(named.with(Live::Different(entry)));
+        }
+        Ok(found)
     }
 
     fn key(&self) -> EntryKey {
@@ -160,18 +177,7 @@ impl Resource for ConfigEntry {
 fn list(consul: &Consul) -> Result<Vec<ConfigEntry>> {
     let mut found = Vec::new();
     for (kind, _) in shapes::KINDS {
-        let entries = match store::list(consul, kind, &Scope::default()) {
-            // The community edition knows some kinds only to refuse them.
-            Err(error) if error.to_string().to_lowercase().contains("enterprise") => None,
-            entries => entries?,
-        };
-        for entry in entries.into_iter().flatten() {
-            let name = entry.get("Name").and_then(Json::as_str).unwrap_or(kind).to_owned();
-            let scope = consul.scope_of(&entry)?;
-            let named = ConfigEntry { kind: (*kind).into(), name, scope, ..ConfigEntry::default() };
-            let entry = presentable(kind, &Tenancy::of_entry(&entry), &entry);
-            found.push(named.with(Live::Different(entry)));
-        }
+        found.extend(ConfigEntry::all_of_kind(consul, kind)?);
     }
     Ok(found)
 }

@@ -49,7 +49,7 @@ pub struct HttpPermission {
     #[field(format = format::any_case)]
     pub methods: Vec<String>,
     /// A condition on a header.
-    #[field(api = "Header")]
+    #[field(api = "Header", may_hold_secret = crate::secrecy::in_headers)]
     pub headers: Vec<HeaderMatch>,
 }
 

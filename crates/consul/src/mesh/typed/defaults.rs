@@ -126,6 +126,7 @@ struct EnvoyExtension {
     required: bool,
     /// The extension's arguments. Give a nested one with `jsonencode`.
     #[field(format = argument_text, codec = ARGUMENTS)]
+    #[field(may_hold_secret = crate::secrecy::in_settings)]
     arguments: BTreeMap<String, String>,
     /// Applies it only on Consul versions that meet this constraint.
     consul_version: String,
@@ -178,6 +179,7 @@ struct Override {
     peer: String,
     /// An Envoy listener to use in place of Consul's.
     #[field(api = "EnvoyListenerJSON")]
+    #[field(may_hold_secret = crate::secrecy::in_settings)]
     envoy_listener_json: String,
     #[field(flatten)]
     settings: Upstream,

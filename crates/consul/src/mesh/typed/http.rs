@@ -32,8 +32,10 @@ pub struct HeaderMatch {
 #[model(pascal_case)]
 pub struct HeaderModifiers {
     /// Headers to add beside any of the same name.
+    #[field(may_hold_secret = crate::secrecy::in_headers)]
     add: BTreeMap<String, String>,
     /// Headers to put in place of any of the same name.
+    #[field(may_hold_secret = crate::secrecy::in_headers)]
     set: BTreeMap<String, String>,
     /// Names of headers to remove.
     remove: Vec<String>,

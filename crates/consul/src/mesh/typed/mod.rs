@@ -43,6 +43,9 @@ pub struct Head {
     /// Settings of the entry that this resource has no argument for, as JSON. They are drift, and
     /// the next apply removes them; use `consul_config_entry` to keep them.
     #[field(computed, local)]
+    #[field(
+        prevents_export = "this type would remove some of its settings; use consul_config_entry"
+    )]
     pub other_json: Option<String>,
 }
 

@@ -61,8 +61,10 @@ struct HttpMatch {
     #[field(format = format::any_case)]
     methods: Vec<String>,
     /// A condition on a header.
+    #[field(may_hold_secret = crate::secrecy::in_headers)]
     header: Vec<HeaderMatch>,
     /// A condition on a query parameter.
+    #[field(may_hold_secret = crate::secrecy::in_headers)]
     query_param: Vec<QueryMatch>,
 }
 

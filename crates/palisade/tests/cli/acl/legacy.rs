@@ -1,4 +1,4 @@
-use palisade_testkit::consul::MANAGEMENT_TOKEN;
+use palisade_testkit::consul::{MANAGEMENT_TOKEN, real_version};
 use palisade_testkit::{Consul, Reply};
 use serde_json::json;
 
@@ -16,27 +16,30 @@ fn list(rules: &str) -> String {
 fn all_rules_hold_as_prefixes_in_both_nestings() {
     let consul = Consul::start();
     let project = consul.project().without_env("CONSUL_HTTP_TOKEN");
+    let secret = if real_version() < (1, 11) { SECRET } else { WEB };
+    let list = |rules: &str| list(rules).replace(SECRET, secret);
     let rules = "[{key: '', policy: deny}, {key: foo, policy: read}, {key: foo/private, policy: deny}, \
                  {keyring: write}, {query_prefix: q, policy: read}]";
-    converge(&project, &list(rules)).assert_never_says(SECRET);
+    converge(&project, &list(rules)).assert_never_says(secret);
     for (key, expected) in
         [("foo", true), ("foobar", true), ("foo/private/x", false), ("bar", false)]
     {
-        assert_eq!(can_read(&consul, SECRET, key), expected, "{key}");
+        assert_eq!(can_read(&consul, secret, key), expected, "{key}");
     }
     converge(&project, &list(&format!("[{rules}]"))).assert_says("No changes");
 
     converge(&project, &list(rules).replace("Foo access", "Renamed"));
-    assert_eq!(token_of(&consul, SECRET).unwrap()["Description"], "Renamed");
+    assert_eq!(token_of(&consul, secret).unwrap()["Description"], "Renamed");
     converge(
         &project,
         &format!("{}\n  state: absent", list(rules).replace("Foo access", "Renamed")),
     );
-    assert_eq!(token_of(&consul, SECRET), None);
+    assert_eq!(token_of(&consul, secret), None);
 }
 
 #[test]
-fn an_existing_legacy_token_is_converted_and_keeps_its_secret() {
+#[ignore = "needs a Consul before 1.11"]
+fn through_the_legacy_api_an_existing_token_is_converted_and_keeps_its_secret() {
     let consul = Consul::start();
     consul.put(
         "/v1/acl/create",
@@ -64,11 +67,11 @@ fn a_later_server_gets_no_write_and_a_clear_error() {
 fn tokens_from_separate_runs_share_no_rights() {
     let consul = Consul::start();
     let project = consul.project();
-    for (secret, key) in [("first_secret", "a"), ("second_secret", "b")] {
+    for (secret, key) in [(WEB, "a"), (OTHER, "b")] {
         converge(
             &project,
             &format!("consul_acl: [{{token: {secret}, rules: [{{key: {key}, policy: read}}]}}]"),
         );
     }
-    assert_eq!(["a", "b"].map(|key| can_read(&consul, "first_secret", key)), [true, false]);
+    assert_eq!(["a", "b"].map(|key| can_read(&consul, WEB, key)), [true, false]);
 }

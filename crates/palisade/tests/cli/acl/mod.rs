@@ -5,6 +5,7 @@ mod apply;
 mod check;
 mod export;
 mod legacy;
+mod others;
 mod recovery;
 mod tokens;
 
@@ -57,6 +58,8 @@ fn listed(consul: &Consul, list: &str, field: &str) -> Vec<String> {
     let items = consul.get(&format!("/v1/acl/{list}"));
     let mut values: Vec<_> =
         items.as_array().unwrap().iter().map(|it| it[field].as_str().unwrap().to_owned()).collect();
+    // Only later servers have this policy.
+    values.retain(|name| name != "builtin/global-read-only");
     values.sort();
     values
 }

@@ -161,3 +161,76 @@ fn an_estate_that_upstream_built_is_adopted_with_references() {
     project.apply();
     project.assert_no_changes();
 }
+
+#[test]
+fn secrets_and_observations_are_left_out_and_named() {
+    const SECRET: &str = "plum-4471-heron";
+    let consul = Consul::current();
+    let definition = json!({"HTTP": "http://192.0.2.1/", "Interval": "30s", "Timeout": "1s", "Header": {"X-Tenant": [SECRET]}});
+    let check = json!({"CheckID": "up", "Name": "up", "ServiceID": "scale", "Status": "passing", "Definition": definition});
+    let service = json!({"Service": "scale", "Port": 7001});
+    consul.put(
+        "/v1/catalog/register",
+        &json!({"Node": "depot", "Address": "192.0.2.1", "Service": service, "Check": check}),
+    );
+    let permissions =
+        json!([{"Action": "allow", "HTTP": {"Header": [{"Name": "X-Tenant", "Exact": SECRET}]}}]);
+    let sources = json!([{"Name": "till", "Permissions": permissions}]);
+    for entry in [
+        json!({"Kind": "proxy-defaults", "Name": "global", "Config": {"protocol": "http"}}),
+        json!({"Kind": "jwt-provider", "Name": "staff", "JSONWebKeySet": {"Local": {"JWKS": "e30="}}}),
+        json!({"Kind": "service-intentions", "Name": "stock", "Sources": sources}),
+        json!({"Kind": "service-intentions", "Name": "ledger", "Sources": sources, "JWT": {"Providers": [{"Name": "staff"}]}}),
+    ] {
+        consul.put("/v1/config", &entry);
+    }
+    let keys: [(&str, &[u8]); 4] = [
+        ("team/archive", b"\x1f\x8b\xff"),
+        ("team/state", br#"{"version": 4, "serial": 1, "lineage": "a"}"#),
+        ("team/accent", "cafe\u{301}".as_bytes()),
+        ("team/readme", b"plain"),
+    ];
+    for (key, value) in keys {
+        consul.request("PUT", &format!("/v1/kv/{key}"), value);
+    }
+
+    let (project, counts) = adopt(&consul, &["--kv"]);
+    assert_eq!([&counts["consul_service_intention"], &counts["consul_keys"]], [1, 1]);
+    let text = ["catalog", "intentions", "config_entries", "kv"]
+        .map(|it| project.read(&format!("{it}.tf")))
+        .concat();
+    for unwanted in [SECRET, "passing", "lineage", "archive", "accent"] {
+        assert!(!text.contains(unwanted), "{unwanted} is in {text}");
+    }
+    assert!(text.contains("JWT") && text.contains("team/readme"), "{text}");
+    let summary = project.palisade(&["export", "consul", "--kv", "--out", "again"]);
+    for named in ["depot/scale", "till:stock", "team/archive", "team/state", "team/accent"] {
+        summary.assert_says(named);
+    }
+
+    project.write("catalog.tf", &project.read("catalog.tf").replace("7001", "7002")).apply();
+    let instance = &consul.get("/v1/health/service/scale")[0];
+    assert_eq!(instance["Service"]["Port"], 7002);
+    assert_eq!(instance["Checks"][0]["Definition"]["Header"]["X-Tenant"][0], SECRET);
+    assert_eq!(consul.get("/v1/kv/team/?keys").as_array().unwrap().len(), keys.len());
+
+    let elsewhere = consul.project();
+    elsewhere
+        .config(&project.read("intentions.tf"))
+        .plan_fails()
+        .assert_says("Put the secret in its place");
+}
+
+#[test]
+fn a_list_that_acls_shortened_is_an_incomplete_export() {
+    let consul = Consul::current();
+    for destination in ["ledger", "vault"] {
+        put_sources(&consul, destination, json!([{"Name": "till", "Action": "deny"}]));
+    }
+    let narrow = consul.token_with(r#"service "ledger" { policy = "read" }"#);
+    let project = consul.project().env("CONSUL_HTTP_TOKEN", &narrow);
+    let run =
+        project.palisade(&["export", "consul", "--out", ".", "--type", "consul_service_intention"]);
+    assert_eq!(run.assert_says("the token may not read").code, Some(3));
+    assert!(project.read("intentions.tf").contains("ledger"));
+}

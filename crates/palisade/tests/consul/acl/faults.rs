@@ -1,9 +1,9 @@
 //! Bad tokens, lost answers and the cost of a plan.
 
-use palisade_testkit::{Consul, Fault, Reply, example};
-use serde_json::json;
+use palisade_testkit::{Consul, Fault, example};
+use serde_json::{Value, json};
 
-use super::{SECRET, add_auth_method, count};
+use super::{SECRET, add_auth_method, count, own_policies};
 
 fn many(count: usize) -> String {
     format!(
@@ -61,14 +61,15 @@ fn passing_faults_leave_no_orphan_and_no_duplicate() {
           bind_name   = "alike"
         }"#;
     let counts = || {
-        ["policies", "tokens", "roles", "binding-rules"]
-            .map(|list| count(&consul.get(&format!("/v1/acl/{list}"))))
+        let [tokens, roles, rules] = ["tokens", "roles", "binding-rules"]
+            .map(|list| count(&consul.get(&format!("/v1/acl/{list}"))));
+        [own_policies(&consul).len(), tokens, roles, rules]
     };
     project.config(&(many(30) + more)).apply();
-    assert_eq!(counts(), [31, 32, 10, 10]);
+    assert_eq!(counts(), [30, 32, 10, 10]);
     project.assert_no_changes();
     project.destroy();
-    assert_eq!(counts(), [1, 2, 0, 0]);
+    assert_eq!(counts(), [0, 2, 0, 0]);
 }
 
 #[test]
@@ -82,19 +83,14 @@ fn requests_do_not_grow_with_a_plan_and_nothing_is_read_after_a_write() {
     project.assert_no_changes();
     assert!(relay.take_requests().len() <= 25);
 
-    for policy in consul
-        .get("/v1/acl/policies")
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|it| it["Name"] != "global-management")
-    {
+    for policy in own_policies(&consul) {
         let path = format!("/v1/acl/policy/{}", policy["ID"].as_str().unwrap());
         consul.put(&path, &json!({"Name": policy["Name"], "Rules": "acl = \"write\""}));
     }
     // A list can be filtered down to nothing.
-    relay.script(|request, _| {
-        request.is("GET", "/v1/acl/tokens").then(|| Reply::json(200, &json!([])))
+    relay.script(|request, backend| {
+        let empty = |list: &mut Value| *list = json!([]);
+        request.is("GET", "/v1/acl/tokens").then(|| backend.send(request).edit_json(empty))
     });
     project.plan().assert_says("0 to add, 40 to change, 0 to destroy");
 }

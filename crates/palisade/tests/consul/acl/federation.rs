@@ -52,7 +52,7 @@ fn writes_through_a_secondary() {
     assert_eq!(primary.find(&local), None);
     project.destroy();
     assert_eq!((primary.find(&global), secondary.find(&local)), (None, None));
-    assert_eq!(count(&primary.get("/v1/acl/policies")), 1);
+    assert_eq!(super::own_policies(&primary).len(), 0);
 
     let elsewhere = "provider \"consul\" { datacenter = \"dc2\" }\nresource \"consul_acl_token\" \"t\" { local = true }";
     primary

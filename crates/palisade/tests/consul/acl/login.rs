@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use palisade_testkit::consul::MANAGEMENT_TOKEN;
 use palisade_testkit::server::{Certificates, Transport};
-use palisade_testkit::{Consul, Project, Relay, Reply, Server, assert_includes, example};
+use palisade_testkit::{Consul, Project, Relay, Reply, Request, Server, assert_includes, example};
 use serde_json::{Value, json};
 
 use super::JWT;
@@ -59,7 +59,7 @@ fn a_jwt_login_lasts_one_run() {
     assert!(
         requests.iter().all(|request| request.header("x-consul-token") != Some(MANAGEMENT_TOKEN))
     );
-    assert_eq!(super::count(&consul.get("/v1/acl/policies")), 2);
+    assert_eq!(super::own_policies(&consul).len(), 1);
     assert_eq!(super::count(&consul.get("/v1/acl/tokens?authmethod=k8s")), 0);
 }
 
@@ -117,10 +117,15 @@ fn aws_login(project: &Project, relay: &Relay, sts: &Server, arguments: &str) ->
 fn an_aws_login_sends_signed_requests_for_each_source_of_credentials() {
     let (consul, sts) = (Consul::start(), sts());
     let (project, relay) = consul.relayed_project();
-    relay.script(|request, _| {
-        request
-            .is("POST", "/v1/acl/log")
-            .then(|| Reply::json(200, &json!({"SecretID": MANAGEMENT_TOKEN})))
+    relay.script(|request, backend| {
+        let with_headers_of_consul = |body: Value| {
+            backend.send(&Request::new("GET", "/v1/status/leader")).edit_json(|it| *it = body)
+        };
+        match request.path.as_str() {
+            "/v1/acl/login" => Some(with_headers_of_consul(json!({"SecretID": MANAGEMENT_TOKEN}))),
+            "/v1/acl/logout" => Some(with_headers_of_consul(json!(true))),
+            _ => None,
+        }
     });
     let project =
         project.env("AWS_EC2_METADATA_DISABLED", "true").env("AWS_ENDPOINT_URL", sts.url());

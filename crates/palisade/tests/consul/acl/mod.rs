@@ -5,6 +5,7 @@ mod faults;
 mod federation;
 mod login;
 mod lookups;
+mod others;
 mod ownership;
 mod policies_and_roles;
 mod rule_verdicts;
@@ -34,6 +35,13 @@ fn token_of(consul: &Consul, secret: &str) -> Option<Value> {
 
 fn count(list: &Value) -> usize {
     list.as_array().map_or(0, Vec::len)
+}
+
+/// Those that Consul does not bring along, which differ between versions.
+fn own_policies(consul: &Consul) -> Vec<Value> {
+    let mut policies = consul.get("/v1/acl/policies").as_array().unwrap().clone();
+    policies.retain(|it| !it["ID"].as_str().unwrap().starts_with("00000000-"));
+    policies
 }
 
 /// The settings of an auth method that every version takes, and that calls its host only at a login.

@@ -1,5 +1,5 @@
 use palisade_testkit::{Action, Consul, Lifecycle, example};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{OTHER_SECRET, SECRET, path, token_of};
 
@@ -13,7 +13,15 @@ fn token(arguments: &str) -> String {
 fn lifecycle() {
     let consul = Consul::start();
     let (project, hcl) = (consul.project(), example("resources/consul_acl_token"));
-    Lifecycle::new(&project, ADDRESS, |it| consul.find(&path("token", it)))
+    // Later servers give the identities in any order.
+    let find = |it: &Value| {
+        let mut token = consul.find(&path("token", it))?;
+        if let Some(Value::Array(identities)) = token.get_mut("ServiceIdentities") {
+            identities.sort_by_key(Value::to_string);
+        }
+        Some(token)
+    };
+    Lifecycle::new(&project, ADDRESS, find)
         .create(
             &hcl,
             &json!({"Description": "web servers", "Policies": [{"Name": "dns"}], "Local": false}),

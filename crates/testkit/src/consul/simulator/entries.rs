@@ -21,13 +21,19 @@ impl Call<'_> {
         let Some(name) = name else {
             let (mut entries, index) =
                 self.read(|store| store.at(&place).list(kind).cloned().collect());
+            let stored = Vec::len(&entries);
             if anyone_reads {
                 self.caller.require(&[])?;
             } else {
                 entries =
                     self.caller.filter(entries, |entry| [(resource, name_of(entry), "read")])?;
             }
-            return Ok(super::indexed(Reply::json(200, &entries.into()), index));
+            let says_filtered = entries.len() < stored && self.release > Release::V1_10;
+            let mut reply = Reply::json(200, &entries.into());
+            if says_filtered {
+                reply = reply.with_header("X-Consul-Results-Filtered-By-ACLs", "true");
+            }
+            return Ok(super::indexed(reply, index));
         };
         refuse_wildcard(kind, &place)?;
         self.caller.require((!anyone_reads).then_some((resource, name, "read")).as_slice())?;
