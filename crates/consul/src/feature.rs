@@ -64,6 +64,11 @@ pub fn delete_and_wait(consul: &Consul, delete: &Request, read: &Request) -> Res
         Err(error) if !error.is_not_found() => return Err(error.into()),
         _ => {}
     }
+    await_removal(consul, read)
+}
+
+/// Waits until `read` no longer finds an object that was deleted.
+pub fn await_removal(consul: &Consul, read: &Request) -> Result<()> {
     let mut waits =
         Backoff::new(Duration::from_millis(100), Duration::from_secs(2), DELETION_BUDGET);
     while let Some(object) = read.find::<Json>()? {

@@ -29,6 +29,8 @@ pub enum Refusal {
     LegacyMetaPresent,
     NeedsEnterprise,
     PeeringDisabled,
+    /// It was used before, or a later one took its place. The dial has still written the peering.
+    PeeringTokenSpent,
     GossipUnencrypted,
     BadFilter,
 }
@@ -51,6 +53,7 @@ const PHRASES: &[(Refusal, &[&str])] = &[
     (Refusal::LegacyMetaPresent, &["legacymeta must be omitted"]),
     (Refusal::NeedsEnterprise, &["enterprise"]),
     (Refusal::PeeringDisabled, &["peering must be enabled"]),
+    (Refusal::PeeringTokenSpent, &["a new peering token must be generated"]),
     (Refusal::GossipUnencrypted, &["encryption not enabled"]),
     (Refusal::BadFilter, &["expression", "no match found"]),
 ];

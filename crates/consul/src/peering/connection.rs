@@ -1,16 +1,24 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use palisade_http::Proof;
-use palisade_model::{Json, Model};
-use palisade_plugin::{Context, List, Plan, Resource};
+use anyhow::{Context as _, Result, bail, ensure};
+use palisade_http::{Backoff, Proof, Request};
+use palisade_model::Model;
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
+use super::invitation::Invitation;
+use super::link::{Link, Stage};
 use super::peer::{self, Peer, Status};
-use crate::Consul;
-use crate::feature::{is_living, needs};
+use crate::feature::is_living;
+use crate::{Consul, Refusal, Says, unconfirmed};
+
+/// How long the news that the other cluster deleted a peering may take to arrive.
+const NEWS_BUDGET: Duration = Duration::from_secs(3);
 
 /// The side of a cluster peering that dials the other, with a token from it (Consul 1.13).
+///
+/// A new token or new `meta` is applied to the live peering, which only a destroy deletes. One that
+/// the other cluster has ended shows in the plan, and is made anew once it has a new token.
 #[derive(Default, Model)]
 #[model(pascal_case)]
 #[access(unknown, inert(meta))]
@@ -22,10 +30,9 @@ pub struct Peering {
     peer: Peer,
     /// The token that the other cluster generated. Consul does not keep it, so after an import any
     /// token for the same peering counts as unchanged.
-    #[field(local, required, sensitive, replace, refers_to = "consul_peering_token.peering_token")]
+    #[field(local, required, sensitive, refers_to = "consul_peering_token.peering_token")]
     peering_token: String,
     /// The peering's metadata.
-    #[field(replace)]
     meta: BTreeMap<String, String>,
     #[field(flatten)]
     status: Status,
@@ -36,23 +43,17 @@ impl Resource for Peering {
     const NAME: &'static str = "consul_peering";
     const IMPORT_ID: &'static str = peer::IMPORT_ID;
     const LIST: Option<List<Self>> = Some(|consul| {
-        let found = peer::list(consul, true)?.into_iter();
+        let found = peer::list(consul, Link::dials)?.into_iter();
         found.map(|(peer, answer)| Ok(Self { peer, ..Self::from_api(&answer)? })).collect()
     });
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        let body = serde_json::json!({"PeeringToken": self.peering_token, "Meta": self.meta});
-        let post = self
-            .peer
-            .post(cx.client, "establish", body)
-            .secret(&self.peering_token)
-            .proven_by(Proof::Json);
-        // A token works once.
-        let find = || anyhow::Ok(self.peer.find(cx.client)?.filter(is_living).map(drop));
-        cx.client.http.create_once(|| post.send().map(drop), find).map_err(needs(peer::SERVER))?;
         self.id.clone_from(&self.peer.peer_name);
-        cx.checkpoint(&self);
-        self.read(cx)?.context("it was deleted at once")
+        let link = self.peer.link_to_take_over(Self::NAME, cx)?;
+        if link.is_some() {
+            cx.checkpoint(&self);
+        }
+        self.connect(link, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -60,8 +61,17 @@ impl Resource for Peering {
         Ok(found.map(|answer| self.updated_from(&answer)).transpose()?)
     }
 
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let link = self.peer.link(cx.client)?;
+        self.connect(link, cx)
+    }
+
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        self.peer.delete(cx.client)
+        self.peer.destroy(cx)
+    }
+
+    fn holds(&self, consul: &Consul, _: &Private) -> Result<Vec<String>> {
+        Ok(vec![self.peer.custody_name(consul)?])
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
@@ -73,19 +83,97 @@ impl Resource for Peering {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        let imported =
-            prior.filter(|prior| prior.peering_token.is_empty() && plan.known("peering_token"));
-        if imported.is_some_and(|it| {
-            peer_id_in(&self.peering_token).is_none_or(|id| id == it.status.peer_id)
-        }) {
+        let Some(prior) = prior else { return Ok(()) };
+        if Stage::of(&prior.status.state) == Stage::Ended {
+            let advice = "The other cluster has ended this peering. It needs a new token from there.";
+            plan.warn("peering_token", advice);
+            plan.recompute("state");
+            return Ok(());
+        }
+        let is_imported = prior.peering_token.is_empty() && plan.known("peering_token");
+        let invitation = Invitation::read(&self.peering_token);
+        let is_same_peering = invitation.is_none_or(|it| it.peer_id() == prior.status.peer_id);
+        // Only a dial changes the metadata, and a dial needs the token.
+        if is_imported && is_same_peering && !plan.changes("meta") {
             plan.keep("peering_token");
         }
         Ok(())
     }
 }
 
-/// A token is JSON in base64.
-fn peer_id_in(token: &str) -> Option<String> {
-    let token: Json = serde_json::from_slice(&BASE64_STANDARD.decode(token.trim()).ok()?).ok()?;
-    token.get("PeerID")?.as_str().map(Into::into)
+impl Peering {
+    fn connect(self, link: Option<Link>, cx: &mut Context<Consul>) -> Result<Self> {
+        let invitation = Invitation::read(&self.peering_token)
+            .context("`peering_token` is not a peering token")?;
+        match link {
+            Some(link) if !link.dials() => {
+                bail!("this cluster waits to be dialled under that name; choose another")
+            }
+            Some(link) if link.stage() == Stage::Pending => self.dial_first(&invitation, cx)?,
+            Some(link) if link.peer_id == invitation.peer_id() => {
+                self.dial_again(invitation, &link, cx)?;
+            }
+            Some(_) => {
+                self.await_end(cx.client)?;
+                self.peer.delete(cx.client)?;
+                self.dial_first(&invitation, cx)?;
+            }
+            None => self.dial_first(&invitation, cx)?,
+        }
+        cx.checkpoint(&self);
+        self.read(cx)?.context("it was deleted at once")
+    }
+
+    /// Consul writes the peering before it dials, so a refused dial leaves one to remove.
+    fn dial_first(&self, invitation: &Invitation, cx: &mut Context<Consul>) -> Result<()> {
+        let consul = cx.client;
+        let stage = || {
+            let ours = self.peer.link(consul)?.filter(|it| it.peer_id == invitation.peer_id());
+            anyhow::Ok(ours.map(|link| link.stage()))
+        };
+        let dial = self.dial(consul, &self.peering_token)?;
+        let accepted = || Ok((stage()? == Some(Stage::Live)).then_some(()));
+        let outcome = consul.http.create_once(|| dial.send().map(drop), accepted);
+        let is_refused = outcome.as_ref().is_err_and(|it| !unconfirmed::may_have_landed(it));
+        if is_refused && stage()? == Some(Stage::Pending) {
+            self.peer.delete(consul)?;
+        }
+        unconfirmed::record(outcome, self, cx)
+    }
+
+    /// Consul takes the metadata and the CA from a dial even if it then finds the token spent.
+    fn dial_again(&self, invitation: Invitation, link: &Link, cx: &mut Context<Consul>) -> Result<()> {
+        ensure!(
+            link.stage() != Stage::Ended,
+            "the other cluster has ended this peering. Give it a new token from there"
+        );
+        if !link.is_connected() {
+            return Ok(self.dial(cx.client, &self.peering_token)?.send().map(drop)?);
+        }
+        // The other cluster keeps a connected peering's CA current, and an old token's is not.
+        let token = invitation.with_authorities(&link.authorities);
+        match self.dial(cx.client, &token)?.repeatable(true).send() {
+            Err(error) if !error.says(Refusal::PeeringTokenSpent) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// A token for another peering is taken only once this one has ended, as it does when the same
+    /// apply makes the other side anew.
+    fn await_end(&self, consul: &Consul) -> Result<()> {
+        let mut waits = Backoff::new(Duration::from_millis(100), Duration::from_secs(1), NEWS_BUDGET);
+        while self.peer.link(consul)?.is_some_and(|link| link.stage() == Stage::Live) {
+            let wait = waits.next().context(
+                "`peering_token` is for another peering than the live one, which is left as it \
+                 is. To cut that one, destroy this resource first",
+            )?;
+            consul.http.pause(wait, "for news that the other cluster ended the peering")?;
+        }
+        Ok(())
+    }
+
+    fn dial<'a>(&self, consul: &'a Consul, token: &str) -> Result<Request<'a>> {
+        let body = serde_json::json!({"PeeringToken": token.trim(), "Meta": self.meta});
+        Ok(self.peer.post(consul, "establish", body)?.secret(token).proven_by(Proof::Json))
+    }
 }

@@ -2,6 +2,8 @@
 
 mod connection;
 mod exported_services;
+mod invitation;
+mod link;
 mod lookup;
 mod peer;
 mod token;

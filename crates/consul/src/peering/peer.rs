@@ -1,11 +1,14 @@
 //! What both sides of a peering, and its data sources, have in common.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use palisade_http::{Method, Request};
+use palisade_model::api::member;
 use palisade_model::{Json, Model};
+use palisade_plugin::{Context, already_exists};
 
-use crate::feature::{GO_TIME, delete_and_wait, list_living};
-use crate::{Consul, tenancy_name};
+use super::link::Link;
+use crate::feature::{GO_TIME, delete_and_wait, is_living, list_living, needs};
+use crate::{Consul, Target, tenancy_name};
 
 pub const SERVER: &str = "Consul 1.13 or later, with peering enabled";
 pub const IMPORT_ID: &str = "`<peer name>` or `<partition>/<peer name>`";
@@ -25,22 +28,22 @@ pub struct Peer {
 #[model(pascal_case)]
 pub struct Status {
     /// The peering's state, such as `PENDING` or `ACTIVE`.
-    #[field(computed)]
+    #[field(volatile)]
     pub state: String,
     /// When it was marked for deletion; else empty.
-    #[field(computed, codec = GO_TIME)]
+    #[field(volatile, codec = GO_TIME)]
     pub deleted_at: String,
     /// The peering's UUID in the other cluster.
-    #[field(computed, api = "PeerID")]
+    #[field(volatile, api = "PeerID")]
     pub peer_id: String,
     /// The other cluster's CA certificates.
-    #[field(computed, api = "PeerCAPems")]
+    #[field(volatile, api = "PeerCAPems")]
     pub peer_ca_pems: Vec<String>,
     /// The name in its servers' certificates.
-    #[field(computed)]
+    #[field(volatile)]
     pub peer_server_name: String,
     /// Its servers' addresses.
-    #[field(computed)]
+    #[field(volatile)]
     pub peer_server_addresses: Vec<String>,
 }
 
@@ -56,44 +59,78 @@ impl Peer {
 
     /// Also one that is being deleted.
     pub fn find(&self, consul: &Consul) -> Result<Option<Json>> {
-        Ok(self.request(consul, Method::GET).find()?)
+        let found = self.request(consul, Method::GET)?.find();
+        found.map_err(|error| needs(SERVER)(error.into()))
+    }
+
+    /// The peering of this name. One that is being deleted is waited out.
+    pub fn link(&self, consul: &Consul) -> Result<Option<Link>> {
+        match self.find(consul)? {
+            Some(answer) if is_living(&answer) => Ok(Some(Link::from_api(&answer)?)),
+            Some(_) => self.await_removal(consul).map(|()| None),
+            None => Ok(None),
+        }
+    }
+
+    /// What a create of `resource` finds. Only a replacement may take over a peering.
+    pub fn link_to_take_over(
+        &self,
+        resource: &str,
+        cx: &mut Context<Consul>,
+    ) -> Result<Option<Link>> {
+        let link = self.link(cx.client)?;
+        if link.is_some() && !cx.inherits(&self.custody_name(cx.client)?) {
+            let what = format!("A peering with {:?}", self.peer_name);
+            bail!(already_exists(&what, resource, &self.import_id()));
+        }
+        Ok(link)
+    }
+
+    /// The same for both resources, so that neither deletes what the other is to hold.
+    pub fn custody_name(&self, consul: &Consul) -> Result<String> {
+        let partition = consul.tenancy(self.target())?.partition;
+        Ok(format!("the peering with {:?} in the partition {partition:?}", self.peer_name))
+    }
+
+    /// Deletes the peering, unless this is the first half of a replacement.
+    pub fn destroy(&self, cx: &mut Context<Consul>) -> Result<()> {
+        if cx.keeps(&self.custody_name(cx.client)?) { Ok(()) } else { self.delete(cx.client) }
     }
 
     pub fn delete(&self, consul: &Consul) -> Result<()> {
-        delete_and_wait(
-            consul,
-            &self.request(consul, Method::DELETE),
-            &self.request(consul, Method::GET),
-        )
+        let delete = self.request(consul, Method::DELETE)?;
+        delete_and_wait(consul, &delete, &self.request(consul, Method::GET)?)
     }
 
     /// Posts `body` with this peer's name to `/v1/peering/<action>`.
-    pub fn post<'a>(&self, consul: &'a Consul, action: &str, mut body: Json) -> Request<'a> {
+    pub fn post<'a>(&self, consul: &'a Consul, action: &str, mut body: Json) -> Result<Request<'a>> {
         if let Some(members) = body.as_object_mut() {
             members.insert("PeerName".into(), self.peer_name.as_str().into());
         }
-        consul
-            .post("/v1/peering")
-            .segment(action)
-            .query_if_set("partition", &self.partition)
-            .json(&body)
+        consul.direct(consul.post("/v1/peering").segment(action).json(&body), self.target())
     }
 
-    fn request<'a>(&self, consul: &'a Consul, method: Method) -> Request<'a> {
-        consul
-            .request(method, "/v1/peering")
-            .segment(&self.peer_name)
-            .query_if_set("partition", &self.partition)
+    fn await_removal(&self, consul: &Consul) -> Result<()> {
+        crate::feature::await_removal(consul, &self.request(consul, Method::GET)?)
+    }
+
+    fn request<'a>(&self, consul: &'a Consul, method: Method) -> Result<Request<'a>> {
+        consul.direct(consul.request(method, "/v1/peering").segment(&self.peer_name), self.target())
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target { partition: &self.partition, ..Target::default() }
     }
 }
 
-/// The peerings that this cluster `dials`, or else those that it accepts, each with its answer.
-pub fn list(consul: &Consul, dials: bool) -> Result<Vec<(Peer, Json)>> {
-    let on_side = list_living(&consul.get("/v1/peerings"), SERVER)?.into_iter().filter(|answer| {
-        let addresses = answer.get("PeerServerAddresses").and_then(Json::as_array);
-        addresses.is_some_and(|it| !it.is_empty()) == dials
-    });
-    let named = on_side
-        .filter_map(|answer| Some((Peer::from_import_id(answer.get("Name")?.as_str()?), answer)));
-    Ok(named.collect())
+/// Each peering that is on this side, with its answer.
+pub fn list(consul: &Consul, is_on_side: fn(&Link) -> bool) -> Result<Vec<(Peer, Json)>> {
+    let mut found = Vec::new();
+    for answer in list_living(&consul.get("/v1/peerings"), SERVER)? {
+        let name = member(&answer, "Name").and_then(Json::as_str).unwrap_or_default();
+        if is_on_side(&Link::from_api(&answer)?) {
+            found.push((Peer::from_import_id(name), answer));
+        }
+    }
+    Ok(found)
 }

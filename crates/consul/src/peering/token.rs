@@ -1,16 +1,28 @@
 use std::collections::BTreeMap;
 
-use anyhow::{Context as _, Error, Result};
+use anyhow::{Context as _, Result, ensure};
 use palisade_http::Proof;
+use palisade_model::api::member;
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
+use serde_json::json;
 
+use super::link::{Link, Stage};
 use super::peer::{self, Peer};
-use crate::Consul;
-use crate::feature::{is_living, needs};
+use crate::feature::is_living;
+use crate::{Consul, unconfirmed};
 
-/// The side of a cluster peering that waits to be dialled (Consul 1.13). Destroying it deletes the
-/// peering.
+/// In private state while the last refresh found the peering ended.
+const ENDED: &str = "ended";
+
+const META_IS_FIXED: &str = "Consul cannot change the `meta` of a peering that has been dialled, \
+                             and making it anew would cut every call between the clusters. Put \
+                             `meta` back, or destroy this resource first.";
+
+/// The side of a cluster peering that waits to be dialled (Consul 1.13).
+///
+/// Only a destroy deletes a live peering: a change or a replacement makes a new token for it. One
+/// that the other cluster has ended shows in the plan, and is made anew.
 #[derive(Default, Model)]
 #[model(pascal_case)]
 #[access(unknown, inert(meta))]
@@ -20,15 +32,14 @@ pub struct PeeringToken {
     id: String,
     #[field(flatten)]
     peer: Peer,
-    /// The peering's metadata.
-    #[field(replace)]
+    /// The peering's metadata. It cannot change once the peering has been dialled.
     meta: BTreeMap<String, String>,
     /// Addresses to put in the token in place of the servers' own, such as a load balancer's.
-    #[field(local, replace)]
+    #[field(local)]
     server_external_addresses: Vec<String>,
     /// The token for the other cluster's `consul_peering`. Empty after an import, since Consul does
     /// not keep it.
-    #[field(local, computed, sensitive)]
+    #[field(local, volatile, sensitive)]
     peering_token: String,
 }
 
@@ -37,41 +48,40 @@ impl Resource for PeeringToken {
     const NAME: &'static str = "consul_peering_token";
     const IMPORT_ID: &'static str = peer::IMPORT_ID;
     const LIST: Option<List<Self>> = Some(|consul| {
-        let found = peer::list(consul, false)?.into_iter();
+        let found = peer::list(consul, |link| !link.dials())?.into_iter();
         found.map(|(peer, answer)| Ok(Self { peer, ..Self::from_api(&answer)? })).collect()
     });
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        let mut body = self.to_api();
-        if let Some(members) =
-            body.as_object_mut().filter(|_| !self.server_external_addresses.is_empty())
-        {
-            members.insert(
-                "ServerExternalAddresses".into(),
-                self.server_external_addresses.clone().into(),
-            );
-        }
-        // A second token for one name takes the place of the first.
-        let post = self
-            .peer
-            .post(cx.client, "token", body)
-            .repeatable(true)
-            .proven_by(Proof::Member("PeeringToken"));
-        let answer: Json = post.fetch().map_err(Error::from).map_err(needs(peer::SERVER))?;
-        let token = answer.get("PeeringToken").and_then(Json::as_str);
-        self.peering_token = token.context("Consul's answer holds no token")?.into();
         self.id.clone_from(&self.peer.peer_name);
-        cx.checkpoint(&self);
-        self.read(cx)?.context("it was deleted at once")
+        let link = self.peer.link_to_take_over(Self::NAME, cx)?;
+        if link.is_some() {
+            cx.checkpoint(&self);
+        }
+        self.invite(link, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
-        let found = self.peer.find(cx.client)?.filter(is_living);
-        Ok(found.map(|answer| self.updated_from(&answer)).transpose()?)
+        let Some(answer) = self.peer.find(cx.client)?.filter(is_living) else { return Ok(None) };
+        if Link::from_api(&answer)?.stage() == Stage::Ended {
+            cx.private().insert(ENDED.into(), true.into());
+        } else {
+            cx.private().remove(ENDED);
+        }
+        Ok(Some(self.updated_from(&answer)?))
+    }
+
+    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        let link = self.peer.link(cx.client)?;
+        self.invite(link, cx)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        self.peer.delete(cx.client)
+        self.peer.destroy(cx)
+    }
+
+    fn holds(&self, consul: &Consul, _: &Private) -> Result<Vec<String>> {
+        Ok(vec![self.peer.custody_name(consul)?])
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
@@ -83,10 +93,47 @@ impl Resource for PeeringToken {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        let Some(prior) = prior else { return Ok(()) };
+        if plan.private().contains_key(ENDED) {
+            plan.warn("", "The other cluster has ended this peering. It gets a new token.");
+            plan.recompute("peering_token");
+            return Ok(());
+        }
         // These addresses exist only in the token, which an import does not have.
-        if prior.is_some_and(|prior| prior.peering_token.is_empty()) {
+        if prior.peering_token.is_empty() && !plan.changes("meta") {
             plan.keep("server_external_addresses");
         }
+        // An error here would also stop the destroy that is the way out.
+        if plan.changes("meta")
+            && let Some(Ok(Some(link))) = plan.client.map(|consul| self.peer.link(consul))
+            && link.stage() == Stage::Live
+        {
+            plan.warn("meta", format!("The apply will fail. {META_IS_FIXED}"));
+        }
         Ok(())
+    }
+}
+
+impl PeeringToken {
+    /// A second token takes the place of the first, and changes nothing else.
+    fn invite(mut self, link: Option<Link>, cx: &mut Context<Consul>) -> Result<Self> {
+        if let Some(link) = link {
+            ensure!(!link.dials(), "this cluster dials a peer of that name; choose another");
+            if link.stage() == Stage::Ended || link.meta != self.meta {
+                ensure!(link.stage() != Stage::Live, META_IS_FIXED);
+                self.peer.delete(cx.client)?;
+            }
+        }
+        let mut body = self.to_api();
+        if !self.server_external_addresses.is_empty() {
+            body = self.written_over(json!({"ServerExternalAddresses": self.server_external_addresses}));
+        }
+        let post = self.peer.post(cx.client, "token", body)?.repeatable(true);
+        let outcome = post.proven_by(Proof::Member("PeeringToken")).fetch();
+        let answer: Json = unconfirmed::record(outcome.map_err(Into::into), &self, cx)?;
+        let token = member(&answer, "PeeringToken").and_then(Json::as_str);
+        self.peering_token = token.context("Consul's answer holds no token")?.into();
+        cx.checkpoint(&self);
+        self.read(cx)?.context("it was deleted at once")
     }
 }

@@ -11,6 +11,7 @@ mod cases;
 mod catalog;
 mod client_config;
 mod connection;
+mod current;
 mod drop_in;
 mod enterprise;
 mod kv;
