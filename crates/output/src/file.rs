@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::{Builder, TempPath};
 
+const DRAFT_PREFIX: &str = ".palisade-draft-";
+
 /// Who may read a file. On Windows its folder decides.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Readers {
@@ -31,6 +33,11 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     Draft::prepare(path, content, Readers::Usual)?.commit()
 }
 
+/// Whether this is the file of a [`Draft`], such as one that a killed run left.
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX))
+}
+
 impl Draft {
     pub fn prepare(path: &Path, content: impl AsRef<[u8]>, readers: Readers) -> Result<Self> {
         // A link stays a link, such as that to a shared lock file.
@@ -50,7 +57,7 @@ fn write_beside(path: &Path, content: &[u8], readers: Readers) -> io::Result<Tem
     if let Some(permissions) = new_permissions(readers) {
         builder.permissions(permissions);
     }
-    let mut draft = builder.prefix(".palisade").tempfile_in(path.with_file_name(""))?;
+    let mut draft = builder.prefix(DRAFT_PREFIX).tempfile_in(path.with_file_name(""))?;
     if readers == Readers::Usual
         && let Ok(old) = fs::metadata(path)
     {

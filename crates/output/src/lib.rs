@@ -5,6 +5,6 @@ pub mod log;
 mod streams;
 mod text;
 
-pub use file::{Draft, Readers, write_whole};
+pub use file::{Draft, Readers, is_draft, write_whole};
 pub use streams::{exit_code, print_styled, say, warn};
 pub use text::{plain, plain_line};

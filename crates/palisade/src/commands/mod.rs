@@ -4,9 +4,12 @@ mod export;
 mod install;
 mod map;
 mod mesh;
+mod mirror;
+mod projects;
 mod provision;
 mod reach;
 mod review;
+mod status;
 mod terminal;
 
 use std::ffi::OsString;
@@ -49,6 +52,8 @@ enum Command {
     Install(install::Install),
     /// Give a project its upstream providers back
     Uninstall(install::Uninstall),
+    Status(status::Status),
+    Mirror(mirror::Mirror),
     Provision(provision::Provision),
     /// Say whether one party can reach another, and why
     #[command(subcommand)]
@@ -87,7 +92,7 @@ impl Command {
     /// For the commands that give a verdict, 1 is one of the verdicts.
     fn failure_code(&self) -> ExitCode {
         match self {
-            Self::Reach(_) | Self::Review(_) => ExitCode::from(2),
+            Self::Reach(_) | Self::Review(_) | Self::Status(_) => ExitCode::from(2),
             _ => ExitCode::FAILURE,
         }
     }
@@ -103,6 +108,8 @@ impl Command {
             }
             Command::Install(command) => command.run(),
             Command::Uninstall(command) => command.run(),
+            Command::Status(command) => Ok(command.run()),
+            Command::Mirror(command) => command.run(),
             Command::Provision(command) => command.run(),
             Command::Reach(command) => Ok(command.run()),
             Command::Review(command) => Ok(command.run()),

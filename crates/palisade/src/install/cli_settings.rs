@@ -1,58 +1,86 @@
-//! Warns of Terraform and OpenTofu settings that get in the way of a project's own providers.
+//! What this user's Terraform and OpenTofu settings say about providers.
+//!
+//! They are in HCL 1, which our parser does not read, so the three settings are found by pattern.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hcl_edit::structure::Body;
+use regex_lite::Regex;
 
-use super::hcl;
+use super::{Provider, files, hcl};
 
-const CACHE_ADVICE: &str = "so `init` will put Palisade there in place of the upstream provider \
-     of the same version, which other projects share. Give this project a cache of its own \
-     with TF_PLUGIN_CACHE_DIR.";
+/// Each settings file, and its text without comments.
+pub struct CliSettings(Vec<(PathBuf, String)>);
 
-pub fn warnings() -> Vec<String> {
-    let mut warnings = Vec::new();
-    let cache_is_set = env::var_os("TF_PLUGIN_CACHE_DIR").is_some_and(|dir| !dir.is_empty());
-    if cache_is_set {
-        warnings.push(format!("TF_PLUGIN_CACHE_DIR names a plugin cache, {CACHE_ADVICE}"));
-    }
-    for path in files() {
-        // Terraform reports a broken file itself.
-        let Ok(settings) = hcl::read(&path).and_then(|text| hcl::parse(&path, &text)) else {
-            continue;
+impl CliSettings {
+    pub fn read() -> Self {
+        let comment = Regex::new(r"(?m)^\s*(?:#|//).*$|^\s*/\*(?s:.*?)\*/").ok();
+        let read = |path: PathBuf| {
+            let text = comment.as_ref()?.replace_all(&hcl::read(&path).ok()?, "").into_owned();
+            Some((path, text))
         };
-        if hides_project_providers(&settings) {
-            warnings.push(format!(
-                "{} has a provider_installation block, so `init` will not look in the project. \
-                 Put this first in that block:\n  \
-                 filesystem_mirror {{ path = \"terraform.d/plugins\" }}",
-                path.display()
-            ));
-        }
-        if settings.has_attribute("plugin_cache_dir") && !cache_is_set {
-            warnings.push(format!("{} names a plugin cache, {CACHE_ADVICE}", path.display()));
-        }
+        Self(paths().into_iter().filter_map(read).collect())
     }
-    warnings
+
+    pub fn plugin_caches(&self) -> Vec<PathBuf> {
+        let home = env::home_dir().unwrap_or_default().display().to_string();
+        let named = self.find(r#"plugin_cache_dir\s*=\s*"([^"]*)""#).into_iter();
+        let named =
+            named.map(|(_, dir)| dir.replace("${HOME}", &home).replace("$HOME", &home).into());
+        named.chain(variable("TF_PLUGIN_CACHE_DIR")).collect()
+    }
+
+    /// The file whose `provider_installation` block keeps `init` from looking in a project.
+    pub fn hiding_project_mirror(&self) -> Option<&PathBuf> {
+        if !self.find(r#"path\s*=\s*"(?:\./)?(terraform\.d/plugins)/?""#).is_empty() {
+            return None;
+        }
+        self.find(r"\b(provider_installation)\s*\{").first().map(|(path, _)| *path)
+    }
+
+    pub fn advice_on_hiding(file: &Path) -> String {
+        format!(
+            "the provider_installation block in {} keeps `init` from looking in terraform.d. For \
+             this project, point TF_CLI_CONFIG_FILE at a file without that block, or serve \
+             Palisade with `palisade mirror`",
+            file.display()
+        )
+    }
+
+    /// The file whose `dev_overrides` block names this provider, and the folder that it gives.
+    pub fn override_of(&self, provider: Provider) -> Option<(&PathBuf, PathBuf)> {
+        let pattern =
+            format!(r#"(?i)dev_overrides\s*\{{[^}}]*"(?:[^"/]+/)?{provider}"\s*=\s*"([^"]*)""#);
+        self.find(&pattern).first().map(|(path, dir)| (*path, dir.into()))
+    }
+
+    /// The first group of the first match in each file.
+    fn find(&self, pattern: &str) -> Vec<(&PathBuf, &str)> {
+        let Ok(pattern) = Regex::new(pattern) else { return Vec::new() };
+        let files = self.0.iter();
+        files
+            .filter_map(|(path, text)| Some((path, pattern.captures(text)?.get(1)?.as_str())))
+            .collect()
+    }
 }
 
-fn hides_project_providers(settings: &Body) -> bool {
-    settings.get_blocks("provider_installation").any(|installation| {
-        let mirrors = installation.body.get_blocks("filesystem_mirror");
-        let mut paths = mirrors.filter_map(|mirror| hcl::string(&mirror.body, "path"));
-        !paths.any(|path| path.ends_with("terraform.d/plugins") && !path.contains(".terraform.d"))
-    })
-}
-
-fn files() -> Vec<PathBuf> {
-    if let Some(named) = env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty()) {
-        return vec![named.into()];
+fn paths() -> Vec<PathBuf> {
+    if let Some(named) = variable("TF_CLI_CONFIG_FILE") {
+        return vec![named];
     }
-    let (home, names) = if cfg!(windows) {
-        (env::var_os("APPDATA").map(PathBuf::from), ["terraform.rc", "tofu.rc"])
+    let (home, names, folder) = if cfg!(windows) {
+        (variable("APPDATA"), ["terraform.rc", "tofu.rc"], "terraform.d")
     } else {
-        (env::home_dir(), [".terraformrc", ".tofurc"])
+        (env::home_dir(), [".terraformrc", ".tofurc"], ".terraform.d")
     };
-    home.iter().flat_map(|home| names.map(|name| home.join(name))).collect()
+    let Some(home) = home else { return Vec::new() };
+    let mut paths = files::children(&home.join(folder));
+    paths.retain(|path| files::name(path).ends_with(".tfrc"));
+    paths.extend(names.map(|name| home.join(name)));
+    paths.extend(variable("XDG_CONFIG_HOME").map(|dir| dir.join("opentofu/tofurc")));
+    paths
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

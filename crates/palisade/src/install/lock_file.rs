@@ -1,40 +1,48 @@
 //! `.terraform.lock.hcl`, edited one provider's entry at a time.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use hcl_edit::Span;
-use ring::digest::{Digest, SHA256, digest};
 
-use super::{Version, hcl};
+use super::{files, hcl};
+
+pub const NAME: &str = ".terraform.lock.hcl";
+/// Where a link to a lock file that other projects share waits for `uninstall`.
+const SHARED_NAME: &str = ".terraform.lock.hcl.shared";
 
 pub struct LockFile {
     path: PathBuf,
     text: String,
-    entries: Vec<Entry>,
+    pub entries: Vec<Entry>,
 }
 
 pub struct Entry {
-    address: String,
-    pub version: Option<Version>,
+    pub address: String,
+    pub version: String,
+    pub hashes: BTreeSet<String>,
     span: Range<usize>,
-    hashes: Option<Range<usize>>,
 }
 
 impl LockFile {
     /// A missing file has no entries.
     pub fn read(project: &Path) -> Result<Self> {
-        let path = project.join(".terraform.lock.hcl");
+        let path = project.join(NAME);
         let text = hcl::read(&path)?;
         let body = hcl::parse(&path, &text).context("repair or delete the lock file first")?;
         let entries = body.get_blocks("provider").filter_map(|block| {
+            let hashes = block.body.get_attribute("hashes").and_then(|it| it.value.as_array());
             Some(Entry {
                 address: block.labels.first()?.as_str().into(),
-                version: hcl::string(&block.body, "version").and_then(|text| text.parse().ok()),
+                version: hcl::string(&block.body, "version").unwrap_or_default().into(),
+                hashes: hashes
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|it| Some(it.as_str()?.into()))
+                    .collect(),
                 span: block.span()?,
-                hashes: block.body.get_attribute("hashes").and_then(|hashes| hashes.value.span()),
             })
         });
         let entries = entries.collect();
@@ -49,34 +57,55 @@ impl LockFile {
         self.text.get(entry.span.clone()).unwrap_or_default()
     }
 
-    /// Makes `hash` the only checksum that the entry accepts.
-    pub fn pin(&self, entry: &Entry, hash: &str) -> Result<()> {
-        let list = format!("[\n    \"{hash}\",\n  ]");
-        entry.hashes.clone().map_or(Ok(()), |hashes| self.splice(hashes, &list))
-    }
-
-    /// Puts `text` in place of the entry for `address`, or after the last entry.
-    pub fn replace(&self, address: &str, text: &str) -> Result<()> {
-        match self.entry(address) {
-            Some(entry) => self.splice(entry.span.clone(), text),
-            None if text.is_empty() => Ok(()),
-            None => self.splice(self.text.len()..self.text.len(), &format!("\n{text}\n")),
-        }
-    }
-
-    fn splice(&self, range: Range<usize>, text: &str) -> Result<()> {
-        let (before, after) = (self.text.get(..range.start), self.text.get(range.end..));
-        let (before, after) =
-            before.zip(after).context("cannot find the entry in the lock file")?;
+    /// Puts `text` in place of the entry for `address`, or after the last entry. Empty text removes
+    /// the entry, and the file with its last one.
+    pub fn replace(self, address: &str, text: &str) -> Result<()> {
         let line_end = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         let text = text.replace("\r\n", "\n").replace('\n', line_end);
-        super::write_whole(&self.path, [before, &text, after].concat().as_bytes())
+        let (before, after) = match self.entry(address) {
+            Some(entry) => self.text.get(..entry.span.start).zip(self.text.get(entry.span.end..)),
+            None if text.is_empty() => return Ok(()),
+            None => {
+                let gap = if self.text.is_empty() { "" } else { line_end };
+                return files::write(&self.path, [&self.text, gap, &text, line_end].concat());
+            }
+        }
+        .context("cannot find the entry in the lock file")?;
+        if !text.is_empty() {
+            return files::write(&self.path, [before, &text, after].concat());
+        }
+        if self.entries.len() == 1 && !self.path.is_symlink() {
+            return files::remove(&self.path);
+        }
+        let [before, after] = [
+            before.strip_suffix(line_end).unwrap_or(before),
+            after.strip_prefix(line_end).unwrap_or(after),
+        ];
+        files::write(&self.path, [before, after].concat())
     }
 }
 
-/// The `h1:` checksum of a package that holds one file.
-pub fn package_hash(file_name: &str, content: &Digest) -> String {
-    let hex: String = content.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-    let listing = format!("{hex}  {file_name}\n");
-    format!("h1:{}", BASE64_STANDARD.encode(digest(&SHA256, listing.as_bytes())))
+/// An entry as Terraform writes it, less the constraints, which it only shows.
+pub fn entry_text(address: &str, version: &str, hashes: &BTreeSet<String>) -> String {
+    let lines: String = hashes.iter().map(|hash| format!("    {hash:?},\n")).collect();
+    let list = if lines.is_empty() { lines } else { format!("  hashes = [\n{lines}  ]\n") };
+    format!("provider \"{address}\" {{\n  version = \"{version}\"\n{list}}}")
+}
+
+/// Gives the project a lock file of its own in place of a link, so that no other project switches.
+pub fn unshare(project: &Path) -> Result<()> {
+    let (own, shared) = (project.join(NAME), project.join(SHARED_NAME));
+    if own.is_symlink() {
+        files::rename(&own, &shared)?;
+    }
+    if shared.is_symlink() && !own.exists() {
+        files::write(&own, hcl::read(&shared)?)?;
+    }
+    Ok(())
+}
+
+/// Undoes [`unshare`].
+pub fn share_again(project: &Path) -> Result<()> {
+    let shared = project.join(SHARED_NAME);
+    if shared.is_symlink() { files::rename(&shared, &project.join(NAME)) } else { Ok(()) }
 }

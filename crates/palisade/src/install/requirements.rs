@@ -1,126 +1,145 @@
-//! Finds the provider versions that a project and its modules ask for.
+//! Which providers a project needs, and in which versions, through all of its modules.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use hcl_edit::expr::{Expression, ObjectKey};
 use serde_json::Value;
 
-use super::{Provider, hcl};
+use super::Provider;
+use super::module::{Module, Required, blocks};
+use super::terragrunt::{self, Source};
 
-#[derive(Default)]
 pub struct Requirements {
-    /// A provider's source, or its bare name, and a version constraint.
-    constraints: Vec<(String, String)>,
-    /// The files that could not be read, and why.
-    pub unreadable: Vec<anyhow::Error>,
-    pub files: usize,
+    /// What Terraform is run on. Under Terragrunt, that is the unit's files over its source's.
+    pub roots: Vec<Module>,
+    called: Vec<Module>,
+    /// The real path of each module other than the project's own folder.
+    pub module_dirs: BTreeSet<PathBuf>,
+    pub is_terragrunt: bool,
+    /// A module is neither local nor downloaded, so it may need anything.
+    has_unseen_module: bool,
 }
 
 impl Requirements {
-    /// Reads the root module, the local modules it calls, and the modules that `init` downloaded.
-    pub fn of_project(root: &Path, data_dir: &Path) -> Self {
-        let mut found = Self::default();
-        let mut pending = downloaded_modules(root, data_dir);
-        pending.push(root.into());
-        let mut seen = BTreeSet::new();
-        while let Some(dir) = pending.pop() {
-            if !dir.canonicalize().is_ok_and(|real| seen.insert(real)) {
-                continue;
+    pub fn of_project(dir: &Path, data_dir: &Path) -> Self {
+        let unit = terragrunt::read(dir);
+        let mut found = Self {
+            roots: Vec::new(),
+            called: Vec::new(),
+            module_dirs: BTreeSet::new(),
+            is_terragrunt: unit.is_some(),
+            has_unseen_module: false,
+        };
+        let mut root_dirs = vec![dir.to_owned()];
+        if let Some(unit) = unit {
+            found.roots.push(unit.generated);
+            match unit.source {
+                Source::OwnFolder => {}
+                Source::Local(source) => root_dirs.push(source),
+                Source::Unseen => found.has_unseen_module = true,
             }
-            for file in fs::read_dir(&dir).into_iter().flatten().flatten() {
-                match found.read_file(&file.path()) {
-                    Ok(sources) => {
-                        let local = sources.iter().filter(|source| source.starts_with('.'));
-                        pending.extend(local.map(|source| dir.join(source)));
-                    }
-                    Err(error) => found.unreadable.push(error),
-                }
-            }
+        }
+        let downloaded = Downloaded::read(dir, data_dir);
+        let mut pending = downloaded.dirs.clone();
+        for root_dir in &root_dirs {
+            let module = found.visit(root_dir, &downloaded, &mut pending);
+            found.roots.extend(module);
+        }
+        while let Some(called_dir) = pending.pop() {
+            let module = found.visit(&called_dir, &downloaded, &mut pending);
+            found.called.extend(module);
+        }
+        if let Ok(own) = dir.canonicalize() {
+            found.module_dirs.remove(&own);
         }
         found
     }
 
-    pub fn constraints_on(&self, provider: Provider) -> impl Iterator<Item = &str> {
-        let own = self.constraints.iter().filter(move |(source, _)| provider.is_named_by(source));
-        own.map(|(_, constraint)| constraint.as_str())
+    pub fn uses(&self, provider: Provider) -> bool {
+        self.modules().any(|module| module.uses(provider))
     }
 
-    /// Returns the sources of the modules that the file calls.
-    fn read_file(&mut self, path: &Path) -> Result<Vec<String>> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name.trim_end_matches(".json");
-        if name.starts_with('.') || !(stem.ends_with(".tf") || stem.ends_with(".tofu")) {
-            return Ok(Vec::new());
-        }
-        self.files += 1;
-        let text = hcl::read(path)?;
-        if stem == name {
-            Ok(self.read_hcl(&hcl::parse(path, &text)?))
-        } else {
-            let json = serde_json::from_str(&text).with_context(|| path.display().to_string())?;
-            Ok(self.read_json(&json))
-        }
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.modules().flat_map(|module| module.required.values()).map(|it| it.source.as_str())
     }
 
-    fn read_hcl(&mut self, body: &hcl_edit::structure::Body) -> Vec<String> {
-        let settings = body.get_blocks("terraform");
-        for required in settings.flat_map(|block| block.body.get_blocks("required_providers")) {
-            for provider in required.body.attributes() {
-                let source = member(&provider.value, "source").unwrap_or(provider.key.as_str());
-                self.add(source, provider.value.as_str().or(member(&provider.value, "version")));
+    /// Whether every file and module was read.
+    pub fn is_complete(&self) -> bool {
+        !self.has_unseen_module && self.unreadable().next().is_none()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.is_terragrunt && self.modules().all(|module| module.files == 0)
+    }
+
+    pub fn unreadable(&self) -> impl Iterator<Item = &anyhow::Error> {
+        self.modules().flat_map(|module| &module.unreadable)
+    }
+
+    /// The root module's entries for this provider, which an override file replaces.
+    pub fn of_root(&self, provider: Provider) -> BTreeMap<String, Required> {
+        let entries = self.roots.iter().flat_map(|module| module.requirements(provider));
+        entries.map(|(name, required)| (name.clone(), required.clone())).collect()
+    }
+
+    /// Every other constraint on it.
+    pub fn fixed_constraints(&self, provider: Provider) -> Vec<&str> {
+        let called = self.called.iter().flat_map(|module| module.requirements(provider));
+        let in_blocks = self.modules().flat_map(|module| module.block_constraints(provider));
+        called.map(|(_, required)| required.constraint.as_str()).chain(in_blocks).collect()
+    }
+
+    fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.roots.iter().chain(&self.called)
+    }
+
+    /// Reads a module unless that was done before, and adds those that it calls to `pending`.
+    fn visit(
+        &mut self,
+        dir: &Path,
+        downloaded: &Downloaded,
+        pending: &mut Vec<PathBuf>,
+    ) -> Option<Module> {
+        let Ok(real) = dir.canonicalize() else {
+            self.has_unseen_module = true;
+            return None;
+        };
+        if !self.module_dirs.insert(real) {
+            return None;
+        }
+        let module = Module::read(dir);
+        for source in &module.calls {
+            if source.starts_with('.') {
+                pending.push(dir.join(source));
+            } else if !downloaded.has(source) {
+                self.has_unseen_module = true;
             }
         }
-        for block in body.get_blocks("provider") {
-            let name = block.labels.first().map_or("", |label| label.as_str());
-            self.add(name, hcl::string(&block.body, "version"));
-        }
-        let modules = body.get_blocks("module");
-        modules.filter_map(|module| hcl::string(&module.body, "source")).map(Into::into).collect()
-    }
-
-    fn read_json(&mut self, file: &Value) -> Vec<String> {
-        let settings = blocks(&file["terraform"]);
-        for (name, provider) in settings.flat_map(|block| labelled(&block["required_providers"])) {
-            let source = provider["source"].as_str().unwrap_or(name);
-            self.add(source, provider.as_str().or(provider["version"].as_str()));
-        }
-        for (name, block) in labelled(&file["provider"]) {
-            self.add(name, block["version"].as_str());
-        }
-        let modules = labelled(&file["module"]);
-        modules.filter_map(|(_, module)| module["source"].as_str()).map(Into::into).collect()
-    }
-
-    fn add(&mut self, source: &str, constraint: Option<&str>) {
-        self.constraints.extend(constraint.map(|constraint| (source.into(), constraint.into())));
+        Some(module)
     }
 }
 
-fn downloaded_modules(root: &Path, data_dir: &Path) -> Vec<PathBuf> {
-    let manifest = fs::read(data_dir.join("modules/modules.json")).unwrap_or_default();
-    let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
-    blocks(&manifest["Modules"])
-        .filter_map(|module| Some(root.join(module["Dir"].as_str()?)))
-        .collect()
+/// The modules that `init` has fetched.
+struct Downloaded {
+    dirs: Vec<PathBuf>,
+    sources: Vec<String>,
 }
 
-fn member<'a>(object: &'a Expression, name: &str) -> Option<&'a str> {
-    let is_wanted = |key: &ObjectKey| match key {
-        ObjectKey::Ident(key) => key.as_str() == name,
-        ObjectKey::Expression(key) => key.as_str() == Some(name),
-    };
-    object.as_object()?.iter().find(|(key, _)| is_wanted(key))?.1.expr().as_str()
-}
+impl Downloaded {
+    fn read(project: &Path, data_dir: &Path) -> Self {
+        let manifest = fs::read(data_dir.join("modules/modules.json")).unwrap_or_default();
+        let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
+        let texts = |key| blocks(&manifest["Modules"]).filter_map(move |it| it[key].as_str());
+        Self {
+            dirs: texts("Dir").map(|dir| project.join(dir)).collect(),
+            sources: texts("Source").map(String::from).collect(),
+        }
+    }
 
-/// In Terraform's JSON syntax, a block is an object or a list of objects.
-fn blocks(value: &Value) -> std::slice::Iter<'_, Value> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
-}
-
-fn labelled(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    let by_label = blocks(value).filter_map(Value::as_object).flatten();
-    by_label.flat_map(|(label, body)| blocks(body).map(move |block| (label, block)))
+    /// Terraform records a source in full, with the host or the scheme that the call leaves out.
+    fn has(&self, source: &str) -> bool {
+        let place = source.split(['?', ':']).max_by_key(|part| part.len()).unwrap_or_default();
+        !place.is_empty() && self.sources.iter().any(|full| full.contains(place))
+    }
 }

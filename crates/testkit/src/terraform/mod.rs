@@ -265,7 +265,8 @@ impl Project {
         command
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    /// The CLI with these arguments, not yet started.
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let tool = match self.cli {
             Cli::Terraform => Tool::Terraform,
             Cli::Tofu => Tool::Tofu,

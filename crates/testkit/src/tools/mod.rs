@@ -100,15 +100,32 @@ impl Tool {
         let (package, version) = self.package();
         let dir =
             install_once(&format!("{package}-{version}"), |dir| match on_path("micromamba") {
-                Some(micromamba) => run(Command::new(micromamba)
-                    .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
-                    .arg(dir)
-                    .arg(format!("{package}={version}"))),
+                Some(micromamba) => from_conda_forge(&micromamba, package, version, dir),
                 None => release::Release::of(self).unpack_into(dir),
             })?;
         find_program(&dir, self.program())
             .with_context(|| format!("{} holds no {}", dir.display(), self.program()))
     }
+}
+
+/// Terragrunt: `PALISADE_TEST_TERRAGRUNT`, else the one on `PATH`, else one from conda-forge.
+pub fn terragrunt() -> Result<PathBuf> {
+    if let Some(found) =
+        env::var_os("PALISADE_TEST_TERRAGRUNT").map(PathBuf::from).or_else(|| on_path("terragrunt"))
+    {
+        return Ok(found);
+    }
+    let micromamba = on_path("micromamba").context("there is no Terragrunt, and no micromamba")?;
+    let fill = |dir: &Path| from_conda_forge(&micromamba, "terragrunt", "1.0.6", dir);
+    find_program(&install_once("terragrunt-1.0.6", fill)?, "terragrunt")
+        .context("the package holds no program")
+}
+
+fn from_conda_forge(micromamba: &Path, package: &str, version: &str, dir: &Path) -> Result<()> {
+    run(Command::new(micromamba)
+        .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+        .arg(dir)
+        .arg(format!("{package}={version}")))
 }
 
 /// The `palisade` binary: `PALISADE_TEST_BINARY`, else the one built beside the running program.

@@ -1,0 +1,67 @@
+//! `palisade status`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use palisade_output::{say, warn};
+use serde_json::json;
+
+use super::projects::Folders;
+use crate::install::{CliSettings, Finding};
+
+/// Say which implementation each provider of a project resolves to, and why
+///
+/// Exits 1 if a switch is half done, and 2 on an error.
+#[derive(Args)]
+pub struct Status {
+    #[command(flatten)]
+    folders: Folders,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub fn run(self) -> ExitCode {
+        self.report().unwrap_or_else(|error| {
+            warn(format!("error: {error:#}"));
+            ExitCode::from(2)
+        })
+    }
+
+    fn report(self) -> Result<ExitCode> {
+        let settings = CliSettings::read();
+        let mut projects = Vec::new();
+        for project in self.folders.projects()? {
+            let dir = project.dir().display().to_string();
+            let findings = project.status(&settings).with_context(|| dir.clone())?;
+            projects.push((dir, findings));
+        }
+        let is_half_done =
+            projects.iter().flat_map(|(_, findings)| findings).any(|it| it.half_done);
+        if self.json {
+            let listed =
+                projects.iter().map(|(dir, findings)| json!({"dir": dir, "providers": findings}));
+            say(format!(
+                "{:#}",
+                json!({"half_done": is_half_done, "projects": Vec::from_iter(listed)})
+            ));
+        } else {
+            for (dir, findings) in &projects {
+                print_project(dir, findings);
+            }
+        }
+        Ok(if is_half_done { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+fn print_project(dir: &str, findings: &[Finding]) {
+    say(dir);
+    if findings.is_empty() {
+        say("  It names no provider that Palisade has.");
+    }
+    for finding in findings {
+        say(format!("  {}", finding.line()));
+    }
+}
