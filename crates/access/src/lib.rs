@@ -1,11 +1,19 @@
-//! Reviews a plan and draws who may reach whom, for Consul and Illumio alike.
+//! The model of access. It does no I/O and knows no product.
 //!
-//! Each part has one module per product, and a core that knows neither.
+//! A [`Policy`] gives the [`Requests`] that one party may send another, and sorts its parties into
+//! classes. Every command is a small question on that: [`reach`] asks for verdicts, [`review`]
+//! subtracts the policy before a [`plan`] from the policy after it, and [`map`] draws the classes.
 
-mod flows;
+mod glob;
 pub mod map;
-mod permissions;
+pub mod plan;
+mod policy;
+pub mod reach;
+mod requests;
 pub mod review;
 mod text;
 
-pub use text::{counted, printable};
+pub use glob::glob_matches;
+pub use policy::{Class, Outcome, Path, Policy, Reason, Sample, Secrets, TooManyPaths, Verdict};
+pub use requests::{Dimension, Example, Pattern, Requests, Text, TooComplex, Value};
+pub use text::{counted, listed};

@@ -54,15 +54,19 @@ pub struct Connection {
 impl Connection {
     /// A client for the datacenter, namespace and partition that the flags name. It sends no request.
     pub fn connect(&self) -> Result<Consul> {
-        let datacenter = self.datacenter.clone().unwrap_or_default();
-        let settings = palisade_consul::Connection {
-            datacenter,
-            ..self.settings(&LegacyConnection::default())?
-        };
-        Ok(Consul::connect(&settings, signals::interrupt())?.within(self.scope()))
+        Ok(Consul::connect(&self.provider_settings()?, signals::interrupt())?.within(self.scope()))
     }
 
-    pub(crate) fn scope(&self) -> Scope {
+    /// The flags, as the arguments of a provider block.
+    pub fn provider_settings(&self) -> Result<palisade_consul::Connection> {
+        let datacenter = self.datacenter.clone().unwrap_or_default();
+        Ok(palisade_consul::Connection {
+            datacenter,
+            ..self.settings(&LegacyConnection::default())?
+        })
+    }
+
+    pub fn scope(&self) -> Scope {
         Scope {
             namespace: self.namespace.clone().unwrap_or_default(),
             partition: self.partition.clone().unwrap_or_default(),

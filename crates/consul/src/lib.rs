@@ -1,5 +1,6 @@
 //! The Consul client and provider.
 
+pub mod access;
 pub mod acl;
 mod catalog;
 mod client;

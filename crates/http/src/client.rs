@@ -54,6 +54,14 @@ impl Client {
         Request::new(self, method, path)
     }
 
+    /// Where its requests go, without credentials.
+    pub fn address(&self) -> String {
+        match &self.settings.unix_socket {
+            Some(path) => format!("unix://{}", path.display()),
+            None => self.base_url.as_str().trim_end_matches('/').to_owned(),
+        }
+    }
+
     /// What fires on Ctrl-C, for a further client that should heed it too.
     pub fn interrupt(&self) -> &Interrupt {
         &self.interrupt

@@ -3,6 +3,7 @@
 //! Each PCE object is one model that implements [`Object`]. From that come its resource, its data
 //! sources and [`list`].
 
+pub mod access;
 mod client;
 pub mod estate;
 pub mod fields;
@@ -14,7 +15,6 @@ mod object;
 pub mod policy;
 mod provider;
 pub mod provisioning;
-pub mod reach;
 pub mod references;
 mod resource;
 pub mod settings;

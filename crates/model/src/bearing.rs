@@ -54,6 +54,26 @@ impl Schema {
         paths
     }
 
+    /// Whether two objects differ in an argument that is modelled.
+    pub fn changes_modelled(&self, before: &Value, after: &Value) -> bool {
+        let mut modelled = self.fields.iter().filter(|it| it.bearing == Some(Bearing::Modelled));
+        modelled.any(|field| differs(field, before.get(field.name), after.get(field.name)))
+    }
+
+    /// Whether the value of every argument that is modelled is known.
+    pub fn has_known_arguments(&self, object: &Value) -> bool {
+        let mut modelled = self
+            .fields
+            .iter()
+            .filter(|it| it.bearing == Some(Bearing::Modelled) && !it.is_output());
+        modelled.all(|field| match (field.block(), object.get(field.name)) {
+            (Some(block), Value::List(items)) => {
+                items.iter().all(|it| block.has_known_arguments(it))
+            }
+            (_, value) => value.is_known(),
+        })
+    }
+
     /// Blocks have no identity, so a block that comes or goes counts with all that it sets.
     fn unmodelled_changes_among(&self, old: &[Value], new: &[Value]) -> Vec<String> {
         let mut paths = Vec::new();

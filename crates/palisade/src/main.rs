@@ -3,6 +3,7 @@
 mod commands;
 mod install;
 mod providers;
+mod systems;
 
 use std::env;
 use std::ffi::OsString;

@@ -21,3 +21,9 @@ check "the_database_is_shut_to_the_web" {
     error_message = "web can reach db by ${data.consul_intention_check.web_to_db.decided_by}."
   }
 }
+
+data "consul_intention_check" "callers_of_db" {
+  source      = "*"
+  destination = consul_service_intention.api_to_db.destination_name
+  depends_on  = [consul_service_intention.api_to_db]
+}

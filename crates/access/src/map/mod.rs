@@ -1,12 +1,12 @@
 //! Who may reach whom, as a page or as a diagram's source.
 
-pub mod consul;
 mod diagrams;
-pub mod illumio;
 mod layout;
 mod page;
 
 use serde::Serialize;
+
+use crate::Outcome;
 
 #[derive(Serialize)]
 pub struct Map {
@@ -16,6 +16,8 @@ pub struct Map {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     pub findings: Vec<Finding>,
+    /// Whether something that decides access could not be read or is not modelled.
+    pub partial: bool,
     /// What could not be read, or had to be assumed.
     pub notes: Vec<String>,
 }
@@ -27,35 +29,25 @@ pub struct Node {
     /// The wildcard nodes that stand for it too, most exact first. The first edge that is found by
     /// trying these for the destination, and within each for the source, decides.
     pub wildcards: Vec<usize>,
-    /// What happens where no edge decides. Of the two ends, the stricter counts.
+    /// What happens where no edge decides. Of the two ends, an unknown one counts, else the stricter.
     pub fallback: Fallback,
 }
 
 #[derive(Clone, Serialize)]
 pub struct Fallback {
-    pub access: Access,
+    pub access: Outcome,
     pub reason: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Edge {
     /// Places in `nodes`.
     pub source: usize,
     pub destination: usize,
-    pub access: Access,
+    pub access: Outcome,
     /// A word or two, such as the ports.
     pub label: String,
     pub reasons: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    Allowed,
-    /// For some requests or ports.
-    Partial,
-    Denied,
-    Unknown,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -69,6 +61,8 @@ pub struct Finding {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
+    /// A deny that can be got around.
+    Bypass,
     AllowAll,
     Shadowed,
     Void,

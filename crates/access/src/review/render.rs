@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::{Change, Kind, Review};
-use crate::{counted, printable};
+use crate::counted;
+use palisade_output::plain_line;
 
 /// A comment on a pull request has a limit of size.
 const MAX_MARKDOWN_ROWS: usize = 200;
@@ -24,33 +25,52 @@ impl Review {
     /// `paint` gives the word for a kind its colour.
     pub fn text(&self, paint: impl Fn(Kind, &str) -> String) -> String {
         let mut out = String::new();
-        for Change { kind, source, destination, before, after, resources } in &self.changes {
-            let word = paint(*kind, &format!("{:7}", kind.word()));
+        for change in &self.changes {
+            let word = paint(change.kind, &format!("{:7}", change.kind.word()));
+            let Change { source, destination, before, after, resources, .. } = change;
+            if !change.names_a_path() {
+                let (address, cause) = (plain_line(&resources.join(", ")), plain_line(after));
+                _ = writeln!(out, "{word} {address}\n          {cause}\n");
+                continue;
+            }
             _ = writeln!(out, "{word} {} => {}", party(source), party(destination));
-            for (label, text) in
-                [("before", before), ("after ", after), ("from  ", &resources.join(", "))]
-            {
+            for (label, text) in [
+                ("before", before),
+                ("after ", after),
+                ("e.g.  ", &change.example_text()),
+                ("doubt ", &change.doubt_text()),
+                ("from  ", &change.origin_text()),
+            ] {
                 if !text.is_empty() {
-                    _ = writeln!(out, "          {label} {}", printable(text));
+                    _ = writeln!(out, "          {label} {}", plain_line(text));
                 }
             }
             out.push('\n');
         }
         _ = writeln!(out, "{}", self.summary());
-        self.notes.iter().for_each(|note| _ = writeln!(out, "Note: {}", printable(note)));
+        for server in &self.servers {
+            _ = writeln!(out, "Read {}.", plain_line(server));
+        }
+        for note in &self.notes {
+            _ = writeln!(out, "Note: {}", plain_line(note));
+        }
         out
     }
 
     pub fn markdown(&self) -> String {
         let mut out = format!("### Access\n\n{}\n", self.summary());
         if !self.changes.is_empty() {
-            out.push_str("\n| Change | Source | Destination | Before | After | From |\n|---|---|---|---|---|---|\n");
+            out.push_str(
+                "\n| Change | Source | Destination | Before | After | From | Example or doubt |\n",
+            );
+            out.push_str("|---|---|---|---|---|---|---|\n");
         }
-        for Change { kind, source, destination, before, after, resources } in
-            self.changes.iter().take(MAX_MARKDOWN_ROWS)
-        {
+        for change in self.changes.iter().take(MAX_MARKDOWN_ROWS) {
+            let Change { kind, source, destination, before, after, .. } = change;
             let stress = if kind.may_open() { "**" } else { "" };
-            let cells = [&party(source), &party(destination), before, after, &resources.join(", ")]
+            let (origin, detail) =
+                (change.origin_text(), change.example_text() + &change.doubt_text());
+            let cells = [&party(source), &party(destination), before, after, &origin, &detail]
                 .map(|it| code(it));
             _ = writeln!(out, "| {stress}{}{stress} | {} |", kind.word(), cells.join(" | "));
         }
@@ -60,31 +80,55 @@ impl Review {
                 "\nThe first {MAX_MARKDOWN_ROWS} are shown; the text and JSON formats have all."
             );
         }
-        self.notes.iter().for_each(|note| _ = writeln!(out, "\n> {}", escaped(note)));
+        for server in &self.servers {
+            _ = writeln!(out, "\nRead {}.", code(server));
+        }
+        for note in &self.notes {
+            _ = writeln!(out, "\n> {}", escaped(note));
+        }
         out
     }
 
     fn summary(&self) -> String {
-        let part = |same: &[Change]| {
-            let (kind, paths) = (same.first()?.kind, counted(same.len(), "path"));
-            Some(if kind == Kind::Unknown {
-                format!("may open {paths}")
-            } else {
-                format!("{} {paths}", kind.word())
-            })
-        };
-        let parts: Vec<_> =
-            self.changes.chunk_by(|a, b| a.kind == b.kind).filter_map(part).collect();
-        if parts.is_empty() {
-            "This plan changes no access.".into()
-        } else {
-            format!("This plan {}.", parts.join(", "))
+        let mut parts = Vec::new();
+        let (paths, writes): (Vec<_>, Vec<_>) =
+            self.changes.iter().partition(|it| it.names_a_path());
+        for same in paths.chunk_by(|a, b| a.kind == b.kind) {
+            let verb = match same.first().map(|it| it.kind) {
+                Some(Kind::Unknown) | None => "may open",
+                Some(kind) => kind.word(),
+            };
+            parts.push(format!("{verb} {}", counted(same.len(), "path")));
         }
+        if !writes.is_empty() {
+            parts.push(format!("makes {} of unknown effect", counted(writes.len(), "change")));
+        }
+        if parts.is_empty() {
+            parts.push("changes no access".into());
+        }
+        let view = if self.partial { " The view of the live estate is partial." } else { "" };
+        format!("This plan {}.{view}", parts.join(", "))
+    }
+}
+
+impl Change {
+    fn example_text(&self) -> String {
+        self.example.as_ref().map(|it| it.text.clone()).unwrap_or_default()
+    }
+
+    fn doubt_text(&self) -> String {
+        let clauses = self.depends_on.iter().map(|statement| format!("whether {statement}"));
+        clauses.collect::<Vec<_>>().join("; ")
+    }
+
+    fn origin_text(&self) -> String {
+        let provider = self.provider.as_ref().map(|name| format!(" (provider {name})"));
+        self.resources.join(", ") + &provider.unwrap_or_default()
     }
 }
 
 fn party(name: &str) -> String {
-    if name == "*" { "* (any other)".into() } else { printable(name) }
+    if name == "*" { "* (any other)".into() } else { plain_line(name) }
 }
 
 /// A code span for a table cell: nothing in it is markup, a link or a mention.
@@ -95,7 +139,7 @@ fn code(text: &str) -> String {
     let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
     // A backslash of the text must not use up the one that escapes the bar.
-    let text = printable(text).replace("\\|", "\\ |").replace('|', "\\|");
+    let text = plain_line(text).replace("\\|", "\\ |").replace('|', "\\|");
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
@@ -103,5 +147,5 @@ fn escaped(text: &str) -> String {
     let escape = |letter: char| {
         "\\`*_[]<>&|~$@#!".contains(letter).then_some('\\').into_iter().chain([letter])
     };
-    printable(text).chars().flat_map(escape).collect()
+    plain_line(text).chars().flat_map(escape).collect()
 }

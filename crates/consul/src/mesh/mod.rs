@@ -4,7 +4,6 @@ mod attempts;
 mod conflict;
 pub mod entry;
 pub mod intentions;
-pub mod reach;
 pub mod typed;
 mod waiting;
 
@@ -17,7 +16,7 @@ pub(crate) fn register(catalog: &mut Catalog<Consul>) {
     catalog
         .resource::<entry::ConfigEntry>()
         .data_source::<entry::ConfigEntry>()
-        .data_source::<reach::IntentionCheck>()
+        .data_source::<crate::access::IntentionCheck>()
         .resource::<Typed<typed::ServiceDefaults>>()
         .resource::<Typed<typed::ServiceIntentions>>()
         .resource::<Typed<typed::ServiceResolver>>()

@@ -95,6 +95,10 @@ impl Client {
         })
     }
 
+    pub(crate) fn address(&self) -> String {
+        self.http.address()
+    }
+
     pub(crate) fn options(&self) -> &Options {
         &self.options
     }

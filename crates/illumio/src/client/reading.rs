@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use palisade_http::{Backoff, Method, Proof, Request, Response};
 use palisade_model::Json;
+use serde::de::DeserializeOwned;
 
 use super::Client;
 use super::errors::Failure;
@@ -48,7 +49,7 @@ impl Client {
     pub(crate) fn read_unchanging(&self, href: &str) -> Result<Option<Json>> {
         let collection = href::collection(href::unit(href));
         let listed = self.read_ahead.get(collection, href, || {
-            let rows = self.list_at_most(collection, &[], LARGEST_READ_AHEAD)?;
+            let rows = self.list_at_most::<Json>(collection, &[], LARGEST_READ_AHEAD)?;
             let rules = rows
                 .iter()
                 .flat_map(|row| items(&row["rules"]).iter().chain(items(&row["deny_rules"])));
@@ -89,20 +90,25 @@ impl Client {
         self.list_at_most(collection, query, usize::MAX)
     }
 
+    /// [`Self::list`], into a shape that keeps only what is needed of each row.
+    pub(crate) fn list_as<T: DeserializeOwned>(&self, collection: &str) -> Result<Vec<T>> {
+        self.list_at_most(collection, &[], usize::MAX)
+    }
+
     /// At most [`PAGE`] rows.
     pub(crate) fn first_page(&self, collection: &str, query: Query) -> Result<Vec<Json>> {
         Ok(self.send(self.listing(collection, query))?.json()?)
     }
 
     /// Only the first page of a collection that has more than `most` rows.
-    pub(super) fn list_at_most(
+    pub(super) fn list_at_most<T: DeserializeOwned>(
         &self,
         collection: &str,
         query: Query,
         most: usize,
-    ) -> Result<Vec<Json>> {
+    ) -> Result<Vec<T>> {
         let answer = self.send(self.listing(collection, query))?;
-        let rows: Vec<Json> = answer.json()?;
+        let rows: Vec<T> = answer.json()?;
         let count = |header| answer.header(header).and_then(|count| count.parse::<usize>().ok());
         if rows.len() != PAGE
             || count("x-matched-count").or(count("x-total-count")).is_some_and(|count| count > most)

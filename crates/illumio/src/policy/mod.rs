@@ -24,5 +24,5 @@ pub use label_type::LabelType;
 pub use rule::Rule;
 pub use rule_set::RuleSet;
 pub use scope::{SCOPES, Scope, ScopeGroup, ScopeLabel};
-pub use service::{Service, ServicePort};
+pub use service::{PortDetail, Service, ServicePort};
 pub use virtual_service::VirtualService;

@@ -23,8 +23,7 @@ pub use self::command::{Provisioned, provision_file};
 use self::commit::Subset;
 use self::journal::Journal;
 pub use self::resource::Provisioning;
-use self::revision::Revision;
-pub(crate) use self::revision::short_digest;
+pub(crate) use self::revision::{Revision, short_digest};
 use crate::{Client, href};
 
 pub const JOURNAL: &str = "hrefs.csv";

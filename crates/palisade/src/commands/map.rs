@@ -1,16 +1,15 @@
 //! `palisade map`.
 
-use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use palisade_access::{counted, map};
-use palisade_consul::mesh::reach::Mesh;
+use palisade_consul::access::{self as consul, Catalog, Mesh, Service};
 use palisade_illumio::Client;
-use palisade_illumio::reach::Estate;
+use palisade_illumio::access::{self as illumio, Estate, PolicyVersion};
+use palisade_output::{plain_line, say, write_whole};
 
 use super::mesh::MeshFlags;
 use super::terminal::reading;
@@ -24,7 +23,7 @@ pub enum Map {
         #[command(flatten)]
         mesh: Box<MeshFlags>,
     },
-    /// The workloads of the PCE that the ILLUMIO_* variables name, grouped by their labels
+    /// The workloads of the PCE that the ILLUMIO_* variables name, grouped as its rules treat them
     Illumio {
         #[command(flatten)]
         output: Output,
@@ -63,17 +62,17 @@ impl Map {
         match self {
             Self::Consul { output, mesh: flags } => {
                 reading("the intentions and the catalog");
-                let consul = flags.connect()?;
-                let mesh = flags.settled(Mesh::load(&consul)?);
-                output.write(&map::consul::draw(&mesh, &map::consul::Catalog::read(&consul)?))
+                let client = flags.connect()?;
+                let home = Service::home(&client)?;
+                let mut mesh = Mesh::load(&client, std::slice::from_ref(&home))?;
+                mesh.default_policy = flags.default_policy().or(mesh.default_policy);
+                output.write(&consul::draw(&mesh, &Catalog::read(&client, &home, &mesh)?)?)
             }
             Self::Illumio { output, draft } => {
                 reading("the policy and the workloads");
-                let version = if draft { "draft" } else { "active" };
-                output.write(&map::illumio::draw(
-                    &Estate::load(&Client::from_environment()?, version)?,
-                    version,
-                ))
+                let version = if draft { PolicyVersion::Draft } else { PolicyVersion::Active };
+                let estate = Estate::load(&Client::from_environment()?, version)?;
+                output.write(&illumio::draw(&estate, version)?)
             }
         }
     }
@@ -89,16 +88,16 @@ impl Output {
             Some(Format::Mermaid) => map.mermaid(),
             Some(Format::Json) => serde_json::to_string_pretty(map)? + "\n",
         };
-        let mut out = std::io::stdout();
-        match &self.out {
-            None => out.write_all(text.as_bytes())?,
-            Some(path) => {
-                fs::write(path, text)
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-                let (paths, findings) =
-                    (counted(map.edges.len(), "path"), counted(map.findings.len(), "finding"));
-                writeln!(out, "Wrote {} with {paths} and {findings}.", path.display())?;
-            }
+        let Some(path) = &self.out else {
+            say(text.trim_end());
+            return Ok(ExitCode::SUCCESS);
+        };
+        write_whole(path, text)?;
+        let (paths, findings) =
+            (counted(map.edges.len(), "path"), counted(map.findings.len(), "finding"));
+        say(format!("Wrote {} with {paths} and {findings}.", path.display()));
+        for note in &map.notes {
+            say(format!("Note: {}", plain_line(note)));
         }
         Ok(ExitCode::SUCCESS)
     }

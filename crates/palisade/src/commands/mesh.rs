@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use palisade_access::review::Reading;
 use palisade_consul::Consul;
-use palisade_consul::mesh::reach::Mesh;
+use palisade_consul::access::{Action, ConsulSystem};
 
 #[derive(Args)]
 pub struct MeshFlags {
@@ -25,10 +26,12 @@ impl MeshFlags {
         self.connection.connect()
     }
 
-    /// `mesh`, with the default policy that the user gave.
-    pub fn settled(&self, mut mesh: Mesh) -> Mesh {
-        mesh.allows_by_default =
-            self.default_policy.map(|it| it == Policy::Allow).or(mesh.allows_by_default);
-        mesh
+    pub fn default_policy(&self) -> Option<Action> {
+        self.default_policy.map(|it| if it == Policy::Allow { Action::Allow } else { Action::Deny })
+    }
+
+    pub fn system(&self, reading: Reading) -> Result<ConsulSystem> {
+        let (flags, scope) = (self.connection.provider_settings()?, self.connection.scope());
+        Ok(ConsulSystem { reading, flags, scope, default_policy: self.default_policy() })
     }
 }

@@ -18,6 +18,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use palisade_output::{exit_code, log, print_styled};
 
+pub use mesh::MeshFlags;
+
 #[derive(Parser)]
 #[command(name = "palisade", version, about)]
 pub struct Cli {

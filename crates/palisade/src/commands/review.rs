@@ -1,20 +1,21 @@
 //! `palisade review`.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::styling::AnsiColor;
 use clap::{Args, ValueEnum};
-use palisade_access::review::{self, Kind, Plan, consul, illumio};
-use palisade_consul::mesh::reach::{Mesh, Service};
-use palisade_illumio::Client;
-use palisade_illumio::reach::Estate;
+use palisade_access::Secrets;
+use palisade_access::plan::Plan;
+use palisade_access::review::{self, Kind, Reading};
+use palisade_output::{print_styled, say, warn};
 
 use super::mesh::MeshFlags;
 use super::terminal::reading;
+use crate::systems;
 
 const GATE_SHUT: u8 = 1;
 const ERROR: u8 = 2;
@@ -37,6 +38,12 @@ pub struct Review {
     /// Ask no server, and go by the plan alone
     #[arg(long)]
     offline: bool,
+    /// Where the plan does not name its server, take it to be the one that the environment names
+    #[arg(long, conflicts_with = "offline")]
+    trust_environment: bool,
+    /// Show header values in examples, though they may be secrets
+    #[arg(long)]
+    show_header_values: bool,
     #[command(flatten)]
     mesh: MeshFlags,
 }
@@ -61,7 +68,7 @@ impl Review {
     /// Pipelines read 1 as "opens a path", so an error has a code of its own.
     pub fn run(self) -> ExitCode {
         self.judge().unwrap_or_else(|error| {
-            eprintln!("error: {error:#}");
+            warn(format!("error: {error:#}"));
             ExitCode::from(ERROR)
         })
     }
@@ -70,25 +77,21 @@ impl Review {
         let place = || format!("cannot review {}", self.plan.display());
         let text = self.read().with_context(place)?;
         let plan = Plan::parse(&text).with_context(place)?;
-        let mut review = review::Review::default();
-        if consul::is_touched_by(&plan) {
-            let (mesh, home) = self.live_mesh(&mut review.notes)?;
-            review.changes.extend(consul::changes(&plan, mesh, &home)?);
-        }
-        if illumio::is_touched_by(&plan) {
-            let draft = self.live("The PCE", &mut review.notes, || {
-                Estate::load(&Client::from_environment()?, "draft")
-            });
-            review.changes.extend(illumio::changes(&plan, draft.map(|it| it.objects().clone()))?);
-        }
-        review.changes.sort();
-
-        let report = match if self.json { Format::Json } else { self.format } {
-            Format::Text => review.text(paint),
-            Format::Markdown => review.markdown(),
-            Format::Json => serde_json::to_string_pretty(&review)? + "\n",
+        let how = match (self.offline, self.trust_environment) {
+            (true, _) => Reading::Offline,
+            (_, true) => Reading::TrustingEnvironment,
+            _ => Reading::AsPlanned,
         };
-        anstream::stdout().write_all(report.as_bytes())?;
+        if !self.offline {
+            reading("the live estate");
+        }
+        let secrets = if self.show_header_values { Secrets::Shown } else { Secrets::Hidden };
+        let review = review::Review::of(&plan, &systems::products(how, &self.mesh)?, secrets)?;
+        match if self.json { Format::Json } else { self.format } {
+            Format::Text => print_styled(&review.text(paint)),
+            Format::Markdown => print_styled(&review.markdown()),
+            Format::Json => say(serde_json::to_string_pretty(&review)?),
+        }
         let fails =
             |gate| review.changes.iter().any(|it| gate == Gate::Change || it.kind.may_open());
         Ok(if self.fail_on.is_some_and(fails) {
@@ -109,46 +112,6 @@ impl Review {
         limited.read_to_end(&mut bytes)?;
         ensure!(limited.limit() > 0, "it is larger than {MAX_PLAN_MEGABYTES} MB");
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-    }
-
-    fn live_mesh(&self, notes: &mut Vec<String>) -> Result<(Mesh, Service)> {
-        let live = self.live("Consul", notes, || {
-            let consul = self.mesh.connect()?;
-            Ok((Mesh::load(&consul)?, Service::any_at_home(&consul)))
-        });
-        let is_unread = live.is_none();
-        let (mesh, home) = live.unwrap_or((Mesh::default(), "*".parse()?));
-        let mut mesh = self.mesh.settled(mesh);
-        if mesh.is_partial {
-            notes.push("The token may not read all intentions, so some are not counted.".into());
-        }
-        mesh.is_partial |= is_unread;
-        if mesh.allows_by_default.is_none() {
-            notes.push("Consul's default policy is not known; give --default-policy.".into());
-        }
-        Ok((mesh, home))
-    }
-
-    /// What `read` gives, or else a note on why the review goes without.
-    fn live<T>(
-        &self,
-        product: &str,
-        notes: &mut Vec<String>,
-        read: impl FnOnce() -> Result<T>,
-    ) -> Option<T> {
-        let cause = if self.offline {
-            "--offline".to_owned()
-        } else {
-            reading("the live estate");
-            match read() {
-                Ok(estate) => return Some(estate),
-                Err(error) => format!("{error:#}"),
-            }
-        };
-        notes.push(format!(
-            "{product} was not read, so what other states own is not counted ({cause})."
-        ));
-        None
     }
 }
 

@@ -104,19 +104,86 @@ fn a_review_names_the_ports_and_addresses_that_open_and_close() {
         };
         changes.as_array().unwrap().iter().map(line).collect()
     };
-    assert_eq!(summary(review(&lab, &hcl("192.0.2.0/25", 82), &[])), ["unknown|?|?"]);
-    lab.project.apply();
+    let office = "addresses in office (192.0.2.0-192.0.2.127)";
     assert_eq!(
-        summary(review(&lab, &hcl("192.0.2.0/25", 90), &[])),
-        ["opens|addresses in office|db on 83-90/tcp"]
+        summary(review(&lab, &hcl("192.0.2.0/25", 82), &[])),
+        [format!("opens|{office}|db on 80-82/tcp")]
+    );
+    lab.project.apply();
+    lab.colleague("POST", "sec_policy", json!({}));
+    lab.colleague(
+        "POST",
+        &format!("{rule_set}/sec_rules"),
+        with(open_rule(), json!({"ingress_services": [{"proto": 6, "port": 22}]})),
     );
     assert_eq!(
         summary(review(&lab, &hcl("192.0.2.0/25", 81), &[])),
-        ["closes|addresses in office|db on 82/tcp"]
+        ["unknown|web|db on 22/tcp".to_owned(), format!("closes|{office}|db on 82/tcp")],
+        "a colleague's draft in the same rule set may go along"
     );
-    let wider = ["opens|addresses in office (like 192.0.2.128-192.0.2.255)|db on 80-82/tcp"];
-    assert_eq!(summary(review(&lab, &hcl("192.0.2.0/24", 82), &[])), wider);
+    let wider = "opens|addresses in office (192.0.2.128-192.0.2.255)|db on 80-82/tcp";
+    assert_eq!(summary(review(&lab, &hcl("192.0.2.0/24", 82), &[])), [wider]);
     assert_eq!(summary(review(&lab, &hcl("192.0.2.0/24", 82), &["--offline"])), ["unknown|?|?"]);
+}
+
+#[test]
+fn a_first_ring_fence_is_resolved_through_the_plans_references() {
+    let lab = Lab::new().provisioning();
+    let hcl = r#"
+        resource "illumio-core_label" "app" {
+          key   = "app"
+          value = "shop"
+        }
+        resource "illumio-core_label" "role" {
+          for_each = toset(["web", "db"])
+          key      = "role"
+          value    = each.key
+        }
+        resource "illumio-core_unmanaged_workload" "web" {
+          name = "web-1"
+          labels { href = illumio-core_label.app.href }
+          labels { href = illumio-core_label.role["web"].href }
+        }
+        resource "illumio-core_service" "postgres" {
+          name = "postgres"
+          service_ports {
+            proto = 6
+            port  = 5432
+          }
+        }
+        resource "illumio-core_rule_set" "shop" {
+          name = "shop"
+          scopes {
+            label { href = illumio-core_label.app.href }
+          }
+        }
+        resource "illumio-core_security_rule" "db" {
+          rule_set_href = illumio-core_rule_set.shop.href
+          enabled       = true
+          consumers {
+            label { href = illumio-core_label.role["web"].href }
+          }
+          providers {
+            label { href = illumio-core_label.role["db"].href }
+          }
+          ingress_services { href = illumio-core_service.postgres.href }
+          resolve_labels_as {
+            consumers = ["workloads"]
+            providers = ["workloads"]
+          }
+        }"#;
+    let changes = review(&lab, hcl, &["--trust-environment"]);
+    let expected = json!([{"kind": "opens", "destination": "app=shop role=db (a future provider) on 5432/tcp"}]);
+    assert_includes(&changes, &expected);
+    assert!(changes[0]["source"].as_str().unwrap().contains("web-1"), "{changes}");
+
+    // Neither the state nor a provider block ties this plan to the PCE that was read.
+    let unused = "resource \"illumio-core_rule_set\" \"empty\" {\nname = \"empty\"\nscopes {}\n}";
+    assert_includes(&review(&lab, unused, &[]), &json!([{"kind": "unknown"}]));
+    assert_eq!(
+        json_from(&lab, &["review", "plan.json", "--json", "--trust-environment"])["changes"],
+        json!([])
+    );
 }
 
 #[test]
@@ -141,7 +208,7 @@ fn the_map_has_ports_and_findings() {
     let edge = json!({"access": "partial", "label": "443/tcp, 53/udp"});
     assert_includes(
         &map,
-        &json!({"edges": [edge, edge], "findings": [{"kind": "shadowed"}, {"kind": "void"}]}),
+        &json!({"edges": [edge], "findings": [{"kind": "shadowed"}, {"kind": "void"}]}),
     );
     for (finding, rule) in map["findings"].as_array().unwrap().iter().zip([overruled, void]) {
         assert!(finding["text"].as_str().unwrap().contains(&rule), "{finding}");

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use palisade_access::reach::Denials;
 use palisade_illumio::Illumio;
-use palisade_illumio::reach::{Estate, Flow};
+use palisade_illumio::access::{Estate, Flow, Network, PolicyVersion, Question};
 use palisade_pce_simulator::User;
 use palisade_plugin::{Interrupt, Provider};
 use palisade_testkit::Run;
@@ -107,7 +108,9 @@ fn the_rules_that_match_are_those_that_the_simulator_finds() {
             api_secret: secret.into(),
             ..Default::default()
         };
-        let estate = Estate::load(&settings.connect(Interrupt::new()).unwrap(), "active").unwrap();
+        let estate =
+            Estate::load(&settings.connect(Interrupt::new()).unwrap(), PolicyVersion::Active)
+                .unwrap();
         for (from, to) in ends.iter().flat_map(|from| ends.iter().map(move |to| (from, to))) {
             let kind = |end: &str| if end.starts_with('/') { "workload" } else { "external_ip" };
             let theirs = lab.get(&format!(
@@ -122,14 +125,23 @@ fn the_rules_that_match_are_those_that_the_simulator_finds() {
                 .flat_map(|rules| rules.as_array().unwrap())
                 .map(href)
                 .collect();
-            let ours = estate.matches(&Flow {
-                source: estate.endpoint(from).unwrap(),
-                destination: estate.endpoint(to).unwrap(),
-                protocol: 6,
-                port: 80,
-            });
+            let question = Question {
+                source: from.clone(),
+                destination: to.clone(),
+                flow: Flow {
+                    protocol: 6,
+                    port: Some(80),
+                    icmp_type: None,
+                    icmp_code: None,
+                    network: Network::Corporate,
+                },
+                version: PolicyVersion::Active,
+                denials: Denials::Counted,
+            };
+            let answer = question.ask(&estate).unwrap().json;
+            let ours = answer["matches"].as_array().unwrap();
             assert_eq!(
-                ours.iter().map(|rule| rule.href.as_str()).collect::<BTreeSet<_>>(),
+                ours.iter().map(href).collect::<BTreeSet<_>>(),
                 theirs,
                 "seed {seed}, {from} to {to}"
             );
@@ -206,7 +218,7 @@ fn the_answer_names_the_rule_and_the_policy_version() {
         (&verdict["outcome"], &verdict["destination"]["rule"]),
         (&json!("allowed"), &json!(rule))
     );
-    reach(&lab, "wbe db --port 80", 2).assert_says("the nearest is \"web\"");
+    reach(&lab, "wbe db --port 80", 2).assert_says("did you mean \"web\"");
 }
 
 #[test]

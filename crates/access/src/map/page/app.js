@@ -2,7 +2,7 @@
 
 const MOST_NAMES = 300;
 const VERDICTS = { allowed: "Allowed", partial: "Allowed in part", denied: "Denied", unknown: "Not known" };
-const FINDINGS = { allow_all: "Wide grants", shadowed: "Shadowed", void: "Without effect", missing_service: "Missing services" };
+const FINDINGS = { bypass: "Denies that can be got around", allow_all: "Wide grants", shadowed: "Shadowed", void: "Without effect", missing_service: "Missing services" };
 const VIEWS = { graph: drawGraph, matrix: drawMatrix, findings: drawFindings };
 
 /** @type {{view: keyof VIEWS, node: number | null, search: string, row: number, column: number}} */

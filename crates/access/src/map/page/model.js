@@ -25,7 +25,7 @@ function verdict(source, destination) {
     }
   }
   const ends = [source, destination].map((node) => map.nodes[node].fallback);
-  const { access, reason } = ends.find((end) => end.access === "denied") ?? ends[0];
+  const { access, reason } = ends.find((end) => end.access === "unknown") ?? ends.find((end) => end.access === "denied") ?? ends[0];
   return { source, destination, access, label: "", reasons: [reason] };
 }
 

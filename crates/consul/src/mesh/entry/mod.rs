@@ -1,6 +1,7 @@
 //! Whole config entries, as JSON.
 
 mod baseline;
+pub(crate) mod bearings;
 mod canonical;
 mod checks;
 mod echo;
@@ -16,7 +17,7 @@ pub use canonical::{canonical, presentable};
 pub(super) use checks::check_entry;
 pub use resource::ConfigEntry;
 pub use store::EntryKey;
-pub(super) use store::{is_unknown_kind, list};
+pub(crate) use store::{is_unknown_kind, list};
 
 pub use crate::Tenancy;
 

@@ -5,7 +5,11 @@ mod illumio;
 
 use std::process::ExitCode;
 
-use clap::Subcommand;
+use clap::builder::styling::AnsiColor;
+use clap::{Args, Subcommand};
+use palisade_access::Outcome;
+use palisade_access::reach::{Answer, Denials};
+use palisade_output::{print_styled, say, warn};
 
 const ALLOWED: u8 = 0;
 const DENIED: u8 = 1;
@@ -14,22 +18,54 @@ const DEPENDS: u8 = 3;
 
 #[derive(Subcommand)]
 pub enum Reach {
-    /// Between two services of a Consul mesh
-    Consul(Box<consul::Question>),
-    /// Between two Illumio workloads or addresses
-    Illumio(illumio::Question),
+    /// Between services of a Consul mesh
+    Consul(Box<consul::Arguments>),
+    /// Between Illumio workloads or addresses
+    Illumio(illumio::Arguments),
+}
+
+#[derive(Args)]
+struct Output {
+    /// Where an end stands for many, also list the paths that are denied
+    #[arg(long)]
+    all: bool,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Reach {
     /// Scripts read 1 as "denied", so an error has a code of its own.
     pub fn run(self) -> ExitCode {
-        let code = match self {
-            Self::Consul(question) => question.answer(),
-            Self::Illumio(question) => question.answer(),
+        let (answer, output) = match &self {
+            Self::Consul(it) => (it.answer(), &it.output),
+            Self::Illumio(it) => (it.answer(), &it.output),
         };
-        ExitCode::from(code.unwrap_or_else(|error| {
-            eprintln!("error: {error:#}");
+        ExitCode::from(answer.map(|it| output.print(it)).unwrap_or_else(|error| {
+            warn(format!("error: {error:#}"));
             ERROR
         }))
+    }
+}
+
+impl Output {
+    fn denials(&self) -> Denials {
+        if self.all { Denials::Listed } else { Denials::Counted }
+    }
+
+    /// Gives the exit code.
+    fn print(&self, answer: Answer) -> u8 {
+        let (code, colour) = match answer.outcome {
+            Outcome::Allowed => (ALLOWED, AnsiColor::Green),
+            Outcome::Denied => (DENIED, AnsiColor::Red),
+            Outcome::Partial | Outcome::Unknown => (DEPENDS, AnsiColor::Yellow),
+        };
+        if self.json {
+            say(format!("{:#}", answer.into_json()));
+        } else {
+            let style = colour.on_default().bold();
+            print_styled(&answer.text(|word| format!("{style}{word}{style:#}")));
+        }
+        code
     }
 }

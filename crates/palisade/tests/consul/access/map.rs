@@ -48,16 +48,17 @@ fn the_page_gives_reasons_and_findings_and_names_stay_text() {
     assert!(!page.contains("hush"));
     let seen = drive(&page, &format!("{HELPERS}{script}"));
     assert_eq!(seen["title"], "Consul intentions in dc1", "{seen}");
-    assert_eq!((&seen["edges"], &seen["images"]), (&json!(5), &json!(0)));
+    assert_eq!((&seen["edges"], &seen["images"]), (&json!(6), &json!(0)));
     assert_eq!(seen["nodes"], json!(["*", markup, "api", "cache", "db", "metrics", "web"]));
     assert_eq!(seen["reason"][2], description);
     assert_eq!(seen["found"], json!(["db"]));
-    assert_eq!(seen["callers"], json!(["* denied", "api allowed", "metrics denied"]));
+    assert_eq!(seen["callers"], json!(["* denied", "api allowed", "metrics depends"]));
     let findings = seen["findings"].to_string();
     for words in [
         "lets metrics call any service",
         "no effect at db, where * => db (deny)",
         "cache has grants",
+        "can be got around by metrics",
     ] {
         assert!(findings.contains(words), "{findings}");
     }
@@ -67,7 +68,8 @@ fn the_page_gives_reasons_and_findings_and_names_stay_text() {
 #[test]
 fn the_matrix_agrees_with_the_server() {
     let consul = start_with_default("deny");
-    for ((source, destination), action) in random_intentions(&mut Rng::with_seed(5), 9) {
+    let intentions = random_intentions(&mut Rng::with_seed(5), 9);
+    for ((source, destination), action) in &intentions {
         create(&consul, source, destination, action);
     }
     for name in SERVICES {
@@ -81,10 +83,10 @@ fn the_matrix_agrees_with_the_server() {
     for ((source, destination), allowed) in verdicts(&consul) {
         let cell =
             format!("{source} → {destination}: {}", if allowed { "allowed" } else { "denied" });
-        assert!(
-            cells.as_array().unwrap().contains(&cell.as_str().into()),
-            "{cell} is not in {cells}"
-        );
+        let has = |cell: &str| cells.as_array().unwrap().contains(&cell.into());
+        let is_disputed = may_be_disputed(&intentions, source, destination)
+            && has(&format!("{source} → {destination}: unknown"));
+        assert!(has(&cell) || is_disputed, "{cell} is not in {cells}");
     }
 }
 
@@ -117,4 +119,17 @@ fn names_stay_text_in_diagrams() {
         mermaid.contains("n1[\"é#34;#124;#60;b#62;#92;\"]\n  n1 -.->|\"denied\"| n0"),
         "{mermaid}"
     );
+}
+
+#[test]
+fn a_partial_view_is_said_in_every_format() {
+    let consul = Consul::start();
+    create(&consul, "web", "db", "allow");
+    let token = consul
+        .token_with(r#"service "db" { policy = "read" } agent_prefix "" { policy = "read" }"#);
+    let project = consul.project().env("CONSUL_HTTP_TOKEN", &token);
+    for format in ["html", "dot", "mermaid", "json"] {
+        project.palisade(&["map", "consul", "--format", format]).assert_says("The view is partial");
+        assert!(!draw(&consul, format).contains("The view is partial"));
+    }
 }

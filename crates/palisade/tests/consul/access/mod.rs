@@ -28,6 +28,15 @@ fn random_intentions(random: &mut Rng, count: usize) -> Intentions {
     (0..count).map(one).collect()
 }
 
+/// Whether Envoy may judge the pair otherwise than Consul's own check does, so that it depends.
+fn may_be_disputed(intentions: &Intentions, source: &str, destination: &str) -> bool {
+    let action = |from: &str, to: &str| {
+        intentions.iter().find(|(pair, _)| **pair == (from, to)).map(|it| it.1)
+    };
+    let rivals = action(source, "*").zip(action("*", destination));
+    action(source, destination).is_none() && rivals.is_some_and(|(one, other)| one != other)
+}
+
 fn start_with_default(policy: &str) -> Consul {
     Consul::options().config(&json!({"acl": {"default_policy": policy}})).start()
 }

@@ -12,6 +12,14 @@ fn review(project: &Project, flags: &[&str]) -> Run {
     project.palisade(&[&["review", "plan.json"], flags].concat())
 }
 
+/// A project whose provider block names the server, so that its plans do too.
+fn project_at(consul: &Consul) -> Project {
+    let project = consul.project();
+    project
+        .write("provider.tf", &format!("provider \"consul\" {{ address = \"{}\" }}", consul.url()));
+    project
+}
+
 /// Each as `kind source destination`.
 fn changes(project: &Project, flags: &[&str]) -> Vec<String> {
     let report = json_of(&review(project, &[&["--json"], flags].concat()));
@@ -31,7 +39,7 @@ fn intention(label: &str, source: &str, destination: &str, grant: &str) -> Strin
 fn the_review_foretells_the_servers_verdicts_after_random_applies() {
     for (seed, default) in [(3, "deny"), (4, "allow")] {
         let (consul, mut random) = (start_with_default(default), Rng::with_seed(seed));
-        let project = consul.project();
+        let project = project_at(&consul);
         let others = random_intentions(&mut random, 3);
         others.iter().for_each(|((from, to), action)| drop(create(&consul, from, to, action)));
         let (mut previous, mut flips) = (Intentions::new(), 0);
@@ -65,6 +73,17 @@ fn the_review_foretells_the_servers_verdicts_after_random_applies() {
                 } else {
                     "closes"
                 });
+                let is_disputed = |own: &Intentions| {
+                    may_be_disputed(
+                        &others.clone().into_iter().chain(own.clone()).collect(),
+                        source,
+                        destination,
+                    )
+                };
+                if is_disputed(&previous) || is_disputed(&ours) {
+                    assert!(happened != Some("opens") || matches!(said, Some("opens" | "unknown")));
+                    continue;
+                }
                 assert_eq!(
                     said, happened,
                     "{source} to {destination}: {previous:?} to {ours:?} beside {others:?}"
@@ -80,7 +99,7 @@ fn the_review_foretells_the_servers_verdicts_after_random_applies() {
 #[test]
 fn a_whole_entry_is_judged_with_the_sources_that_it_erases() {
     let consul = shop();
-    let project = consul.project();
+    let project = project_at(&consul);
     let entry = |policy: &str| {
         format!(
             r#"resource "consul_config_entry" "db" {{
@@ -94,17 +113,17 @@ fn a_whole_entry_is_judged_with_the_sources_that_it_erases() {
     plan(&project, &entry("keep"));
     assert_eq!(changes(&project, &[]), ["opens web db"]);
     plan(&project, &entry("remove"));
-    assert_eq!(changes(&project, &[]), ["opens metrics db", "opens web db", "closes api db"]);
+    assert_eq!(changes(&project, &[]), ["opens web db", "unknown metrics db", "closes api db"]);
     let gated = review(&project, &["--fail-on", "open"]);
     assert_eq!(
         gated
-            .assert_says("opens 2 paths, closes 1 path")
+            .assert_says("opens 1 path, may open 1 path, closes 1 path")
             .assert_says("consul_config_entry.db")
             .code,
         Some(1)
     );
 
-    assert_eq!(changes(&project, &["--offline"]), ["opens web db"]);
+    assert_eq!(changes(&project, &["--offline"]), ["opens web db", "unknown * db"]);
     let project = project.env("CONSUL_HTTP_TOKEN", "00000000-0000-4000-8000-00000000dead");
     review(&project, &[]).expect_success().assert_says("Consul was not read");
 }
@@ -112,7 +131,7 @@ fn a_whole_entry_is_judged_with_the_sources_that_it_erases() {
 #[test]
 fn l7_changes_widen_or_narrow() {
     let consul = shop();
-    let project = consul.project();
+    let project = project_at(&consul);
     let under = |prefix| {
         intention(
             "it",
@@ -129,12 +148,13 @@ fn l7_changes_widen_or_narrow() {
     assert_eq!(review(&project, &["--fail-on", "open"]).code, Some(0));
     plan(&project, &under("/"));
     assert_eq!(changes(&project, &[]), ["widens app api"]);
+    review(&project, &[]).assert_says("e.g. GET /");
 }
 
 #[test]
 fn unknown_values_are_never_safe() {
     let consul = shop();
-    let project = consul.project();
+    let project = project_at(&consul);
     let late = "${terraform_data.late.output}";
     let hcl = [
         "resource \"terraform_data\" \"late\" { input = \"deny\" }\n",
@@ -155,6 +175,7 @@ fn unknown_values_are_never_safe() {
         "opens job mq",
         "unknown (known after apply) cache",
         "unknown (known after apply) mail",
+        "unknown ? ?",
         "unknown job (known after apply)",
         "unknown web logs",
         "unknown web queue",
@@ -167,7 +188,7 @@ fn unknown_values_are_never_safe() {
 #[test]
 fn names_stay_text_and_files_are_read_as_saved() {
     let consul = Consul::start();
-    let project = consul.project();
+    let project = project_at(&consul);
     plan(&project, &intention("it", r#"é|`<script>\""#, "db", "action = \"allow\""));
     let markdown = review(&project, &["--format", "markdown"]).expect_success().stdout;
     assert!(markdown.contains("| **opens** | `` é\\|`<script>\" `` | `db` |"), "{markdown}");
@@ -189,7 +210,7 @@ fn names_stay_text_and_files_are_read_as_saved() {
 #[test]
 fn removing_a_deny_is_not_called_safe_when_other_intentions_cannot_be_read() {
     let consul = start_with_default("deny");
-    let mut project = consul.project();
+    let mut project = project_at(&consul);
     create(&consul, "*", "db", "allow");
     project.config(&intention("web", "web", "db", "action = \"deny\"")).apply();
     plan(&project, "");
@@ -197,4 +218,107 @@ fn removing_a_deny_is_not_called_safe_when_other_intentions_cannot_be_read() {
     assert_eq!(changes(&project, &["--offline", "--default-policy", "deny"]), ["unknown web db"]);
     project.set_env("CONSUL_HTTP_TOKEN", &consul.token_with("key \"a\" { policy = \"read\" }"));
     assert_eq!(changes(&project, &[]), ["unknown web db"]);
+}
+
+#[test]
+fn each_alias_is_judged_on_its_own_server_and_a_guess_proves_nothing() {
+    let (east, west) = (Consul::start(), Consul::start());
+    for consul in [&east, &west] {
+        create(consul, "web", "*", "allow");
+    }
+    create(&west, "api", "*", "allow");
+    // The environment names the west, where all of this is allowed already.
+    let project = west.project();
+    let blocks = format!(
+        r#"variable "east" {{ default = "{}" }}
+        locals {{ west = "{}" }}
+        provider "consul" {{}}
+        provider "consul" {{
+          alias   = "east"
+          address = var.east
+        }}
+        provider "consul" {{
+          alias   = "hidden"
+          address = local.west
+        }}"#,
+        east.url(),
+        west.url()
+    );
+    project.write("provider.tf", &blocks);
+    let grant = |label: &str, source: &str, provider: &str| {
+        intention(label, source, label, &format!("action = \"allow\"\nprovider = {provider}"))
+    };
+    let grants = [
+        grant("known", "web", "consul.east"),
+        grant("opened", "api", "consul.east"),
+        grant("guessed", "web", "consul"),
+        grant("untold", "web", "consul.hidden"),
+    ];
+    plan(&project, &grants.concat());
+    assert_eq!(
+        changes(&project, &[]),
+        ["opens api opened", "opens web untold", "unknown web guessed"]
+    );
+    review(&project, &[])
+        .assert_says(&format!("Read Consul at {}.", east.url()))
+        .assert_says("(provider consul.east)")
+        .assert_says("does not tell which server")
+        .assert_says("does not say which Consul");
+    assert_eq!(changes(&project, &["--trust-environment"]), ["opens api opened"]);
+}
+
+#[test]
+fn what_is_not_modelled_is_named_and_what_has_no_bearing_passes() {
+    let consul = Consul::current();
+    let project = project_at(&consul);
+    let harmless = r#"
+        resource "consul_keys" "it" {
+          key {
+            path  = "a"
+            value = "b"
+          }
+        }
+        resource "consul_config_entry_service_defaults" "db" {
+          name                     = "db"
+          protocol                 = "http"
+          local_connect_timeout_ms = 5
+          meta                     = { id = consul_keys.it.id }
+        }"#;
+    plan(&project, harmless);
+    review(&project, &["--fail-on", "change"]).expect_success().assert_says("changes no access");
+    let risky = r#"
+        resource "consul_acl_token_policy_attachment" "everyone" {
+          token_id = "00000000-0000-0000-0000-000000000002"
+          policy   = "global-management"
+        }
+        resource "consul_config_entry" "proxies" {
+          kind        = "proxy-defaults"
+          name        = "global"
+          config_json = jsonencode({ mutual_tls_mode = "permissive", config = { envoy_public_listener_json = "hush" } })
+        }"#;
+    plan(&project, risky);
+    let run = review(&project, &["--fail-on", "open"]);
+    assert_eq!(run.code, Some(1));
+    run.assert_says("opens * (without mTLS) => * (any other)")
+        .assert_says("it changes Config.envoy_public_listener_json")
+        .assert_says("unknown consul_acl_token_policy_attachment.everyone")
+        .assert_never_says("hush");
+}
+
+#[test]
+fn every_namespace_is_read() {
+    let consul = Consul::enterprise(&["billing"]);
+    let everywhere = json!({"Kind": "service-intentions", "Name": "*", "Sources": [{"Name": "till", "Action": "allow"}]});
+    consul.put("/v1/config?ns=billing", &everywhere);
+    let project = project_at(&consul);
+    project
+        .config(&intention(
+            "it",
+            "till",
+            "ledger",
+            "action = \"deny\"\ndestination_namespace = \"billing\"",
+        ))
+        .apply();
+    plan(&project, "");
+    assert_eq!(changes(&project, &[]), ["opens billing/till billing/ledger"]);
 }

@@ -1,0 +1,220 @@
+//! Hands each resource of a plan to its system, and calls unknown what none of them models.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use palisade_model::{Bearing, Field, Schema, Value};
+
+use super::differ::{Causes, Differ};
+use super::{Change, Kind, Review};
+use crate::plan::{Plan, ProviderBlock, Resource};
+use crate::{Policy, Secrets, counted};
+
+/// A product whose policy can be read, and have a plan laid over it.
+pub trait System {
+    type Policy: Policy;
+
+    /// The arguments of the provider block that say which server it addresses.
+    const SERVER_ARGUMENTS: &[&str];
+
+    /// `resources` are all that address one server, those that the plan leaves alone included.
+    /// `None` if the plan writes nothing that the policy holds. What could not be read or modelled
+    /// goes into `gaps`.
+    fn forecast(
+        &self,
+        block: &ProviderBlock,
+        resources: &[Written],
+        gaps: &mut Review,
+    ) -> Result<Option<Forecast<Self::Policy>>>;
+}
+
+/// Which servers a review may read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// Those that the plan names. One that only the environment names is read, but proves nothing.
+    AsPlanned,
+    /// The user vouches that the plan was made in this environment.
+    TrustingEnvironment,
+    Offline,
+}
+
+pub struct Forecast<P> {
+    pub before: P,
+    pub after: P,
+    /// Another before and after that may be the true ones, and the statement under which they are.
+    /// What only they open is unknown.
+    pub alternative: Option<([P; 2], String)>,
+    pub causes: Causes,
+    /// The resources that cannot be proved safe, each with the cause. One that opens no path is unknown.
+    pub unproved: BTreeMap<String, &'static str>,
+}
+
+/// A resource of the plan, with the table of its type.
+#[derive(Clone, Copy)]
+pub struct Written<'a> {
+    pub plan: &'a Plan<'a>,
+    pub resource: &'a Resource<'a>,
+    pub schema: &'static Schema,
+}
+
+type Judge<'a> = Box<dyn Fn(&[Written], Secrets) -> Result<Review> + 'a>;
+
+/// One provider, as a review sees it.
+pub struct Product<'a> {
+    provider: &'static str,
+    schemas: BTreeMap<&'static str, &'static Schema>,
+    /// Without it, the declarations of the fields are all that is known.
+    judge: Option<Judge<'a>>,
+}
+
+impl<'a> Product<'a> {
+    pub fn new(provider: &'static str, schemas: BTreeMap<&'static str, &'static Schema>) -> Self {
+        Self { provider, schemas, judge: None }
+    }
+
+    pub fn judged_by(self, system: impl System + 'a) -> Self {
+        let judge =
+            move |resources: &[Written], secrets| judge_by_server(&system, resources, secrets);
+        Self { judge: Some(Box::new(judge)), ..self }
+    }
+}
+
+impl Written<'_> {
+    /// For a type that its system has no code for: unknown, if it is declared as if there were some.
+    pub fn lacking_a_model(&self) -> Option<Change> {
+        let needs_code =
+            |it: &Field| matches!(it.bearing, Some(Bearing::Modelled | Bearing::ByKeys));
+        let cause = "its type is declared as modelled, but the review has no model of it";
+        self.schema
+            .fields
+            .iter()
+            .any(needs_code)
+            .then(|| Change::unknown(&self.resource.address, cause))
+    }
+
+    pub fn before(&self) -> Result<Value> {
+        self.resource.before()
+    }
+
+    /// What the configuration leaves to the server is as it was, though the plan calls it unknown.
+    pub fn after(&self) -> Result<Value> {
+        self.plan.after(self.resource, self.schema)
+    }
+}
+
+impl Review {
+    pub fn of<'a>(plan: &'a Plan<'a>, products: &[Product], secrets: Secrets) -> Result<Self> {
+        let mut review = Self::default();
+        for product in products {
+            let mut known = Vec::new();
+            for resource in plan.resources().filter(|it| it.is_of(product.provider)) {
+                match product.schemas.get(resource.type_name.as_str()) {
+                    Some(schema) => known.push(Written { plan, resource, schema }),
+                    None if resource.is_written() => review.changes.push(Change::unknown(
+                        &resource.address,
+                        "this version of Palisade does not know its type",
+                    )),
+                    None => {}
+                }
+            }
+            for written in known.iter().filter(|it| it.resource.is_written()) {
+                review.changes.extend(unmodelled(written)?);
+            }
+            if let Some(judge) = &product.judge {
+                review.extend(judge(&known, secrets)?);
+            }
+        }
+        let is_foreign =
+            |it: &&Resource| !products.iter().any(|product| it.is_of(product.provider));
+        let foreign = plan.resources().filter(|it| it.is_written()).filter(is_foreign).count();
+        if foreign > 0 {
+            let changes = counted(foreign, "change");
+            review.notes.push(format!("Not reviewed: {changes} to resources of other providers."));
+        }
+        review.changes.sort();
+        Ok(review)
+    }
+
+    pub fn of_forecast<P: Policy>(forecast: &Forecast<P>, secrets: Secrets) -> Self {
+        let Forecast { before, after, alternative, causes, unproved } = forecast;
+        let mut review = Differ { versions: [before, after], causes, secrets }.review();
+        if let Some(([before, after], statement)) = alternative {
+            review.add_as_unknown(
+                Differ { versions: [before, after], causes, secrets }.review(),
+                statement,
+            );
+        }
+        let opening = review.changes.iter().filter(|it| it.kind.may_open());
+        let blamed: BTreeSet<_> = opening.flat_map(|it| it.resources.iter().cloned()).collect();
+        for (address, cause) in unproved.iter().filter(|(address, _)| !blamed.contains(*address)) {
+            review.changes.push(Change::unknown(address, *cause));
+        }
+        review
+    }
+
+    /// Adds, as unknown, the paths that only `other` may open.
+    fn add_as_unknown(&mut self, other: Self, statement: &str) {
+        let ends = |it: &Change| (it.source.clone(), it.destination.clone());
+        let opening = self.changes.iter().filter(|it| it.kind.may_open());
+        let reported: BTreeSet<_> = opening.map(ends).collect();
+        for change in other.changes {
+            if change.kind.may_open() && !reported.contains(&ends(&change)) {
+                let depends_on = vec![statement.to_owned()];
+                self.changes.push(Change {
+                    kind: Kind::Unknown,
+                    example: None,
+                    depends_on,
+                    ..change
+                });
+            }
+        }
+        self.classes.extend(other.classes);
+    }
+}
+
+/// The part of a write that its type declares neither as modelled nor as inert.
+fn unmodelled(written: &Written) -> Result<Option<Change>> {
+    let Written { resource, schema, .. } = written;
+    if schema.bearing == Some(Bearing::Unknown) && (resource.is_created() || resource.is_deleted())
+    {
+        let verb = if resource.is_created() { "creates" } else { "deletes" };
+        let cause =
+            format!("it {verb} a {}, whose effect on access is not modelled", resource.type_name);
+        return Ok(Some(Change::unknown(&resource.address, cause)));
+    }
+    let fields = schema.unmodelled_changes(&written.before()?, &written.after()?);
+    Ok((!fields.is_empty()).then(|| Change::unmodelled(&resource.address, &fields)))
+}
+
+/// Aliases of one server are judged together, since their changes add up.
+fn judge_by_server<S: System>(
+    system: &S,
+    resources: &[Written],
+    secrets: Secrets,
+) -> Result<Review> {
+    let mut blocks = BTreeMap::new();
+    let mut servers = BTreeMap::<_, (ProviderBlock, Vec<Written>)>::new();
+    for written in resources {
+        let key = written.plan.provider_key(written.resource);
+        let (server, block) = blocks.entry(key).or_insert_with(|| {
+            let block = written.plan.provider_block(key);
+            (block.identity(S::SERVER_ARGUMENTS), block)
+        });
+        let group = servers.entry(server.clone()).or_insert_with(|| (block.clone(), Vec::new()));
+        group.1.push(*written);
+    }
+    let (mut review, are_several) = (Review::default(), servers.len() > 1);
+    for (block, resources) in servers.into_values() {
+        let mut part = Review::default();
+        if let Some(forecast) = system.forecast(&block, &resources, &mut part)? {
+            part.extend(Review::of_forecast(&forecast, secrets));
+        }
+        if are_several {
+            for change in &mut part.changes {
+                change.provider.clone_from(&block.name);
+            }
+        }
+        review.extend(part);
+    }
+    Ok(review)
+}

@@ -1,0 +1,241 @@
+//! Sorts the calls of a mesh into classes, so that `a => *` and `* => b` do not cost their product.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use palisade_access::{Class, Path, Policy, Requests, TooManyPaths};
+
+use super::rule::Effect;
+use super::service::Origin;
+use super::{Mesh, Service};
+
+const MAX_PATHS: usize = 1_000_000;
+/// Beyond this many, the names that two loose sources both match are not worked out.
+const MAX_LOOSE_PAIRS: usize = 5_000_000;
+
+/// The callers that the wildcard entries over a namespace name.
+struct Inherited {
+    all: BTreeSet<Service>,
+    /// Those that the wildcard entries treat alike.
+    classes: Vec<Arc<Class<Service>>>,
+}
+
+/// All that decides what a destination does with the callers that its own entry does not name.
+#[derive(PartialEq, Eq, Hash)]
+struct Stance {
+    wildcard: Service,
+    /// The inherited callers that its own entry has a word for.
+    exceptions: Vec<Service>,
+    /// The wildcard callers that it tells from others.
+    crowds: BTreeSet<Service>,
+    /// In each version.
+    settings: Vec<Settings>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Settings {
+    wildcard_rules: Vec<(Service, Effect)>,
+    token: Option<Requests>,
+    is_http: Requests,
+    is_permissive: Requests,
+    consumers: BTreeSet<Origin>,
+    /// Set where the destination must stay alone.
+    itself: Option<Service>,
+}
+
+pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPaths> {
+    let mut paths = Vec::new();
+    let mut inherited = BTreeMap::new();
+    let mut stances = Groups::default();
+    for destination in destinations(versions) {
+        let wildcard = destination.renamed("*");
+        let inherited =
+            inherited.entry(wildcard.clone()).or_insert_with(|| inherit(versions, &wildcard));
+        let own = if destination.is_wildcard() {
+            BTreeSet::new()
+        } else {
+            callers(versions, &destination, Scope::Own)
+        };
+        let (mut crowds, mut named): (BTreeSet<_>, BTreeSet<_>) =
+            own.into_iter().partition(Service::is_wildcard);
+        named.extend(lookalikes(&named, &inherited.all, destination.is_wildcard())?);
+        for mesh in versions {
+            let consumers = mesh.entries.consumers(&destination);
+            crowds.extend(consumers.iter().map(|origin| Service::at("", "", "*").moved_to(origin)));
+        }
+        crowds.extend([wildcard.clone(), Service::outsider()]);
+
+        let alone = Class::of(vec![destination.clone()]);
+        paths.extend(
+            named.iter().filter_map(|it| Path::between(&Class::of(vec![it.clone()]), &alone)),
+        );
+        let exceptions = named.into_iter().filter(|it| inherited.all.contains(it)).collect();
+        let settings = versions.iter().map(|mesh| settings(mesh, &destination)).collect();
+        stances.add(Stance { wildcard, exceptions, crowds, settings }, destination);
+    }
+    for (stance, members) in stances.into_ordered() {
+        let destinations = Class::of(members);
+        let Some(inherited) = inherited.get(&stance.wildcard) else { continue };
+        let crowds = stance.crowds.iter().filter(|it| !inherited.all.contains(it));
+        let crowds = crowds.map(|it| Class::of(vec![it.clone()]));
+        let others = inherited.classes.iter().map(|class| without(class, &stance.exceptions));
+        paths.extend(crowds.chain(others).filter_map(|class| Path::between(&class, &destinations)));
+        if paths.len() > MAX_PATHS {
+            return Err(TooManyPaths);
+        }
+    }
+    Ok(paths)
+}
+
+/// Every destination that anything names, in the spelling of an intention if it has one.
+fn destinations(versions: &[&Mesh]) -> impl Iterator<Item = Service> {
+    let mut spellings = BTreeMap::new();
+    for mesh in versions {
+        for service in mesh.entries.services() {
+            spellings.entry(service.clone()).or_insert_with(|| service.clone());
+        }
+        for (folded, entry) in &mesh.destinations {
+            if let Some(rule) = entry.rules().next() {
+                spellings.insert(folded.clone(), rule.destination.clone());
+            } else if mesh.is_partial() {
+                spellings.entry(folded.clone()).or_insert_with(|| folded.clone());
+            }
+        }
+    }
+    spellings.into_values()
+}
+
+enum Scope {
+    Own,
+    WithWildcardEntries,
+}
+
+/// The sources at a destination, each sameness group as its members.
+fn callers(versions: &[&Mesh], destination: &Service, scope: Scope) -> BTreeSet<Service> {
+    let mut places = destination.folded().patterns();
+    if matches!(scope, Scope::Own) {
+        places.truncate(1);
+    }
+    let mut callers = BTreeSet::new();
+    for (mesh, place) in versions.iter().flat_map(|mesh| places.iter().map(move |it| (mesh, it))) {
+        for source in mesh.destinations.get(place).into_iter().flat_map(|it| it.rules.keys()) {
+            let origin @ Origin::Group(_) = source.origin() else {
+                callers.insert(source.clone());
+                continue;
+            };
+            let origins = versions.iter().flat_map(|it| it.entries.spell_out(&origin, destination));
+            callers.extend(origins.map(|origin| source.moved_to(&origin)));
+        }
+    }
+    callers
+}
+
+fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
+    let all = callers(versions, wildcard, Scope::WithWildcardEntries);
+    let mut alike = Groups::default();
+    for caller in &all {
+        let rules = |mesh: &&Mesh| -> Vec<_> {
+            let rules = mesh.matching(caller, wildcard).into_iter();
+            let shape = |it: &super::Rule| {
+                let is_own = it.source == *caller;
+                (
+                    is_own,
+                    (!is_own).then(|| it.source.clone()),
+                    it.destination.clone(),
+                    it.effect.clone(),
+                )
+            };
+            rules.map(shape).collect()
+        };
+        let treatment: Vec<_> = versions.iter().map(rules).collect();
+        alike.add((caller.is_wildcard(), caller.renamed("*"), treatment), caller.clone());
+    }
+    Inherited {
+        all,
+        classes: alike.into_ordered().map(|(_, members)| Class::of(members)).collect(),
+    }
+}
+
+/// The inherited callers that a loose name among `own` matches, and the names that two loose ones
+/// both match, which may get what neither gets alone.
+fn lookalikes(
+    own: &BTreeSet<Service>,
+    inherited: &BTreeSet<Service>,
+    is_wildcard_entry: bool,
+) -> Result<Vec<Service>, TooManyPaths> {
+    let mut loose: Vec<_> = own.iter().filter(|it| it.is_loose()).collect();
+    if loose.is_empty() && !is_wildcard_entry {
+        return Ok(Vec::new());
+    }
+    let named = inherited.iter().filter(|it| !it.is_wildcard());
+    let mut found: Vec<_> =
+        named.filter(|name| loose.iter().any(|it| it.resembles(name))).cloned().collect();
+    let own_count = if is_wildcard_entry { usize::MAX } else { loose.len() };
+    loose.extend(inherited.iter().filter(|it| it.is_loose()));
+    if own_count.min(loose.len()) * loose.len() > MAX_LOOSE_PAIRS {
+        return Err(TooManyPaths);
+    }
+    for (place, first) in loose.iter().enumerate().take(own_count) {
+        found.extend(loose.iter().skip(place + 1).filter_map(|second| overlap(first, second)));
+    }
+    Ok(found)
+}
+
+/// The most general name that two names with dots both match.
+fn overlap(first: &Service, second: &Service) -> Option<Service> {
+    let (one, other) = (&first.id().name, &second.id().name);
+    if one.len() != other.len() {
+        return None;
+    }
+    let letter = |letters| match letters {
+        ('.', letter) | (letter, '.') => Some(letter),
+        (letter, other) => (letter == other).then_some(letter),
+    };
+    let name: String = one.chars().zip(other.chars()).map(letter).collect::<Option<_>>()?;
+    Some(first.renamed(&name)).filter(|it| *it == second.renamed(&name))
+}
+
+fn settings(mesh: &Mesh, destination: &Service) -> Settings {
+    let entry = mesh.destinations.get(&destination.folded());
+    let rules = entry.into_iter().flat_map(|it| it.rules()).filter(|it| it.source.is_wildcard());
+    Settings {
+        wildcard_rules: rules.map(|it| (it.source.clone(), it.effect.clone())).collect(),
+        token: entry.and_then(|it| it.token.clone()),
+        is_http: mesh.entries.is_http(destination),
+        is_permissive: mesh.allowed(&Service::outsider(), destination),
+        consumers: mesh.entries.consumers(destination),
+        itself: Some(destination.clone()).filter(|it| it.is_wildcard() || mesh.is_partial()),
+    }
+}
+
+fn without(class: &Arc<Class<Service>>, exceptions: &[Service]) -> Arc<Class<Service>> {
+    if !exceptions.iter().any(|it| class.members.binary_search(it).is_ok()) {
+        return class.clone();
+    }
+    Class::of(
+        class.members.iter().filter(|it| exceptions.binary_search(it).is_err()).cloned().collect(),
+    )
+}
+
+/// Services by a key, in the order in which the keys first came.
+struct Groups<Key>(HashMap<Key, (usize, Vec<Service>)>);
+
+impl<Key> Default for Groups<Key> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<Key: Eq + Hash> Groups<Key> {
+    fn add(&mut self, key: Key, service: Service) {
+        let place = self.0.len();
+        self.0.entry(key).or_insert((place, Vec::new())).1.push(service);
+    }
+
+    fn into_ordered(self) -> impl Iterator<Item = (Key, Vec<Service>)> {
+        let mut groups: Vec<_> = self.0.into_iter().collect();
+        groups.sort_by_key(|(_, (place, _))| *place);
+        groups.into_iter().map(|(key, (_, members))| (key, members))
+    }
+}

@@ -1,0 +1,192 @@
+//! The map of a mesh: one edge for each intention, and one where Envoy departs from them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+use palisade_access::map::{Edge, Fallback, Finding, Map, Node};
+use palisade_access::{Outcome, Path, Policy, Requests};
+
+use super::findings::{self, Fault};
+use super::rule::Rule;
+use super::{Action, Catalog, Mesh, Service};
+
+/// Beyond this many, the pairs that their intentions do not explain are named by findings only.
+const MAX_EXTRA_EDGES: usize = 1000;
+
+pub fn draw(mesh: &Mesh, catalog: &Catalog) -> Result<Map> {
+    let paths = Mesh::paths(&[mesh])?;
+    let departing: Vec<_> = paths.iter().filter(|it| departs(mesh, it)).collect();
+    let mut notes = notes(mesh);
+    let mut pairs: Vec<_> = mesh.rules().map(|it| (&it.source, &it.destination)).collect();
+    let size = |it: &&Path<Service>| it.source.members.len() * it.destination.members.len();
+    if departing.iter().map(size).sum::<usize>() <= MAX_EXTRA_EDGES {
+        let drawn: BTreeSet<_> = pairs.iter().copied().collect();
+        for Path { source, destination, .. } in departing {
+            let all = source
+                .members
+                .iter()
+                .flat_map(|from| destination.members.iter().map(move |to| (from, to)));
+            pairs.extend(all.filter(|pair| !drawn.contains(pair)));
+        }
+    } else {
+        notes.push(
+            "For many pairs, Envoy does not do what the arrows show. The findings name them."
+                .into(),
+        );
+    }
+
+    let named = pairs.iter().flat_map(|(source, destination)| [*source, *destination]);
+    let services: BTreeSet<_> = named.chain(&catalog.services).collect();
+    let places: BTreeMap<_, _> = services.iter().copied().zip(0..).collect();
+    let place = |service: &Service| places.get(service).copied();
+    let (mut outcomes, requests) = (HashMap::<Requests, Outcome>::new(), mesh.requests());
+    let mut edges = Vec::new();
+    for (from, to) in pairs {
+        let (Some(source), Some(destination)) = (place(from), place(to)) else { continue };
+        // What was not read is said once, in the notes.
+        let allowed = mesh.allowed(from, to);
+        let allowed = if mesh.is_partial() && mesh.default_policy.is_some() {
+            allowed.as_read()
+        } else {
+            allowed
+        };
+        let access = *outcomes.entry(allowed).or_insert_with_key(|it| Outcome::of(it, &requests));
+        let label = match access {
+            Outcome::Partial => "L7",
+            Outcome::Unknown => "depends",
+            Outcome::Allowed | Outcome::Denied => "",
+        };
+        edges.push(Edge {
+            source,
+            destination,
+            access,
+            label: label.into(),
+            reasons: reasons(mesh, from, to),
+        });
+    }
+    let finding = |Fault { kind, text, service }| Finding {
+        kind,
+        text,
+        node: service.as_ref().and_then(place),
+    };
+    let mut findings: Vec<_> =
+        findings::all(mesh, catalog, &paths).into_iter().map(finding).collect();
+    findings.sort();
+    findings.dedup();
+    let node = |service: &&Service| Node {
+        name: service.to_string(),
+        detail: detail(service, catalog).into(),
+        wildcards: service
+            .patterns()
+            .iter()
+            .skip(1)
+            .filter(|_| !service.is_outsider())
+            .filter_map(place)
+            .collect(),
+        fallback: fallback(mesh, service),
+    };
+    Ok(Map {
+        title: format!("Consul intentions in {}", catalog.datacenter),
+        noun: "services",
+        nodes: services.iter().map(node).collect(),
+        edges,
+        findings,
+        partial: mesh.is_partial()
+            || mesh.default_policy.is_none()
+            || !mesh.entries.unread.is_empty(),
+        notes,
+    })
+}
+
+/// Whether looking up the pair and then its wildcards, as the page does, would give a wrong verdict.
+fn departs(mesh: &Mesh, path: &Path<Service>) -> bool {
+    let (source, destination) = &path.pair;
+    if source.is_outsider() {
+        return mesh.allowed(source, destination) == Requests::all();
+    }
+    let is_indirect = |rule: &&Rule| !source.patterns().contains(&rule.source);
+    mesh.matching(source, destination).first().is_some_and(is_indirect)
+        || !mesh.rivals(source, destination).is_empty()
+}
+
+fn notes(mesh: &Mesh) -> Vec<String> {
+    let mut notes = Vec::new();
+    if mesh.is_partial() {
+        notes.push(
+            "The view is partial: the token may not read all intentions, so some are missing."
+                .into(),
+        );
+    } else if !mesh.entries.unread.is_empty() {
+        let kinds: Vec<_> = mesh.entries.unread.iter().map(|it| it.name()).collect();
+        notes.push(format!(
+            "The view is partial: not all entries of {} could be read.",
+            kinds.join(", ")
+        ));
+    }
+    if mesh.default_policy.is_none() {
+        notes.push(
+            "The default policy could not be read for certain; give --default-policy.".into(),
+        );
+    }
+    notes
+}
+
+fn detail(service: &Service, catalog: &Catalog) -> &'static str {
+    if service.is_outsider() {
+        "Any caller that has no certificate of the mesh."
+    } else if service.is_wildcard() {
+        "Any service that has no intention of its own."
+    } else if catalog.lacks(service) {
+        "Not in the catalog."
+    } else {
+        ""
+    }
+}
+
+fn fallback(mesh: &Mesh, service: &Service) -> Fallback {
+    let (access, reason) = match mesh.default_policy {
+        _ if service.is_outsider() => (Outcome::Denied, "The service takes only mTLS."),
+        _ if mesh.is_partial() => (Outcome::Unknown, "No intention that was read matches."),
+        Some(Action::Allow) => {
+            (Outcome::Allowed, "No intention matches, and the default policy is allow.")
+        }
+        Some(Action::Deny) => {
+            (Outcome::Denied, "No intention matches, and the default policy is deny.")
+        }
+        None => (Outcome::Unknown, "No intention matches, and the default policy is not known."),
+    };
+    Fallback { access, reason }
+}
+
+fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> {
+    if source.is_outsider() {
+        return vec!["Permissive mTLS lets it in, past every intention.".into()];
+    }
+    let (rules, rivals) = (mesh.matching(source, destination), mesh.rivals(source, destination));
+    let Some((rule, shadowed)) = rules.split_first() else { return Vec::new() };
+    let mut reasons = vec![format!("Decided by {rule}, precedence {}.", rule.precedence())];
+    if !rule.description.is_empty() {
+        reasons.push(rule.description.clone());
+    }
+    for (number, clause) in (1_usize..).zip(rule.effect.clauses()) {
+        reasons.push(format!("{number}. {}", clause.words));
+    }
+    if mesh.asks_for_token(rule) {
+        reasons.push("An HTTP request without the entry's JWT gets the default policy.".into());
+    }
+    for other in shadowed {
+        let is_rival = rivals.iter().any(|it| std::ptr::eq(*it, *other));
+        reasons
+            .push(format!("{} {other}.", if is_rival { "Envoy also follows" } else { "Shadows" }));
+    }
+    reasons
+}
+
+impl Catalog {
+    /// A service elsewhere is not missing: this catalog would not list it.
+    pub(super) fn lacks(&self, service: &Service) -> bool {
+        !service.is_wildcard()
+            && !self.services.contains(service)
+            && self.namespaces.contains(&service.renamed("*"))
+    }
+}

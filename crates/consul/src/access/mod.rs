@@ -1,0 +1,123 @@
+//! Consul's intentions as a policy, and what each resource does to it. Only `live`, `review` and
+//! `check` do I/O.
+
+mod check;
+mod claims;
+mod classes;
+mod documents;
+mod entries;
+mod findings;
+mod http;
+mod live;
+mod map;
+mod planned;
+mod reach;
+mod release;
+mod review;
+mod rule;
+mod service;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use palisade_access::Requests;
+
+pub(crate) use check::IntentionCheck;
+use entries::Entries;
+pub use http::HttpRequest;
+pub use live::Catalog;
+pub use map::draw;
+pub use reach::{End, Question};
+use release::Release;
+pub use review::ConsulSystem;
+pub use rule::Action;
+use rule::Rule;
+pub use service::Service;
+
+/// Intentions, and all else that decides a call.
+#[derive(Clone, Default)]
+pub struct Mesh {
+    /// `None` if it could not be read for certain.
+    pub default_policy: Option<Action>,
+    release: Release,
+    /// By destination in lower case, as Consul looks them up.
+    destinations: BTreeMap<Service, Destination>,
+    /// The sameness groups that a source names.
+    groups: BTreeSet<String>,
+    entries: Entries,
+    /// In a review, the entries on the other side of the plan.
+    counterpart: Option<Arc<Entries>>,
+    view: View,
+}
+
+/// One service-intentions entry.
+#[derive(Clone, Default)]
+struct Destination {
+    /// By source. `None` where there is known to be no intention.
+    rules: BTreeMap<Service, Option<Arc<Rule>>>,
+    /// The sources whose names Envoy may take for patterns.
+    loose_sources: BTreeSet<Service>,
+    /// The requests that carry the JWT which the whole entry asks for, if it asks for one.
+    token: Option<Requests>,
+    /// It is known to have no other intentions, though the view is partial.
+    is_whole: bool,
+}
+
+/// How much of the live intentions a mesh holds.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum View {
+    #[default]
+    Whole,
+    Partial,
+    /// Partial, and not even an entry that holds a known intention is known to ask for no JWT.
+    Blind,
+}
+
+impl Mesh {
+    pub fn is_partial(&self) -> bool {
+        self.view != View::Whole
+    }
+
+    fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.destinations.values().flat_map(Destination::rules)
+    }
+
+    fn entry(&mut self, destination: &Service) -> &mut Destination {
+        self.destinations.entry(destination.folded()).or_default()
+    }
+
+    fn insert(&mut self, rule: Rule) {
+        let source = rule.source.clone();
+        if !source.id().sameness_group.is_empty() {
+            self.groups.insert(source.id().sameness_group.clone());
+        }
+        let entry = self.entry(&rule.destination);
+        if source.is_loose() {
+            entry.loose_sources.insert(source.clone());
+        }
+        entry.rules.insert(source, Some(Arc::new(rule)));
+    }
+
+    fn remove(&mut self, source: &Service, destination: &Service) -> Option<Arc<Rule>> {
+        self.entry(destination).rules.insert(source.clone(), None)?
+    }
+
+    /// Removes the entry of exactly this destination, and gives its intentions.
+    fn clear(&mut self, destination: &Service) -> Vec<Arc<Rule>> {
+        let empty = Destination { is_whole: true, ..Destination::default() };
+        std::mem::replace(self.entry(destination), empty).rules.into_values().flatten().collect()
+    }
+}
+
+impl Destination {
+    fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.values().filter_map(Option::as_deref)
+    }
+
+    fn rule(&self, source: &Service) -> Option<&Rule> {
+        self.rules.get(source)?.as_deref()
+    }
+}

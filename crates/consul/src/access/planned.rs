@@ -1,0 +1,158 @@
+//! What the resources of a plan do to a mesh.
+
+use anyhow::Result;
+use palisade_access::review::{Causes, Change, Written};
+use palisade_plugin::Resource;
+
+use super::claims::{Claim, WholeEntry, is_unknown};
+use super::documents::typed_kind;
+use super::rule::{Effect, Rule};
+use super::verdict::token_key;
+use super::{Mesh, Service};
+use crate::mesh::entry::ConfigEntry;
+use crate::mesh::intentions::whole::Unmanaged;
+use crate::mesh::intentions::{Intention, ServiceIntention, SourceIntentions};
+
+/// One resource, before and after the plan.
+pub(super) struct Edit<'a> {
+    written: Written<'a>,
+    before: Claim,
+    after: Claim,
+}
+
+/// Whether a change to this type of resource is worked out here.
+pub(super) fn is_modelled(type_name: &str) -> bool {
+    [ServiceIntention::NAME, SourceIntentions::NAME, Intention::NAME, ConfigEntry::NAME]
+        .contains(&type_name)
+        || typed_kind(type_name).is_some()
+}
+
+impl<'a> Edit<'a> {
+    /// `home` gives the namespace and partition that a resource leaves out.
+    pub fn of(written: Written<'a>, home: &Service) -> Result<Self> {
+        let before = Claim::of(&written, &written.before()?, home);
+        let after = if written.resource.is_written() {
+            Claim::of(&written, &written.after()?, home)
+        } else {
+            Claim::default()
+        };
+        Ok(Self { written, before, after })
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.written.resource.is_written()
+    }
+
+    /// The services whose intentions or defaults it touches.
+    pub fn destinations(&self) -> impl Iterator<Item = &Service> {
+        let claims = [&self.before, &self.after].into_iter();
+        let all = claims.flat_map(|it| {
+            let of_entry = it.entry.iter().map(|(id, _)| id.place());
+            it.rules
+                .iter()
+                .map(|it| &it.destination)
+                .chain(it.whole.iter().map(|it| &it.destination))
+                .chain(of_entry)
+        });
+        all.filter(|it| !is_unknown(it))
+    }
+
+    /// A name that is not known yet may turn out to be any service's.
+    pub fn unnamed_paths(&self) -> Vec<Change> {
+        let unnamed = self.after.rules.iter().filter(|it| it.has_unknown_end());
+        let change = |rule: &Rule| Change {
+            source: rule.source.to_string(),
+            destination: rule.destination.to_string(),
+            ..Change::unknown(&self.written.resource.address, "not known until apply")
+        };
+        let mut changes: Vec<_> = unnamed.map(change).collect();
+        if self.after.rules.is_empty()
+            && self.after.whole.as_ref().is_some_and(|it| is_unknown(&it.destination))
+        {
+            changes.push(Change::unknown(
+                &self.written.resource.address,
+                "its name is not known until apply",
+            ));
+        }
+        changes
+    }
+
+    /// Tells `mesh` what the plan knows of the state before it.
+    fn recall(&self, mesh: &mut Mesh) {
+        // The plan of a resource that it leaves alone may be older than what was read.
+        if self.is_written() || mesh.is_partial() {
+            self.before.write_to(mesh);
+        }
+        if !self.written.resource.is_created() {
+            return;
+        }
+        // A create fails rather than replace what is there, unless it is told to.
+        if let Some((id, _)) = &self.after.entry
+            && mesh.entries.get(id).is_err()
+        {
+            mesh.entries.set(id.clone(), None);
+        }
+    }
+}
+
+/// Adds what the plan knows of the present to `before`, and gives the mesh that the plan leaves.
+pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
+    for edit in edits {
+        edit.recall(before);
+    }
+    let (mut after, mut causes) = (before.clone(), Causes::new());
+    let mut blame = |key: String, edit: &Edit| {
+        causes.entry(key).or_default().insert(edit.written.resource.address.clone());
+    };
+    let edits = || edits.iter().filter(|it| it.is_written());
+    for edit in edits() {
+        let mut removed = Vec::new();
+        let is_deleted = edit.written.resource.is_deleted();
+        let given_up =
+            edit.before.whole.iter().filter(|it| is_deleted && it.unmanaged == Unmanaged::Remove);
+        for whole in given_up.chain(&edit.after.whole).filter(|it| it.unmanaged != Unmanaged::Keep)
+        {
+            removed.extend(after.clear(&whole.destination));
+        }
+        removed.extend(
+            edit.before.rules.iter().filter_map(|it| after.remove(&it.source, &it.destination)),
+        );
+        if let Some(WholeEntry { destination, token: Some(_), .. }) = &edit.before.whole {
+            after.entry(destination).token = None;
+        }
+        if let Some((id, _)) = &edit.before.entry {
+            after.entries.set(id.clone(), None);
+        }
+        // A name that is not known yet may turn out to be one of those removed.
+        let may_stay = edit.after.rules.iter().any(Rule::has_unknown_end);
+        for rule in removed {
+            blame(rule.key(), edit);
+            if may_stay {
+                after.insert(Rule {
+                    effect: Effect::unknown(&rule.source, &rule.destination),
+                    ..(*rule).clone()
+                });
+            }
+        }
+    }
+    for edit in edits() {
+        edit.after.write_to(&mut after);
+        for rule in &edit.after.rules {
+            blame(rule.key(), edit);
+        }
+        for whole in edit.before.whole.iter().chain(&edit.after.whole) {
+            if before.entry(&whole.destination).token != after.entry(&whole.destination).token {
+                blame(token_key(&whole.destination), edit);
+            }
+        }
+        if edit.before.entry != edit.after.entry {
+            for (id, _) in edit.before.entry.iter().chain(&edit.after.entry) {
+                blame(id.key(), edit);
+            }
+        }
+    }
+    before.counterpart = Some(after.entries.clone().into());
+    after.counterpart = Some(before.entries.clone().into());
+    after.groups.extend(before.groups.iter().cloned());
+    (after, causes)
+}

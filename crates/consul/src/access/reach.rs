@@ -1,0 +1,337 @@
+//! Whether one service may call another, or which may, and why.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use palisade_access::reach::{Answer, Denials, Entry};
+use palisade_access::{Outcome, Policy, Requests, glob_matches};
+use palisade_model::closest;
+use serde_json::json;
+
+use super::entries::Kind;
+use super::rule::Rule;
+use super::service::Origin;
+use super::verdict::DEFAULT_ALLOWS;
+use super::{Action, Catalog, HttpRequest, Mesh, Service, http};
+use crate::Consul;
+use crate::mesh::intentions::SourceId;
+
+/// A question with a pattern at both ends lists at most so many pairs.
+const MAX_PAIRS: usize = 250_000;
+
+pub struct Question {
+    pub source: End,
+    pub destination: End,
+    pub request: HttpRequest,
+    /// In place of the server's.
+    pub default_policy: Option<Action>,
+    pub denials: Denials,
+}
+
+/// A service, or with `*` in its name a pattern.
+pub struct End {
+    service: Service,
+    /// It names no namespace, partition or peer, so that a pattern matches in all.
+    is_bare: bool,
+}
+
+/// An answer, with the intentions that it rests on.
+pub struct Reply {
+    pub answer: Answer,
+    /// For a pattern, each path that is not denied.
+    pub decided_by: Vec<String>,
+    pub shadowed: Vec<String>,
+    /// For each name that is probably misspelt, a sentence that says so.
+    pub misspellings: Vec<String>,
+}
+
+impl End {
+    /// Reads a name as a user gives it, in the namespace and partition of `home` unless it says so.
+    pub fn parse(text: &str, home: &Service) -> Result<Self> {
+        let id = SourceId::parse(text)?;
+        let is_bare = id == SourceId { name: id.name.clone(), ..SourceId::default() };
+        Ok(Self { service: Service::beside(id, home), is_bare })
+    }
+
+    fn is_pattern(&self) -> bool {
+        self.service.id().name.contains('*')
+    }
+
+    /// The services among `known` that it stands for, and a wildcard for those that nothing names.
+    fn parties(&self, known: impl Iterator<Item = Service>) -> BTreeSet<Service> {
+        if !self.is_pattern() {
+            return [self.service.clone()].into();
+        }
+        let SourceId { name: glob, namespace, .. } = self.service.id();
+        let is_in_place = |it: &Service| {
+            self.is_bare
+                || (it.origin() == self.service.origin()
+                    && (namespace == "*"
+                        || it.id().namespace == *namespace
+                        || it.id().namespace == "*"))
+        };
+        let mut parties = BTreeSet::from([self.service.renamed("*")]);
+        for service in known.filter(is_in_place) {
+            let name = &service.id().name;
+            if service.is_wildcard() || glob_matches(glob, name) {
+                parties.insert(service);
+            } else if let Some(lookalike) = fitted(name, glob) {
+                parties.insert(service.renamed(&lookalike));
+            }
+        }
+        parties
+    }
+
+    fn name_of(&self, party: &Service) -> String {
+        if !party.is_wildcard() {
+            return party.to_string();
+        }
+        format!("{} (any other)", party.renamed(&self.service.id().name))
+    }
+}
+
+impl Question {
+    pub fn ask(&self, consul: &Consul) -> Result<Reply> {
+        let destination = &self.destination.service;
+        let mut mesh = if self.destination.is_pattern() {
+            Mesh::load(consul, std::slice::from_ref(destination))?
+        } else {
+            Mesh::around(consul, destination)?
+        };
+        mesh.default_policy = self.default_policy.or(mesh.default_policy);
+        let has_pattern = self.source.is_pattern() || self.destination.is_pattern();
+        let strangers = self.strangers(&mesh);
+        let mut catalog = BTreeSet::new();
+        if has_pattern || !strangers.is_empty() {
+            catalog = Catalog::read(consul, &destination.renamed("*"), &mesh)
+                .map(|it| it.services)
+                .unwrap_or_default();
+        }
+        let mut reply = if has_pattern { self.list(&mesh, &catalog)? } else { self.judge(&mesh) };
+
+        let strangers: Vec<_> = strangers.into_iter().filter(|it| !catalog.contains(it)).collect();
+        if !strangers.is_empty() {
+            let everything =
+                Mesh::load(consul, std::slice::from_ref(destination)).unwrap_or_default();
+            catalog.extend(
+                everything.rules().flat_map(|it| [it.source.clone(), it.destination.clone()]),
+            );
+        }
+        for stranger in strangers.into_iter().filter(|it| !catalog.contains(it)) {
+            let names =
+                catalog.iter().filter(|it| !it.is_wildcard()).map(|it| it.id().name.as_str());
+            let unknown =
+                format!("{:?} is neither in the catalog nor in an intention", stranger.to_string());
+            match closest(&stranger.id().name, names).filter(|it| *it != stranger.id().name) {
+                Some(name) => reply.misspellings.push(format!("{unknown}; did you mean {name:?}?")),
+                None => reply.answer.notes.push(format!("{unknown}.")),
+            }
+        }
+        reply.answer.notes.extend(reply.misspellings.iter().cloned());
+        Ok(reply)
+    }
+
+    /// The ends that are single services, and that no intention of `mesh` names.
+    fn strangers(&self, mesh: &Mesh) -> Vec<&Service> {
+        let is_named = |service: &Service| {
+            mesh.rules()
+                .any(|it| it.source == *service || it.destination.folded() == service.folded())
+        };
+        let single = [&self.source, &self.destination].into_iter().filter(|it| !it.is_pattern());
+        single.map(|it| &it.service).filter(|it| !is_named(it)).collect()
+    }
+
+    fn allowed(&self, mesh: &Mesh, source: &Service, destination: &Service) -> Requests {
+        let narrowed = mesh.narrow(&mesh.allowed(source, destination), &self.request, destination);
+        narrowed.unwrap_or_else(|_| {
+            Requests::doubt("the rules allow it, which was too complex to work out")
+        })
+    }
+
+    pub(super) fn list(&self, mesh: &Mesh, catalog: &BTreeSet<Service>) -> Result<Reply> {
+        let callees =
+            mesh.rules().map(|it| &it.destination).chain(mesh.entries.services()).chain(catalog);
+        let destinations = self.destination.parties(callees.cloned());
+        let mut callers: Vec<_> = catalog.iter().cloned().collect();
+        for rule in mesh.rules() {
+            let origins = mesh.entries.spell_out(&rule.source.origin(), &rule.destination);
+            callers.extend(origins.iter().map(|it| rule.source.moved_to(it)));
+        }
+        for origin in destinations.iter().flat_map(|it| mesh.entries.consumers(it)) {
+            callers.push(Service::at("", "", "*").moved_to(&origin));
+        }
+        let sources = self.source.parties(callers.into_iter());
+        ensure!(
+            sources.len() * destinations.len() <= MAX_PAIRS,
+            "the patterns stand for more than {MAX_PAIRS} pairs; narrow one, or use `palisade map`"
+        );
+        let (mut entries, mut decided_by) = (Vec::new(), Vec::new());
+        let outsider = Service::outsider();
+        for destination in &destinations {
+            let takes_outsiders = mesh.allowed(&outsider, destination) != Requests::none();
+            for source in sources.iter().chain(Some(&outsider).filter(|_| takes_outsiders)) {
+                let verdict =
+                    mesh.verdict(source, destination, self.allowed(mesh, source, destination));
+                let entry = Entry::new(
+                    self.source.name_of(source),
+                    self.destination.name_of(destination),
+                    verdict,
+                );
+                if entry.outcome != Outcome::Denied {
+                    decided_by.push(format!(
+                        "{} => {}: {}",
+                        entry.source, entry.destination, entry.reason
+                    ));
+                }
+                entries.push(entry);
+            }
+        }
+        let [source, destination] =
+            [&self.source, &self.destination].map(|it| it.service.to_string());
+        let mut answer = Answer::listing(&source, &destination, entries, self.denials);
+        answer.json["default_policy"] = json!(mesh.default_policy);
+        if self.destination.is_pattern() && mesh.is_partial() {
+            answer
+                .notes
+                .push("The token may not read all intentions, so the view is partial.".into());
+        }
+        Ok(Reply { answer, decided_by, shadowed: Vec::new(), misspellings: Vec::new() })
+    }
+
+    pub(super) fn judge(&self, mesh: &Mesh) -> Reply {
+        let (source, destination) = (&self.source.service, &self.destination.service);
+        let by_intentions = self.allowed(mesh, source, destination);
+        let is_permissive = mesh.allowed(&Service::outsider(), destination);
+        let allowed = by_intentions.or(&is_permissive.and(&http::without_mtls()));
+        let outcome = Outcome::of(&allowed, &mesh.requests());
+        let rules = mesh.matching(source, destination);
+        let (intention, shadowed) =
+            rules.split_first().map_or((None, &[][..]), |(first, rest)| (Some(*first), rest));
+        let permission = intention.and_then(|it| self.deciding_permission(mesh, it));
+
+        let mut lines = self.reasons(mesh, intention, permission);
+        let rivals = mesh.rivals(source, destination);
+        for rule in shadowed {
+            let is_rival = rivals.iter().any(|it| std::ptr::eq(*it, *rule));
+            lines.push(format!(
+                "{} {}",
+                if is_rival { "Envoy also follows" } else { "shadows   " },
+                cite(rule)
+            ));
+        }
+        if is_permissive == Requests::all() && outcome != Outcome::Allowed {
+            lines.push(format!("{destination} is in permissive mode, so a connection without mTLS passes in any case"));
+        }
+        let mut notes = Vec::new();
+        if outcome == Outcome::Unknown {
+            let doubts = allowed.doubts();
+            lines.extend(doubts.iter().map(|it| format!("it depends on whether {it}")));
+            if doubts.contains(DEFAULT_ALLOWS) {
+                notes.push(
+                    "The default policy could not be read for certain; give --default-policy."
+                        .into(),
+                );
+            }
+        }
+        let is_unexported = source.origin() != destination.origin()
+            && mesh.entries.get(&Kind::Exports.of(destination)).is_ok()
+            && !mesh.entries.consumers(destination).contains(&source.origin());
+        if is_unexported && outcome != Outcome::Denied {
+            notes.push(format!(
+                "The call also needs {destination} to be exported to {}, which it is not.",
+                source.origin()
+            ));
+        }
+        let is_unresolved = |rule: &&&Rule| matches!(rule.source.origin(), Origin::Group(group) if mesh.entries.members(&group, destination).is_err());
+        let json = json!({
+            "source": source, "destination": destination, "outcome": outcome.key(),
+            "intention": intention, "permission": permission, "shadowed": shadowed,
+            "default_policy": mesh.default_policy,
+            "unresolved": rules.iter().filter(is_unresolved).collect::<Vec<_>>(),
+            "depends_on": if outcome == Outcome::Unknown { allowed.doubts() } else { BTreeSet::new() },
+        });
+        let word = match outcome {
+            Outcome::Allowed => "Allowed",
+            Outcome::Denied => "Denied",
+            Outcome::Partial => "Depends on the request",
+            Outcome::Unknown => "It depends",
+        };
+        let lines = lines.iter().map(|line| format!("  {line}")).collect();
+        Reply {
+            answer: Answer {
+                outcome,
+                word,
+                subject: format!("{source} => {destination}"),
+                lines,
+                json,
+                notes,
+            },
+            decided_by: vec![intention.map_or("the default policy".into(), ToString::to_string)],
+            shadowed: shadowed.iter().map(ToString::to_string).collect(),
+            misspellings: Vec::new(),
+        }
+    }
+
+    /// The number, from 1, of the permission that is sure to be the first that matches.
+    fn deciding_permission(&self, mesh: &Mesh, rule: &Rule) -> Option<usize> {
+        for (number, clause) in (1..).zip(rule.effect.clauses()) {
+            let matches =
+                mesh.narrow(&clause.matches, &self.request, &self.destination.service).ok()?;
+            if matches != Requests::none() {
+                return Some(number).filter(|_| matches == Requests::all());
+            }
+        }
+        None
+    }
+
+    fn reasons(
+        &self,
+        mesh: &Mesh,
+        intention: Option<&Rule>,
+        permission: Option<usize>,
+    ) -> Vec<String> {
+        let default = mesh.default_policy.map_or("not known", Action::word);
+        let Some(rule) = intention else {
+            return vec![format!("no intention matches, and the default policy is {default}")];
+        };
+        let mut lines = vec![format!("decided by {}", cite(rule))];
+        for (number, clause) in (1..).zip(rule.effect.clauses()) {
+            let mark = if permission == Some(number) { "  <- matches" } else { "" };
+            lines.push(format!("  {number}. {}{mark}", clause.words));
+        }
+        if !rule.effect.clauses().is_empty() && permission.is_none() {
+            lines.push(format!("  any other request gets the default policy, {default}"));
+        }
+        if !rule.source.is_wildcard() && rule.source.id().name != self.source.service.id().name {
+            lines.push(format!("  Envoy reads the name {} as a regular expression", rule.source));
+        }
+        if mesh.asks_for_token(rule) {
+            lines.push(format!(
+                "  an HTTP request without the entry's JWT gets the default policy, {default}"
+            ));
+        }
+        lines
+    }
+}
+
+fn cite(rule: &Rule) -> String {
+    match rule.description.as_str() {
+        "" => format!("{rule}, precedence {}", rule.precedence()),
+        description => format!("{rule}, precedence {}: {description}", rule.precedence()),
+    }
+}
+
+/// `name` with its dots replaced by what the glob begins and ends with, if it then matches.
+fn fitted(name: &str, glob: &str) -> Option<String> {
+    let mut letters: Vec<_> = name.contains('.').then(|| name.chars().collect())?;
+    let (start, end) = (glob.split('*').next()?, glob.rsplit('*').next()?);
+    for (letter, wanted) in letters.iter_mut().zip(start.chars()).filter(|(it, _)| **it == '.') {
+        *letter = wanted;
+    }
+    for (letter, wanted) in
+        letters.iter_mut().rev().zip(end.chars().rev()).filter(|(it, _)| **it == '.')
+    {
+        *letter = wanted;
+    }
+    Some(String::from_iter(letters)).filter(|it| glob_matches(glob, it))
+}

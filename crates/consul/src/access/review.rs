@@ -1,0 +1,199 @@
+//! Reads the cluster that a plan is for, and lays the plan over it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use palisade_access::plan::{ProviderBlock, Setting};
+use palisade_access::review::{Forecast, Reading, Review, System, Written};
+use palisade_http::{Method, signals};
+use palisade_model::{Attribute, Value};
+
+use super::entries::Kind;
+use super::planned::{Edit, apply, is_modelled};
+use super::{Action, Mesh, Service, View, documents};
+use crate::{Connection, Consul, Scope};
+
+/// Beyond this many destinations, a partial view is not made whole one by one.
+const MAX_COMPLETED: usize = 500;
+
+pub struct ConsulSystem {
+    pub reading: Reading,
+    /// What the command line gives. A provider block comes first, except for the token.
+    pub flags: Connection,
+    pub scope: Scope,
+    pub default_policy: Option<Action>,
+}
+
+/// A cluster that has been read.
+struct Live<'a> {
+    mesh: Mesh,
+    edits: Vec<Edit<'a>>,
+}
+
+impl System for ConsulSystem {
+    type Policy = Mesh;
+
+    const SERVER_ARGUMENTS: &[&str] = &["address", "namespace"];
+
+    fn forecast(
+        &self,
+        block: &ProviderBlock,
+        resources: &[Written],
+        gaps: &mut Review,
+    ) -> Result<Option<Forecast<Mesh>>> {
+        for other in resources
+            .iter()
+            .filter(|it| it.resource.is_written() && !is_modelled(&it.resource.type_name))
+        {
+            gaps.changes.extend(other.lacking_a_model());
+        }
+        let resources: Vec<_> =
+            resources.iter().filter(|it| is_modelled(&it.resource.type_name)).copied().collect();
+        let mut written = resources.iter().filter(|it| it.resource.is_written()).peekable();
+        if written.peek().is_none() {
+            return Ok(None);
+        }
+        for resource in written {
+            gaps.changes.extend(documents::unmodelled_keys(resource)?);
+        }
+
+        let (Live { mesh: mut before, edits }, is_read) = match self.read(block, &resources, gaps) {
+            Ok(live) => (live, true),
+            Err(cause) => {
+                gaps.lacks(format!(
+                    "Consul was not read, so what other states own is not counted ({cause:#})."
+                ));
+                let view =
+                    if self.reading == Reading::Offline { View::Partial } else { View::Blind };
+                (
+                    Live { mesh: self.unread(view), edits: edits(&resources, &self.home(block))? },
+                    false,
+                )
+            }
+        };
+        gaps.changes.extend(edits.iter().flat_map(Edit::unnamed_paths));
+        if before.default_policy.is_none() {
+            gaps.lacks("Consul's default policy is not known; give --default-policy.");
+        }
+        let mut alternative = None;
+        if is_read && named_address(block).is_none() && !self.is_vouched_for() {
+            gaps.lacks(
+                "The plan does not say which Consul it is for, so what is safe only on the one that was read is unknown. \
+                 Set `address` in the provider block, or give --http-addr or --trust-environment.",
+            );
+            let mut before = self.unread(View::Partial);
+            let (after, _) = apply(&edits, &mut before);
+            alternative = Some((
+                [before, after],
+                "the plan is for another cluster than the one that was read".into(),
+            ));
+        }
+        let (after, causes) = apply(&edits, &mut before);
+        Ok(Some(Forecast { before, after, alternative, causes, unproved: BTreeMap::new() }))
+    }
+}
+
+impl ConsulSystem {
+    fn is_vouched_for(&self) -> bool {
+        self.reading == Reading::TrustingEnvironment || !self.flags.address.is_empty()
+    }
+
+    fn read<'a>(
+        &self,
+        block: &ProviderBlock,
+        resources: &[Written<'a>],
+        gaps: &mut Review,
+    ) -> Result<Live<'a>> {
+        let consul = self.connect(block)?;
+        let home = Service::home(&consul)?;
+        let edits = edits(resources, &home)?;
+        let touched: BTreeSet<_> = edits
+            .iter()
+            .filter(|it| it.is_written())
+            .flat_map(Edit::destinations)
+            .cloned()
+            .collect();
+        let places: Vec<_> = touched.iter().cloned().chain([home]).collect();
+        let mut mesh = Mesh::load(&consul, &places)?;
+        gaps.servers.push(format!("Consul at {}", consul.http.address()));
+        if mesh.is_partial() {
+            gaps.lacks("The token may not read all intentions, so some are not counted.");
+            for destination in touched.iter().take(MAX_COMPLETED) {
+                mesh.complete_at(&consul, destination);
+            }
+        } else if !mesh.entries.unread.is_empty() {
+            let kinds: Vec<_> = mesh.entries.unread.iter().map(|it| it.name()).collect();
+            gaps.lacks(format!(
+                "Not all entries of these kinds could be read: {}.",
+                kinds.join(", ")
+            ));
+        }
+        mesh.default_policy = self.default_policy.or(mesh.default_policy);
+        Ok(Live { mesh, edits })
+    }
+
+    fn connect(&self, block: &ProviderBlock) -> Result<Consul> {
+        if self.reading == Reading::Offline {
+            bail!("--offline");
+        }
+        let address = named_address(block);
+        let is_left_to_environment = *block.get("address") == Setting::Unset;
+        if address.is_none() && !is_left_to_environment && !self.is_vouched_for() {
+            bail!(
+                "the plan does not tell which server its provider addresses; name it with --http-addr"
+            );
+        }
+        if *block.get("namespace") == Setting::Unknown
+            && block.name.is_some()
+            && self.scope.namespace.is_empty()
+        {
+            bail!("the plan does not tell its provider's namespace; name it with --namespace");
+        }
+        let (mut settings, flags) = (block.known_arguments(), self.flags.to_value());
+        settings.set("address", address.unwrap_or_default().into());
+        for (name, value) in flags.into_fields().into_iter().filter(|(_, value)| !value.is_zero()) {
+            let is_about_address = ["address", "scheme"].contains(&name.as_str());
+            if !is_about_address || address.is_none() {
+                settings.set(&name, value);
+            }
+        }
+        let consul = Consul::connect(&Connection::from_value(settings), signals::interrupt())?
+            .within(self.scope.clone());
+        if matches!(block.get("address"), Setting::Referred(_)) {
+            // The expression may have put `https://` in front, so no token goes out before an answer.
+            consul.http.request(Method::GET, "/v1/status/leader").send()?;
+        }
+        Ok(consul)
+    }
+
+    /// The namespace and partition, as far as they can be told without a server.
+    fn home(&self, block: &ProviderBlock) -> Service {
+        let namespace =
+            block.get("namespace").value().and_then(Value::as_str).unwrap_or(&self.scope.namespace);
+        Service::at(&self.scope.partition, namespace, "*")
+    }
+
+    fn unread(&self, view: View) -> Mesh {
+        let mut mesh = Mesh { default_policy: self.default_policy, view, ..Mesh::default() };
+        mesh.entries.unread.extend(Kind::ALL);
+        mesh
+    }
+}
+
+fn edits<'a>(resources: &[Written<'a>], home: &Service) -> Result<Vec<Edit<'a>>> {
+    resources.iter().map(|it| Edit::of(*it, home)).collect()
+}
+
+/// A variable may be only a part of the address, such as the host. One with a scheme or a port is not.
+fn named_address(block: &ProviderBlock) -> Option<&str> {
+    let is_complete = |address: &&str| {
+        let port =
+            address.rsplit_once(':').filter(|(host, _)| !host.is_empty()).map(|(_, port)| port);
+        address.contains("://") || port.is_some_and(|it| it.parse::<u16>().is_ok())
+    };
+    match block.get("address") {
+        Setting::Constant(address) => address.as_str(),
+        Setting::Referred(address) => address.as_str().filter(is_complete),
+        Setting::Unset | Setting::Unknown => None,
+    }
+}

@@ -1,0 +1,131 @@
+//! One intention, with both ends spelled out.
+
+use std::fmt;
+
+use palisade_access::Requests;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use super::{Service, http};
+use crate::mesh::intentions::{Grant, precedence};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Allow,
+    Deny,
+}
+
+#[derive(Clone)]
+pub(super) struct Rule {
+    pub source: Service,
+    pub destination: Service,
+    pub effect: Effect,
+    pub description: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Effect {
+    Plain(Action),
+    Http(Vec<Clause>),
+    /// Planned, and not known until apply. It holds the doubt of whether a request is allowed.
+    Unknown(Requests),
+}
+
+/// One L7 permission.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Clause {
+    pub action: Action,
+    pub matches: Requests,
+    /// The requests that carry the JWT which it asks for.
+    pub token: Requests,
+    pub words: String,
+}
+
+impl Action {
+    /// Consul takes anything but `allow` as a deny.
+    pub(super) fn parse(text: &str) -> Self {
+        if text.eq_ignore_ascii_case("allow") { Self::Allow } else { Self::Deny }
+    }
+
+    pub(super) fn word(self) -> &'static str {
+        if self == Self::Allow { "allow" } else { "deny" }
+    }
+}
+
+impl Effect {
+    pub fn of(grant: &Grant) -> Self {
+        if grant.permissions.is_empty() {
+            return Self::Plain(Action::parse(&grant.action));
+        }
+        Self::Http(grant.permissions.iter().map(http::clause).collect())
+    }
+
+    pub fn unknown(source: &Service, destination: &Service) -> Self {
+        let statement = format!("{source} => {destination} turns out to allow it after apply");
+        Self::Unknown(Requests::doubt(statement))
+    }
+
+    /// The requests for which it says the opposite of the default policy. A sidecar is told only
+    /// those, and a JWT narrows them: so under a default of allow, it narrows a deny.
+    pub fn exceptions(&self, default: Action) -> Requests {
+        match self {
+            Self::Plain(action) => Requests::when(*action != default),
+            Self::Unknown(allows) if default == Action::Deny => allows.clone(),
+            Self::Unknown(allows) => allows.complement(),
+            Self::Http(clauses) => {
+                let taken = |it: &Clause| {
+                    (it.matches.clone(), Requests::when(it.action != default).and(&it.token))
+                };
+                Requests::taken_by_first_match(&clauses.iter().map(taken).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Plain(action) => action.word(),
+            Self::Http(_) => "L7",
+            Self::Unknown(_) => "unknown",
+        }
+    }
+
+    pub fn clauses(&self) -> &[Clause] {
+        match self {
+            Self::Http(clauses) => clauses,
+            _ => &[],
+        }
+    }
+}
+
+impl Rule {
+    pub fn precedence(&self) -> i64 {
+        let (source, destination) = (self.source.id(), self.destination.id());
+        precedence((&source.namespace, &source.name), (&destination.namespace, &destination.name))
+    }
+
+    /// Its id among the causes of a review.
+    pub fn key(&self) -> String {
+        format!("{} => {}", self.source, self.destination.folded())
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} => {} ({})", self.source, self.destination, self.effect.word())
+    }
+}
+
+impl Serialize for Rule {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let permissions: Vec<_> = self.effect.clauses().iter().map(|it| &it.words).collect();
+        let mut map = out.serialize_map(None)?;
+        map.serialize_entry("source", &self.source)?;
+        map.serialize_entry("destination", &self.destination)?;
+        map.serialize_entry("action", self.effect.word())?;
+        map.serialize_entry("permissions", &permissions)?;
+        map.serialize_entry("precedence", &self.precedence())?;
+        map.serialize_entry("description", &self.description)?;
+        map.end()
+    }
+}

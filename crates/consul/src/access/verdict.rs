@@ -1,0 +1,311 @@
+//! What a service's sidecar lets through.
+
+use palisade_access::{
+    Dimension, Example, Path, Policy, Reason, Requests, Sample, Secrets, TooComplex, TooManyPaths,
+};
+
+use super::entries::{Entry, Kind, Unread};
+use super::http::{self, Normalisation};
+use super::rule::{Effect, Rule};
+use super::service::Origin;
+use super::{Action, Destination, HttpRequest, Mesh, Service, View, classes};
+
+pub(super) const DEFAULT_ALLOWS: &str = "the default policy is allow";
+/// Consul ranks `* => db` above `web => *`. The rules that it gives Envoy leave that out.
+pub(super) const ENVOY_DECIDES: &str =
+    "an Envoy sidecar decides, which lets a caller's own wildcard intention outrank the callee's";
+
+/// An intention that may match a call.
+pub(super) struct Step<'a> {
+    /// `None` for one that may exist and was not read.
+    pub rule: Option<&'a Rule>,
+    /// Its source, as it would be written in the caller's own partition or peer.
+    source: Service,
+    applies: Requests,
+    unread_effect: Option<Effect>,
+    /// The requests that carry the JWT which its entry asks for.
+    token: Requests,
+}
+
+impl Policy for Mesh {
+    type Party = Service;
+
+    fn paths(versions: &[&Self]) -> Result<Vec<Path<Service>>, TooManyPaths> {
+        classes::paths(versions)
+    }
+
+    fn allowed(&self, source: &Service, destination: &Service) -> Requests {
+        if source.is_outsider() {
+            return self.entries.is_permissive(destination);
+        }
+        if self.withholds(destination, source) {
+            return Requests::none();
+        }
+        let steps = self.steps(source, destination);
+        let under_deny = || self.exceptions(&steps, Action::Deny);
+        let under_allow = || self.exceptions(&steps, Action::Allow).complement();
+        match self.default_policy {
+            Some(Action::Deny) => under_deny(),
+            Some(Action::Allow) => under_allow(),
+            None => Requests::unread(DEFAULT_ALLOWS).choose(&under_allow(), &under_deny()),
+        }
+    }
+
+    fn explain(&self, source: &Service, destination: &Service, _: &Example) -> Reason {
+        let kinds = [Kind::ServiceDefaults, Kind::ProxyDefaults];
+        let defaults = kinds.iter().map(|kind| kind.of(destination).key());
+        if source.is_outsider() {
+            let text = match self.entries.is_permissive(destination) {
+                it if it == Requests::all() => "let in by permissive mTLS, past every intention",
+                it if it == Requests::none() => "kept out by strict mTLS",
+                _ => "left to an mTLS mode that was not read",
+            };
+            return Reason { text: text.into(), objects: defaults.collect() };
+        }
+        let mut objects = Vec::new();
+        if source.origin() != destination.origin() {
+            objects.push(Kind::Exports.of(destination).key());
+        }
+        objects.extend(
+            self.groups.iter().map(|it| Kind::SamenessGroup.of(&destination.renamed(it)).key()),
+        );
+        if self.withholds(destination, source) {
+            return Reason { text: format!("not exported to {}", source.origin()), objects };
+        }
+        let rules = self.matching(source, destination);
+        let Some(rule) = rules.first() else {
+            let text = match self.default_policy {
+                Some(Action::Allow) => "allowed by the default policy",
+                Some(Action::Deny) => "denied by the default policy",
+                None => "left to the default policy",
+            };
+            return Reason { text: text.into(), objects };
+        };
+        let by = format!("by {} => {}", rule.source, rule.destination);
+        let mut text = match &rule.effect {
+            Effect::Plain(Action::Allow) => format!("allowed {by}"),
+            Effect::Plain(Action::Deny) => format!("denied {by}"),
+            Effect::Unknown(_) => "not known until apply".into(),
+            Effect::Http(clauses) => {
+                let words: Vec<_> = clauses.iter().map(|it| it.words.as_str()).collect();
+                format!("L7 {by}: {}", words.join("; "))
+            }
+        };
+        objects.extend([rule.key(), token_key(&rule.destination)]);
+        if self.asks_for_token(rule) {
+            text += ", whose entry asks for a JWT";
+            objects.extend(defaults);
+        }
+        for rival in self.rivals(source, destination) {
+            text += &format!(", but Envoy also follows {rival}");
+            objects.push(rival.key());
+        }
+        Reason { text, objects }
+    }
+
+    fn requests(&self) -> Requests {
+        match self.normalisations(&Service::at("", "", "*")).as_slice() {
+            [only] => only.settled_requests(),
+            _ => Requests::all(),
+        }
+    }
+
+    fn ordinary_requests(&self) -> Vec<Requests> {
+        http::ordinary_requests()
+    }
+
+    fn sample(&self, example: &Example, secrets: Secrets) -> Sample {
+        http::sample(example, secrets)
+    }
+}
+
+impl Mesh {
+    /// The known intentions that match, strongest first: an exact destination outranks an exact source.
+    pub(super) fn matching(&self, source: &Service, destination: &Service) -> Vec<&Rule> {
+        self.steps(source, destination).iter().filter_map(|step| step.rule).collect()
+    }
+
+    /// The intentions that lose by precedence and that Envoy follows all the same.
+    pub(super) fn rivals(&self, source: &Service, destination: &Service) -> Vec<&Rule> {
+        let steps: Vec<_> =
+            self.steps(source, destination).into_iter().filter(|it| it.rule.is_some()).collect();
+        let Some(winner) = steps.first().and_then(|it| it.rule) else { return Vec::new() };
+        let mut rivals = Vec::new();
+        for (place, step) in steps.iter().enumerate().skip(1) {
+            let Some(rule) = step.rule else { continue };
+            let differs = |default| {
+                let own =
+                    rule.effect.exceptions(default).without(&winner.effect.exceptions(default));
+                self.default_policy.is_none_or(|it| it == default) && own != Requests::none()
+            };
+            let is_heeded = self.heeds(step, steps.iter().take(place)) != Requests::none();
+            if is_heeded && (differs(Action::Deny) || differs(Action::Allow)) {
+                rivals.push(rule);
+            }
+        }
+        rivals
+    }
+
+    pub(super) fn asks_for_token(&self, rule: &Rule) -> bool {
+        self.destinations.get(&rule.destination.folded()).is_some_and(|it| it.token.is_some())
+    }
+
+    /// What `set` says of a request as the destination's sidecar sees it.
+    pub(super) fn narrow(
+        &self,
+        set: &Requests,
+        request: &HttpRequest,
+        destination: &Service,
+    ) -> Result<Requests, TooComplex> {
+        let mut readings =
+            self.normalisations(destination).into_iter().map(|it| request.narrow(set, &it));
+        let first = readings.next().unwrap_or(Err(TooComplex))?;
+        let Some(second) = readings.next() else { return Ok(first) };
+        Ok(Requests::doubt("the sidecar normalises paths").choose(&first, &second?))
+    }
+
+    /// What the sidecars do to a request; or, if that is not known, the usual way and none.
+    fn normalisations(&self, place: &Service) -> Vec<Normalisation> {
+        match (self.release.normalises_paths(), self.entries.get(&Kind::Mesh.of(place))) {
+            (Some(false), _) => vec![Normalisation::none()],
+            (_, Ok(Some(Entry::Mesh(set)))) if *set != Normalisation::default() => {
+                vec![set.clone()]
+            }
+            (Some(true), Ok(_)) => vec![Normalisation::default()],
+            _ => vec![Normalisation::default(), Normalisation::none()],
+        }
+    }
+
+    /// A caller elsewhere is judged as if the service were exported to it, unless the plan under
+    /// review begins or ends that export.
+    fn withholds(&self, destination: &Service, source: &Service) -> bool {
+        let (Some(counterpart), origin) = (&self.counterpart, source.origin()) else {
+            return false;
+        };
+        origin != destination.origin()
+            && counterpart.consumers(destination).contains(&origin)
+            && !self.entries.consumers(destination).contains(&origin)
+    }
+
+    /// The requests that get the opposite of the default policy.
+    fn exceptions(&self, steps: &[Step], default: Action) -> Requests {
+        let of_step = |(place, step): (usize, &Step)| {
+            let effect = step.rule.map(|it| &it.effect).or(step.unread_effect.as_ref());
+            let own = effect.map_or_else(Requests::none, |it| it.exceptions(default));
+            Requests::intersection_of([
+                self.heeds(step, steps.iter().take(place)),
+                own,
+                step.token.clone(),
+            ])
+        };
+        Requests::union_of(steps.iter().enumerate().map(of_step))
+    }
+
+    /// Whether a step counts, given the stronger ones.
+    fn heeds<'a>(&self, step: &Step, stronger: impl Iterator<Item = &'a Step<'a>>) -> Requests {
+        let mut heeded = step.applies.clone();
+        for other in stronger {
+            let (own, others) = (step.source.wildcards(), other.source.wildcards());
+            if others < own || other.source == step.source {
+                heeded = heeded.without(&other.applies);
+            } else if others > own {
+                let by_envoy = Requests::when(self.release.may_leave_intentions_to_envoy());
+                heeded = heeded.without(
+                    &other.applies.without(&by_envoy.and(&Requests::doubt(ENVOY_DECIDES))),
+                );
+            }
+        }
+        heeded
+    }
+
+    /// Strongest first.
+    pub(super) fn steps(&self, source: &Service, destination: &Service) -> Vec<Step<'_>> {
+        static NO_ENTRY: std::sync::LazyLock<Destination> =
+            std::sync::LazyLock::new(Destination::default);
+        let (mut steps, patterns) = (Vec::new(), source.patterns());
+        for place in destination.folded().patterns() {
+            let entry = self.destinations.get(&place).unwrap_or(&NO_ENTRY);
+            let is_whole = self.view == View::Whole || entry.is_whole;
+            if is_whole && entry.rules.is_empty() {
+                continue;
+            }
+            let token = self.token_at(entry, &place, destination);
+            let step = |rule, source: &Service, applies| Step {
+                rule,
+                source: source.clone(),
+                applies,
+                unread_effect: None,
+                token: token.clone(),
+            };
+            let unread = |source: &Service| {
+                let name = format!("an intention {source} => {place} that was not read");
+                let effect = Effect::Unknown(Requests::unread(format!("{name} allows it")));
+                Step {
+                    unread_effect: Some(effect),
+                    ..step(None, source, Requests::unread(format!("there is {name}")))
+                }
+            };
+            if !is_whole && source.is_wildcard() {
+                steps.push(unread(&source.renamed("(one caller)")));
+            }
+            for pattern in &patterns {
+                match entry.rule(pattern) {
+                    Some(rule) => steps.push(step(Some(rule), pattern, Requests::all())),
+                    None if is_whole || entry.rules.contains_key(pattern) => {}
+                    None => steps.push(unread(pattern)),
+                }
+                let through_groups =
+                    self.groups.iter().map(|it| pattern.moved_to(&Origin::Group(it.clone())));
+                let lookalikes = entry.loose_sources.iter().filter(|it| {
+                    !pattern.is_wildcard()
+                        && it.id().namespace == pattern.id().namespace
+                        && it.id().name != pattern.id().name
+                        && it.resembles(pattern)
+                });
+                for other in through_groups.chain(lookalikes.cloned()).filter(|it| it != pattern) {
+                    let Some(rule) = entry.rule(&other) else { continue };
+                    let applies = self.stands_for(&other, pattern, destination);
+                    if applies != Requests::none() {
+                        steps.push(step(Some(rule), &pattern.renamed(&other.id().name), applies));
+                    }
+                }
+            }
+        }
+        steps
+    }
+
+    /// Whether a source in a sameness group, or one whose name resembles the caller's, covers the caller.
+    fn stands_for(&self, source: &Service, caller: &Service, destination: &Service) -> Requests {
+        let by_place = match (source.origin(), caller.origin()) {
+            (own, callers) if own == callers => Requests::all(),
+            (Origin::Group(group), callers) => match self.entries.members(&group, destination) {
+                Ok(members) => Requests::when(members.contains(&&callers)),
+                Err(Unread) => {
+                    Requests::unread(format!("{callers} is in the sameness group {group}"))
+                }
+            },
+            _ => Requests::none(),
+        };
+        if source.id().name == caller.id().name {
+            return by_place;
+        }
+        by_place.and(&self.release.takes_names_for_patterns())
+    }
+
+    /// A TCP service ignores the JWT of an entry.
+    fn token_at(&self, entry: &Destination, place: &Service, destination: &Service) -> Requests {
+        match &entry.token {
+            Some(token) => token.or(&self.entries.is_http(destination).complement()),
+            None if self.view == View::Blind && !entry.is_whole => {
+                let asks = Requests::unread(format!("the entry of {place} asks for a JWT"));
+                Dimension::flag(format!("the JWT of {place}")).raised().or(&asks.complement())
+            }
+            None => Requests::all(),
+        }
+    }
+}
+
+/// The id of an entry's JWT among the causes of a review.
+pub(super) fn token_key(destination: &Service) -> String {
+    format!("jwt/{}", destination.folded())
+}

@@ -1,0 +1,244 @@
+//! One version of the policy, with the workloads that it applies to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use palisade_model::{Attribute, Bearing, Json, Model, Schema, Value};
+
+use super::machine::Machine;
+use crate::estate::Binding;
+use crate::fields::{items, text};
+use crate::policy::{
+    Boundary, DenyRule, IpList, Label, LabelGroup, Rule, RuleSet, Service, VirtualService,
+};
+use crate::{Client, Object, href, kind};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PolicyVersion {
+    Active,
+    Draft,
+}
+
+/// Everything is kept by its draft href; what a plan creates, by its address.
+#[derive(Clone, Default)]
+pub struct Estate {
+    pub(super) items: BTreeMap<String, Arc<Item>>,
+    /// With and without a VEN.
+    pub(super) workloads: BTreeMap<String, Arc<Machine>>,
+    /// What a rule requires that no resource can say.
+    pub(super) limits: BTreeMap<String, Limits>,
+    /// The drafts that are not provisioned, deletions included.
+    pub(super) pending: BTreeSet<String>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Limits {
+    pub user_groups: Vec<String>,
+    /// It holds only for certain programs on the source.
+    pub has_egress_services: bool,
+    /// That of a boundary.
+    pub network_type: String,
+}
+
+macro_rules! items {
+    ($($model:ident),*) => {
+        pub(super) enum Item { $($model(Box<$model>)),* }
+
+        impl Item {
+            /// How to make one from a resource of this type.
+            pub fn maker(type_name: &str) -> Option<fn(Value) -> Self> {
+                $(if type_name == $model::TYPE {
+                    return Some(|object| Self::$model(Box::new($model::from_value(object))));
+                })*
+                None
+            }
+
+            /// The draft hrefs of what it names.
+            pub fn references(&self) -> Vec<String> {
+                match self { $(Self::$model(it) => references($model::schema(), &it.to_value())),* }
+            }
+        }
+
+        $(impl From<$model> for Item {
+            fn from(object: $model) -> Self {
+                Self::$model(Box::new(object))
+            }
+        })*
+    };
+}
+
+items!(
+    Label,
+    LabelGroup,
+    IpList,
+    Service,
+    VirtualService,
+    Binding,
+    RuleSet,
+    Rule,
+    DenyRule,
+    Boundary
+);
+
+impl PolicyVersion {
+    pub(super) fn word(self) -> &'static str {
+        if self == Self::Draft { "draft" } else { "active" }
+    }
+}
+
+impl Estate {
+    pub fn load(pce: &Client, version: PolicyVersion) -> Result<Self> {
+        let mut estate = Self::load_policy(pce, version)?;
+        estate.list::<Label>(pce, version)?;
+        estate.list::<Binding>(pce, version)?;
+        let workloads: Vec<Machine> = pce.list_as(&pce.collection(&kind::WORKLOAD, ""))?;
+        let living = workloads.into_iter().filter(|it| !it.deleted);
+        estate.workloads = living.map(|it| (it.href.clone(), Arc::new(it))).collect();
+        Ok(estate)
+    }
+
+    /// Only what is provisioned.
+    pub(super) fn load_policy(pce: &Client, version: PolicyVersion) -> Result<Self> {
+        let mut estate = Self::default();
+        estate.list::<LabelGroup>(pce, version)?;
+        estate.list::<IpList>(pce, version)?;
+        estate.list::<Service>(pce, version)?;
+        estate.list::<VirtualService>(pce, version)?;
+        estate.list::<Boundary>(pce, version)?;
+        for rule_set in estate.list::<RuleSet>(pce, version)? {
+            for rule in items(&rule_set["rules"]) {
+                estate.add::<Rule>(rule)?;
+            }
+            for rule in items(&rule_set["deny_rules"]) {
+                estate.add::<DenyRule>(rule)?;
+            }
+        }
+        Ok(estate)
+    }
+
+    fn list<T: Object + Into<Item>>(
+        &mut self,
+        pce: &Client,
+        version: PolicyVersion,
+    ) -> Result<Vec<Json>> {
+        let answers =
+            pce.list(&href::in_version(&pce.collection(T::KIND, ""), version.word()), &[])?;
+        for answer in &answers {
+            self.add::<T>(answer)?;
+        }
+        Ok(answers)
+    }
+
+    pub(super) fn add<T: Object + Into<Item>>(&mut self, answer: &Json) -> Result<()> {
+        let own = href::draft(text(&answer["href"]));
+        if answer["update_type"].is_string() {
+            self.pending.insert(own.clone());
+        }
+        if answer["update_type"] == "delete" {
+            return Ok(());
+        }
+        let group = |it: &Json| text(it.get("name").unwrap_or(&it["href"])).to_owned();
+        let limits = Limits {
+            user_groups: items(&answer["consuming_security_principals"])
+                .iter()
+                .map(group)
+                .collect(),
+            has_egress_services: !items(&answer["egress_services"]).is_empty(),
+            network_type: text(&answer["network_type"]).to_owned(),
+        };
+        if limits != Limits::default() {
+            self.limits.insert(own.clone(), limits);
+        }
+        self.items.insert(own, Arc::new(T::default().absorb(answer)?.into()));
+        Ok(())
+    }
+
+    /// Makes one object what it is in `other`.
+    pub(super) fn copy(&mut self, own: &str, other: &Self) {
+        self.items.remove(own);
+        self.items.extend(other.items.get(own).map(|it| (own.to_owned(), it.clone())));
+        self.limits.remove(own);
+        self.limits.extend(other.limits.get(own).map(|it| (own.to_owned(), it.clone())));
+    }
+
+    /// By its href in any version.
+    pub(super) fn get(&self, href: &str) -> Option<&Item> {
+        self.items.get(&href::draft(href)).map(Arc::as_ref)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = (&str, &Item)> {
+        self.items.iter().map(|(href, item)| (href.as_str(), item.as_ref()))
+    }
+
+    /// The key of a label or a label group.
+    pub(super) fn key_of(&self, href: &str) -> Option<&str> {
+        match self.get(href)? {
+            Item::Label(label) => Some(&label.key),
+            Item::LabelGroup(group) => Some(&group.key),
+            _ => None,
+        }
+    }
+
+    /// The label itself, or those of a group and of its groups.
+    pub(super) fn labels_of<'a>(&'a self, href: &'a str) -> BTreeSet<&'a str> {
+        let (mut labels, mut seen, mut waiting) = (BTreeSet::new(), BTreeSet::new(), vec![href]);
+        while let Some(href) = waiting.pop() {
+            match self.get(href) {
+                Some(Item::Label(_)) => _ = labels.insert(href),
+                Some(Item::LabelGroup(group)) if seen.insert(href) => {
+                    labels.extend(group.labels.iter().map(|it| it.href.as_str()));
+                    waiting.extend(group.sub_groups.iter().map(|it| it.href.as_str()));
+                }
+                _ => {}
+            }
+        }
+        labels
+    }
+
+    /// Such as `app=shop`.
+    pub(super) fn label_text(&self, href: &str) -> Option<String> {
+        match self.get(href)? {
+            Item::Label(label) => Some(format!("{}={}", label.key, label.value)),
+            _ => None,
+        }
+    }
+
+    /// `hrefs`, with all that they name at any depth.
+    pub(super) fn closure(&self, hrefs: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+        let (mut found, mut waiting) = (BTreeSet::new(), Vec::from_iter(hrefs));
+        while let Some(href) = waiting.pop() {
+            if !found.contains(&href) {
+                waiting.extend(self.get(&href).map(Item::references).unwrap_or_default());
+                found.insert(href);
+            }
+        }
+        found
+    }
+
+    /// What the verdicts leave out of this policy, in sentences.
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let has_iptables = |(_, item): &(_, &Item)| matches!(item, Item::RuleSet(it) if it.enabled && it.ip_tables_rules.iter().any(|it| it.enabled));
+        let caveat = |(href, _)| format!("The custom iptables rules of {href} are not evaluated.");
+        self.all().filter(has_iptables).map(caveat).collect()
+    }
+}
+
+/// The draft hrefs in the modelled arguments of an object.
+pub(super) fn references(schema: &Schema, object: &Value) -> Vec<String> {
+    let mut hrefs = Vec::new();
+    for field in schema.fields.iter().filter(|it| it.bearing == Some(Bearing::Modelled)) {
+        match (field.block(), object.get(field.name)) {
+            (Some(block), blocks) => {
+                hrefs.extend(blocks.items().iter().flat_map(|it| references(block, it)))
+            }
+            (None, Value::String(href))
+                if field.refers_to.is_some_and(|it| it.ends_with(".href")) && !href.is_empty() =>
+            {
+                hrefs.push(href::draft(href));
+            }
+            _ => {}
+        }
+    }
+    hrefs
+}

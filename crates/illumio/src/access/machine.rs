@@ -1,0 +1,93 @@
+//! As much of a workload as rules can ask about. An estate may have tens of thousands.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Deserializer, Serialize};
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Machine {
+    pub href: String,
+    #[serde(deserialize_with = "or_default")]
+    pub name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub hostname: String,
+    #[serde(deserialize_with = "or_default")]
+    pub labels: Vec<Link>,
+    #[serde(deserialize_with = "or_default")]
+    pub interfaces: Vec<Interface>,
+    pub enforcement_mode: Option<Mode>,
+    pub ven: Option<Link>,
+    #[serde(deserialize_with = "or_default")]
+    pub deleted: bool,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Link {
+    pub href: String,
+    pub status: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Interface {
+    address: Option<String>,
+    cidr_block: Option<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Mode {
+    Idle,
+    VisibilityOnly,
+    Selective,
+    Full,
+}
+
+impl Machine {
+    pub fn title(&self) -> &str {
+        [&self.name, &self.hostname].into_iter().find(|it| !it.is_empty()).unwrap_or(&self.href)
+    }
+
+    /// The enforcement mode of its VEN, if it has one at work.
+    pub fn mode(&self) -> Option<Mode> {
+        let ven = self.ven.as_ref()?;
+        let is_at_work = !ven.href.is_empty() && ven.status.as_deref() != Some("suspended");
+        self.enforcement_mode.filter(|_| is_at_work)
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {
+        self.interfaces.iter().filter_map(Interface::address)
+    }
+
+    pub fn subnets(&self) -> impl Iterator<Item = IpNet> {
+        self.interfaces
+            .iter()
+            .filter_map(|it| IpNet::new(it.address()?, it.cidr_block.filter(|it| *it > 0)?).ok())
+    }
+}
+
+impl Interface {
+    fn address(&self) -> Option<IpAddr> {
+        self.address.as_ref()?.parse().ok()
+    }
+}
+
+impl Mode {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::VisibilityOnly => "visibility_only",
+            Self::Selective => "selective",
+            Self::Full => "full",
+        }
+    }
+}
+
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    input: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}

@@ -1,0 +1,293 @@
+//! What the resources of a plan do to the active policy, once they are provisioned.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use palisade_access::review::{Causes, Change, Written};
+use palisade_model::{Attribute, Value};
+use palisade_plugin::Resource;
+
+use super::estate::{Item, references};
+use super::machine::{Link, Machine, Mode};
+use super::rulebook::Void;
+use super::selection::Filter;
+use super::{Estate, Rulebook};
+use crate::estate::{ManagedWorkload, Workload};
+use crate::provisioning::{Provisioning, Revision};
+use crate::{Object, href};
+
+/// All that a plan does to the objects of the policy.
+#[derive(Default)]
+pub(super) struct Edits {
+    /// By key in the estate. `None` deletes.
+    items: BTreeMap<String, Option<Arc<Item>>>,
+    workloads: BTreeMap<String, Option<Machine>>,
+    /// The drafts that its provisioning resource makes active as they are.
+    provisioned: BTreeSet<String>,
+    /// The objects that the plan has a resource for.
+    in_plan: BTreeSet<String>,
+    /// The drafts in which it changes nothing that bears on access.
+    pub touched: BTreeSet<String>,
+    /// What each resource's new object names.
+    named: BTreeMap<String, Vec<String>>,
+    pub causes: Causes,
+    /// The resources that may change access.
+    pub addresses: BTreeSet<String>,
+    pub inferred: BTreeSet<String>,
+    pub unknown: Vec<Change>,
+}
+
+impl Edits {
+    pub fn of(resources: &[Written]) -> Result<Self> {
+        let mut edits = Self::default();
+        let is_workload = |it: &str| [Workload::TYPE, ManagedWorkload::TYPE].contains(&it);
+        for written in resources {
+            let type_name = written.resource.type_name.as_str();
+            if Item::maker(type_name).is_some() || is_workload(type_name) {
+                edits.add(written)?;
+            } else if written.resource.is_written() && type_name != Provisioning::NAME {
+                edits.unknown.extend(written.lacking_a_model());
+            }
+        }
+        for written in resources.iter().filter(|it| it.resource.type_name == Provisioning::NAME) {
+            edits.provision(written)?;
+        }
+        Ok(edits)
+    }
+
+    fn provision(&mut self, written: &Written) -> Result<()> {
+        let (before, after) = (written.before()?, written.after()?);
+        if !written.resource.is_written() || after.is_null() {
+            return Ok(());
+        }
+        let listed = |object: &Value| -> BTreeSet<_> {
+            object
+                .get("objects")
+                .items()
+                .iter()
+                .filter_map(|it| Some(Revision::parse(it.as_str()?)?.to_string()))
+                .collect()
+        };
+        let (old, new) = (listed(&before), listed(&after));
+        let revised =
+            old.symmetric_difference(&new).filter_map(|it| Some(Revision::parse(it)?.href));
+        let waiting =
+            before.get("pending").items().iter().filter_map(Value::as_str).map(href::draft);
+        for key in revised.chain(waiting).filter(|it| !self.in_plan.contains(it)) {
+            self.causes.entry(key.clone()).or_default().insert(written.resource.address.clone());
+            self.addresses.insert(written.resource.address.clone());
+            self.provisioned.insert(key);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, written: &Written) -> Result<()> {
+        let Written { resource, schema, .. } = written;
+        let (address, old) = (&resource.address, written.before()?);
+        let resolved = written.resolved(&["href", "id"])?;
+        let mut new = resolved.object;
+        // An earlier apply may have left its draft unprovisioned.
+        let is_waiting = !old.get("update_type").is_zero() && !new.is_null();
+        let is_changed =
+            resource.is_created() || resource.is_deleted() || schema.changes_modelled(&old, &new);
+        let old_key = old.get("href").as_str().map(href::draft);
+        self.in_plan.extend(old_key.clone());
+        let counts = is_waiting || (resource.is_written() && is_changed);
+        if !counts {
+            // Even a new description has its draft provisioned, with the rest of its rule set.
+            self.touched.extend(
+                old_key.filter(|it| resource.is_written() && href::subset_key(it).is_some()),
+            );
+            return Ok(());
+        }
+        if resource.type_name == ManagedWorkload::TYPE && resource.is_deleted() {
+            if *old.get("unpair_on_destroy") != Value::Bool(false) {
+                self.unknown.push(Change::unknown(
+                    address,
+                    "it unpairs the VEN, which then enforces nothing",
+                ));
+            }
+            return Ok(());
+        }
+        if !new.is_null() && !schema.has_known_arguments(&new) {
+            self.unknown.push(Change::unknown(
+                address,
+                "it refers to something that is not known until apply",
+            ));
+            return Ok(());
+        }
+        if [&old, &new].iter().any(|it| !it.get("ip_tables_rules").is_zero()) && is_changed {
+            self.unknown.push(Change::unknown(
+                address,
+                "it holds custom iptables rules, which are not modelled",
+            ));
+        }
+        if resolved.is_inferred {
+            self.inferred.insert(address.clone());
+        }
+        // A label by itself gives no access.
+        if resource.type_name != crate::policy::Label::TYPE {
+            self.addresses.insert(address.clone());
+        }
+        let make = Item::maker(&resource.type_name);
+        let new_key =
+            old_key.clone().filter(|_| !resource.is_created()).unwrap_or_else(|| address.clone());
+        for key in old_key.iter().chain([&new_key]) {
+            self.causes.entry(key.clone()).or_default().insert(address.clone());
+        }
+        match (old_key, make) {
+            (Some(key), Some(_)) => _ = self.items.insert(key, None),
+            (Some(key), None) => _ = self.workloads.insert(key, None),
+            (None, _) => {}
+        }
+        let bound = [&old, &new].map(|it| it.at("virtual_service.0.href").as_str());
+        for service in bound.into_iter().flatten() {
+            self.causes.entry(href::draft(service)).or_default().insert(address.clone());
+        }
+        if new.is_null() {
+            return Ok(());
+        }
+        schema.fill_defaults(&mut new);
+        new.set("href", new_key.as_str().into());
+        self.named.insert(address.clone(), references(schema, &new));
+        if let Some(make) = make {
+            self.items.insert(new_key, Some(Arc::new(make(new))));
+        } else {
+            let machine = serde_json::from_value(Workload::from_value(new).to_value().to_json());
+            self.workloads.insert(
+                new_key,
+                Some(machine.with_context(|| format!("cannot read the values of {address}"))?),
+            );
+        }
+        Ok(())
+    }
+
+    /// The active policy after the plan, with these drafts of `draft` provisioned along.
+    pub fn apply(&self, active: &Estate, draft: &Estate, along: &BTreeSet<String>) -> Estate {
+        let mut after = active.clone();
+        for key in self.provisioned.iter().chain(along) {
+            after.copy(key, draft);
+        }
+        for (key, item) in &self.items {
+            after.items.remove(key);
+            after.items.extend(item.clone().map(|it| (key.clone(), it)));
+        }
+        for (key, machine) in &self.workloads {
+            let live = after.workloads.remove(key);
+            let Some(mut machine) = machine.clone() else { continue };
+            if let Some(live) = live.filter(|it| it.ven.is_some()) {
+                (machine.ven, machine.interfaces) = (live.ven.clone(), live.interfaces.clone());
+            }
+            after.workloads.insert(key.clone(), Arc::new(machine));
+        }
+        // What has never been provisioned goes along with the first thing that needs it.
+        let mut waiting: Vec<_> =
+            self.items.keys().chain(&self.provisioned).chain(along).cloned().collect();
+        while let Some(key) = waiting.pop() {
+            for needed in after.get(&key).map(Item::references).unwrap_or_default() {
+                if after.get(&needed).is_none()
+                    && !self.items.contains_key(&needed)
+                    && draft.get(&needed).is_some()
+                {
+                    after.copy(&needed, draft);
+                    waiting.push(needed);
+                }
+            }
+        }
+        after
+    }
+
+    /// Other people's drafts in the rule sets that the plan writes, and in what those name. The PCE
+    /// provisions a rule set whole.
+    pub fn drafts_in_the_way(&self, after: &Estate, draft: &Estate) -> BTreeSet<String> {
+        let own =
+            after.closure(self.items.keys().chain(&self.provisioned).chain(&self.touched).cloned());
+        let units: BTreeSet<_> = own.iter().map(|it| href::unit(it)).collect();
+        let inside = draft.pending.iter().filter(|it| units.contains(href::unit(it))).cloned();
+        let mut drafts = draft.closure(inside);
+        drafts.retain(|it| {
+            draft.pending.contains(it)
+                && !self.items.contains_key(it)
+                && !self.provisioned.contains(it)
+        });
+        drafts
+    }
+
+    /// The resources that name an object which neither the PCE nor the plan has.
+    pub fn dangling(&self, after: &Estate) -> Vec<Change> {
+        let is_missing = |key: &&String| {
+            after.get(key).is_none() && !after.workloads.contains_key(*key) && key.starts_with('/')
+        };
+        let change = |(address, named): (&String, &Vec<String>)| {
+            let missing = named.iter().find(is_missing)?;
+            Some(Change::unknown(
+                address,
+                format!("it names {missing}, which the PCE did not list"),
+            ))
+        };
+        self.named.iter().filter_map(change).collect()
+    }
+
+    /// For each side of a written rule that selects no workload yet, one that it would select. Else
+    /// the rule would pass a review, and open its path when a host is paired or relabelled.
+    pub fn future_workloads(&self, after: &Estate, rules: &Rulebook) -> Vec<Machine> {
+        let is_idle = |it: &&super::rulebook::Summary| {
+            matches!(it.void, Some(Void::NoConsumer | Void::NoProvider))
+                && it.objects.iter().any(|it| self.items.contains_key(it))
+        };
+        let idle: BTreeSet<_> =
+            rules.rules.iter().filter(is_idle).map(|it| it.key.as_str()).collect();
+        let mut machines = BTreeMap::new();
+        for statement in after.statements().filter(|it| idle.contains(it.key)) {
+            for scope in &statement.scopes {
+                let consumers_scope = if statement.is_extra_scope { &Vec::new() } else { scope };
+                for (role, side, scope) in [
+                    ("consumer", &statement.consumers, consumers_scope),
+                    ("provider", &statement.providers, scope),
+                ] {
+                    let selects_by_label = side.has_all_workloads || !side.labels.is_empty();
+                    let members = [side.labels.as_slice(), scope].concat();
+                    if let Some(labels) =
+                        labels_that_meet(after, &members).filter(|_| selects_by_label)
+                    {
+                        let href = format!("future {role} {}", labels.join(" "));
+                        let links =
+                            labels.into_iter().map(|it| Link { href: it.to_owned(), status: None });
+                        let ven = Some(Link { href: href.clone(), status: None });
+                        let name = format!("a future {role}");
+                        let machine = Machine {
+                            href,
+                            name,
+                            labels: links.collect(),
+                            ven,
+                            enforcement_mode: Some(Mode::Full),
+                            ..Machine::default()
+                        };
+                        machines.insert(machine.href.clone(), machine);
+                    }
+                }
+            }
+        }
+        machines.into_values().collect()
+    }
+}
+
+fn labels_that_meet<'a>(
+    estate: &'a Estate,
+    members: &super::statements::Members<'a>,
+) -> Option<Vec<&'a str>> {
+    let mut labels = Vec::new();
+    for filter in Filter::of(estate, members)?.0 {
+        let of_key = || {
+            estate
+                .all()
+                .filter(|(_, it)| matches!(it, Item::Label(it) if it.key == filter.key))
+                .map(|(href, _)| href)
+                .collect()
+        };
+        let choices = filter.included.clone().unwrap_or_else(of_key);
+        labels.push(*choices.difference(&filter.excluded).next()?);
+    }
+    Some(labels)
+}

@@ -1,0 +1,197 @@
+//! The rules that are in effect, whatever their kind.
+
+use std::collections::BTreeSet;
+
+use palisade_access::Requests;
+use serde::Serialize;
+
+use super::Estate;
+use super::estate::Item;
+use super::ports::{on_networks, only_if};
+use crate::href;
+use crate::policy::{Actor, IngressService, Rule, RuleSet, Scope, Selector, Target, void};
+
+const EVERYWHERE: &[Scope] =
+    &[Scope { label: Vec::new(), label_group: Vec::new(), exclusion: false }];
+
+/// In the order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Effect {
+    OverrideDeny,
+    Allow,
+    Deny,
+    Boundary,
+}
+
+/// Allow rules, deny rules and boundaries in one form.
+pub(super) struct Statement<'a> {
+    pub effect: Effect,
+    /// Its key in the estate.
+    pub key: &'a str,
+    /// As the PCE gave it.
+    pub href: &'a str,
+    /// That of its rule set, or of the boundary.
+    pub name: &'a str,
+    pub description: &'a str,
+    /// The scopes that do not make it void.
+    pub scopes: Vec<Members<'a>>,
+    pub is_extra_scope: bool,
+    pub consumers: Side<'a>,
+    pub providers: Side<'a>,
+    pub services: &'a [IngressService],
+    /// What it requires beyond addresses and ports.
+    pub conditions: Requests,
+}
+
+/// Labels and label groups, each with whether it is excluded.
+pub(super) type Members<'a> = Vec<(&'a str, bool)>;
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Side<'a> {
+    pub has_all_workloads: bool,
+    pub labels: Members<'a>,
+    pub workloads: Vec<&'a str>,
+    pub ip_lists: Vec<&'a str>,
+    pub virtual_services: Vec<String>,
+    /// Parties whose insides are not modelled, by their names.
+    pub opaque: Vec<String>,
+    pub labels_skip_workloads: bool,
+    pub labels_select_services: bool,
+    pub uses_subnets: bool,
+}
+
+impl<'a> Side<'a> {
+    fn of(targets: impl IntoIterator<Item = (&'a Target, bool)>) -> Self {
+        let mut side = Self::default();
+        for (target, is_excluded) in targets {
+            match target.actors.as_str() {
+                "" => {}
+                "ams" => side.has_all_workloads = true,
+                other => side.opaque.push(format!("any {other}")),
+            }
+            side.labels.extend(target.labelled().map(|href| (href, is_excluded)));
+            side.workloads.extend(target.workload.as_ref().map(|it| it.href.as_str()));
+            side.ip_lists.extend(target.ip_list.as_ref().map(|it| it.href.as_str()));
+        }
+        side
+    }
+
+    fn of_selectors(selectors: impl IntoIterator<Item = &'a Selector>) -> Self {
+        Self::of(selectors.into_iter().map(|it| (&it.target, it.exclusion)))
+    }
+
+    fn of_actors(actors: &'a [Actor], resolution: Option<&BTreeSet<String>>) -> Self {
+        let mut side = Self::of_selectors(actors.iter().map(|actor| &actor.selector));
+        for actor in actors {
+            side.virtual_services
+                .extend(actor.virtual_service.as_ref().map(|it| href::draft(&it.href)));
+            let server = actor.virtual_server.as_ref().map(|it| href::draft(&it.href));
+            side.opaque.extend(server.map(|href| format!("the virtual server {href}")));
+        }
+        side.labels_skip_workloads = resolution.is_some_and(|it| !it.contains("workloads"));
+        side.labels_select_services = resolution.is_some_and(|it| it.contains("virtual_services"));
+        side
+    }
+
+    /// Whether it has labels and other actors too.
+    pub fn is_mixed(&self) -> bool {
+        let has_others = self.has_all_workloads
+            || !self.workloads.is_empty()
+            || !self.ip_lists.is_empty()
+            || !self.virtual_services.is_empty();
+        !self.labels.is_empty() && has_others
+    }
+}
+
+impl Estate {
+    pub(super) fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
+        self.all().filter_map(|(key, item)| self.statement(key, item))
+    }
+
+    fn statement<'a>(&'a self, key: &'a str, item: &'a Item) -> Option<Statement<'a>> {
+        let holder = |href: &str| match self.get(href)? {
+            Item::RuleSet(rule_set) if rule_set.enabled => Some(rule_set.as_ref()),
+            _ => None,
+        };
+        match item {
+            Item::Rule(rule) if rule.enabled => {
+                Some(self.allow(key, rule, holder(&rule.rule_set_href)?))
+            }
+            Item::DenyRule(rule) if rule.enabled => {
+                let rule_set = holder(&rule.rule_set_href)?;
+                Some(Statement {
+                    effect: if rule.r#override { Effect::OverrideDeny } else { Effect::Deny },
+                    key,
+                    href: &rule.draft.identity.href,
+                    name: &rule_set.name,
+                    description: &rule.description,
+                    scopes: self.valid_scopes(&rule.scoped(), &rule_set.scopes),
+                    is_extra_scope: rule.unscoped_consumers,
+                    consumers: Side::of_selectors(&rule.consumers),
+                    providers: Side::of_selectors(&rule.providers),
+                    services: &rule.ingress_services,
+                    conditions: on_networks(&rule.network_type).and(&self.limits_of(key)),
+                })
+            }
+            Item::Boundary(boundary) if boundary.enabled => Some(Statement {
+                effect: Effect::Boundary,
+                key,
+                href: &boundary.draft.identity.href,
+                name: &boundary.name,
+                description: "",
+                scopes: self.valid_scopes(&[], EVERYWHERE),
+                is_extra_scope: false,
+                consumers: Side::of(boundary.consumers.iter().map(|it| (it, false))),
+                providers: Side::of(boundary.providers.iter().map(|it| (it, false))),
+                services: &boundary.ingress_services,
+                conditions: on_networks(self.limits.get(key).map_or("", |it| &it.network_type)),
+            }),
+            _ => None,
+        }
+    }
+
+    fn allow<'a>(&'a self, key: &'a str, rule: &'a Rule, rule_set: &'a RuleSet) -> Statement<'a> {
+        let (resolution, subnets) = (rule.resolve_labels_as.as_ref(), &rule.use_workload_subnets);
+        let certificates =
+            only_if("both hosts have machine certificates").or(&Requests::when(!rule.machine_auth));
+        Statement {
+            effect: Effect::Allow,
+            key,
+            href: &rule.draft.identity.href,
+            name: &rule_set.name,
+            description: &rule.description,
+            scopes: self.valid_scopes(&rule.scoped(), &rule_set.scopes),
+            is_extra_scope: rule.unscoped_consumers,
+            consumers: Side {
+                uses_subnets: subnets.contains("consumers"),
+                ..Side::of_actors(&rule.consumers, resolution.map(|it| &it.consumers))
+            },
+            providers: Side {
+                uses_subnets: subnets.contains("providers"),
+                ..Side::of_actors(&rule.providers, resolution.map(|it| &it.providers))
+            },
+            services: &rule.ingress_services,
+            conditions: Requests::intersection_of([
+                on_networks(&rule.network_type),
+                certificates,
+                self.limits_of(key),
+            ]),
+        }
+    }
+
+    fn limits_of(&self, key: &str) -> Requests {
+        let Some(limits) = self.limits.get(key) else { return Requests::all() };
+        let users =
+            limits.user_groups.iter().map(|it| only_if(format!("the user is in the group {it}")));
+        let program = only_if(format!("the calling program is one that {key} names"));
+        let users = Requests::union_of(users).or(&Requests::when(limits.user_groups.is_empty()));
+        users.and(&program.or(&Requests::when(!limits.has_egress_services)))
+    }
+
+    fn valid_scopes<'a>(&'a self, scoped: &[&'a str], scopes: &'a [Scope]) -> Vec<Members<'a>> {
+        let clashes = void::clashes(scoped, scopes, |href| self.key_of(href));
+        let valid = scopes.iter().zip(clashes).filter(|(_, clash)| clash.is_none());
+        valid.map(|(scope, _)| scope.members().collect()).collect()
+    }
+}
