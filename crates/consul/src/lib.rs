@@ -8,6 +8,7 @@ mod client_config;
 mod connection;
 mod existing;
 mod feature;
+mod holding;
 mod kv;
 mod login;
 pub mod mesh;

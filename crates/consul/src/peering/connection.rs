@@ -70,8 +70,8 @@ impl Resource for Peering {
         self.peer.destroy(cx)
     }
 
-    fn holds(&self, consul: &Consul, _: &Private) -> Result<Vec<String>> {
-        Ok(vec![self.peer.custody_name(consul)?])
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        vec![self.peer.holding(consul)]
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

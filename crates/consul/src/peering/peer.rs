@@ -4,11 +4,11 @@ use anyhow::{Result, bail};
 use palisade_http::{Method, Request};
 use palisade_model::api::member;
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, already_exists};
+use palisade_plugin::{Context, Successor, already_exists};
 
 use super::link::Link;
 use crate::feature::{GO_TIME, delete_and_wait, is_living, list_living, needs};
-use crate::{Consul, Target, tenancy_name};
+use crate::{Consul, Target, holding, tenancy_name};
 
 pub const SERVER: &str = "Consul 1.13 or later, with peering enabled";
 pub const IMPORT_ID: &str = "`<peer name>` or `<partition>/<peer name>`";
@@ -79,7 +79,7 @@ impl Peer {
         cx: &mut Context<Consul>,
     ) -> Result<Option<Link>> {
         let link = self.link(cx.client)?;
-        if link.is_some() && !cx.inherits(&self.custody_name(cx.client)?) {
+        if link.is_some() && !cx.inherits(&self.holding(Some(cx.client))) {
             let what = format!("A peering with {:?}", self.peer_name);
             bail!(already_exists(&what, resource, &self.import_id()));
         }
@@ -87,14 +87,16 @@ impl Peer {
     }
 
     /// The same for both resources, so that neither deletes what the other is to hold.
-    pub fn custody_name(&self, consul: &Consul) -> Result<String> {
-        let partition = consul.tenancy(self.target())?.partition;
-        Ok(format!("the peering with {:?} in the partition {partition:?}", self.peer_name))
+    pub fn holding(&self, consul: Option<&Consul>) -> String {
+        format!("the peering {:?}{}", self.peer_name, holding::place(consul, self.target()))
     }
 
     /// Deletes the peering, unless this is the first half of a replacement.
     pub fn destroy(&self, cx: &mut Context<Consul>) -> Result<()> {
-        if cx.keeps(&self.custody_name(cx.client)?) { Ok(()) } else { self.delete(cx.client) }
+        match cx.successor(&self.holding(Some(cx.client))) {
+            Successor::Nobody => self.delete(cx.client),
+            Successor::Planned | Successor::InPlace => Ok(()),
+        }
     }
 
     pub fn delete(&self, consul: &Consul) -> Result<()> {

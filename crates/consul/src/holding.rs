@@ -1,0 +1,23 @@
+//! The names under which resources [hold](palisade_plugin::Resource::holds) objects.
+
+use crate::{Consul, Scope, Target, Tenancy};
+
+/// Where an object is, as the end of its name. Each place has one spelling, and the usual one is
+/// empty. Without a server, it goes by what is written.
+pub fn place(consul: Option<&Consul>, target: Target) -> String {
+    let written = Scope { namespace: target.namespace.into(), partition: target.partition.into() };
+    let shortest = consul.and_then(|consul| consul.shortest_scope(&written).ok());
+    let scope = shortest.unwrap_or_else(|| Tenancy::new(&written).scope());
+    let is_home = |datacenter: &str| {
+        datacenter.is_empty()
+            || consul.is_some_and(|it| it.datacenter("").is_ok_and(|home| home == datacenter))
+    };
+    let datacenter = if is_home(target.datacenter) { "" } else { target.datacenter };
+    let parts = [
+        ("namespace", scope.namespace.as_str()),
+        ("partition", scope.partition.as_str()),
+        ("datacenter", datacenter),
+    ];
+    let named = parts.into_iter().filter(|(_, name)| !name.is_empty());
+    named.map(|(part, name)| format!(" in the {part} {name:?}")).collect()
+}
