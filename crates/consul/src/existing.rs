@@ -1,5 +1,12 @@
 //! What a create does about an object that is there already.
 
+use anyhow::Result;
+use palisade_model::equivalence::satisfies;
+use palisade_plugin::{Plan, Resource, already_exists_text};
+
+use crate::Consul;
+use crate::conflict::{Conflict, best_effort};
+
 /// The provider's `on_existing`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum OnExisting {
@@ -7,4 +14,40 @@ pub enum OnExisting {
     #[default]
     Fail,
     Overwrite,
+}
+
+/// A type for which Consul has one call that creates or overwrites.
+pub trait Upserted: Resource<Client = Consul> {
+    /// What Consul holds in its place, if a create would change that.
+    fn rival(&self, consul: &Consul) -> Result<Option<Self>>;
+
+    /// `live`, unless it has this content.
+    fn unless_same(&self, live: Option<Self>) -> Option<Self> {
+        live.filter(|live| !satisfies(Self::schema(), &self.to_value(), &live.to_value()))
+    }
+
+    /// Call before a create.
+    fn ensure_no_rival(&self, consul: &Consul) -> Result<()> {
+        if consul.on_existing == OnExisting::Overwrite {
+            return Ok(());
+        }
+        let Some(rival) = self.rival(consul)? else { return Ok(()) };
+        let name = rival.holds(Some(consul), None).into_iter().next().unwrap_or_default();
+        Err(exists_with_other_content(&name, Self::NAME, &rival.import_id()).into())
+    }
+
+    /// Call from `plan`. What this state holds already is being replaced, or is refused elsewhere.
+    fn plan_no_rival(&self, prior: Option<&Self>, plan: &Plan<Consul>) -> Result<()> {
+        let Some(consul) = plan.client else { return Ok(()) };
+        let is_new = prior.is_none()
+            && !self.holds(Some(consul), None).iter().any(|name| plan.is_in_state(name));
+        if is_new && plan.known("") { best_effort(self.ensure_no_rival(consul)) } else { Ok(()) }
+    }
+}
+
+pub fn exists_with_other_content(what: &str, type_name: &str, import_id: &str) -> Conflict {
+    let import = already_exists_text(&format!("{what}, with other content,"), type_name, import_id);
+    Conflict::Exists(format!(
+        "{import}\n\nTo overwrite it, set `on_existing = \"overwrite\"` in the provider."
+    ))
 }

@@ -21,3 +21,10 @@ pub fn place(consul: Option<&Consul>, target: Target) -> String {
     let named = parts.into_iter().filter(|(_, name)| !name.is_empty());
     named.map(|(part, name)| format!(" in the {part} {name:?}")).collect()
 }
+
+/// Such as `the policy "web"`, for each of `names` that is known. Consul ignores their case.
+pub fn named(noun: &str, names: &[&str], consul: Option<&Consul>, target: Target) -> Vec<String> {
+    let place = place(consul, target);
+    let known = names.iter().filter(|name| !name.is_empty());
+    known.map(|name| format!("the {noun} {:?}{place}", name.to_lowercase())).collect()
+}

@@ -5,6 +5,7 @@ pub mod acl;
 mod catalog;
 mod client;
 mod client_config;
+mod conflict;
 mod connection;
 mod existing;
 mod feature;

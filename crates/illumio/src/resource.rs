@@ -46,6 +46,10 @@ macro_rules! resources {
             fn abandon(self, cx: &mut Context<Client>) -> Result<()> {
                 abandon(&self, cx)
             }
+            fn holds(&self, _: Option<&Client>, _: Option<&palisade_plugin::Private>) -> Vec<String> {
+                let href = text_of(self, "id");
+                if href.is_empty() || Self::KIND.is_singleton { Vec::new() } else { vec![href] }
+            }
             fn import(id: &str, cx: &mut Context<Client>) -> Result<Self> {
                 import(cx.client, id)
             }

@@ -62,9 +62,10 @@ pub trait Resource: Model + 'static {
         Ok(())
     }
 
-    /// Names what the user names, rather than the server, such as `the key a/b`: the same words for
-    /// one object in every type that can hold it. A plan that moves one between resources is refused,
-    /// and a delete asks [`Context::successor`]. `private` is `None` for a configuration.
+    /// Names the objects that it keeps on the server, such as `the key a/b`: the same words for one
+    /// object in every type that can hold it. A plan that moves one between resources is refused. A
+    /// delete is skipped if this run wrote them all again, and otherwise asks [`Context::successor`].
+    /// `private` is `None` for a configuration, which has the `id` of the object that it updates.
     fn holds(&self, _client: Option<&Self::Client>, _private: Option<&Private>) -> Vec<String> {
         Vec::new()
     }

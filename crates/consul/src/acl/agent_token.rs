@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use palisade_http::Proof;
 use palisade_model::{Check, Model};
-use palisade_plugin::{Context, Origin, Resource};
+use palisade_plugin::{Context, Origin, Private, Resource};
 use serde_json::json;
 
 use super::{Route, names, secrets};
@@ -90,6 +90,10 @@ impl Resource for AgentToken {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         if self.r#type == "replication" { Ok(()) } else { self.send(cx.client.into(), "") }
+    }
+
+    fn holds(&self, _: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        vec![format!("the agent's {} token", self.r#type)]
     }
 
     fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {

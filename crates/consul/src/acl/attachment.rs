@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use palisade_model::{Json, Model, format};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Private, Resource};
 use serde_json::json;
 
 use super::{Collection, ROLES, Route, TOKENS, links, set_member, text_of};
@@ -98,6 +98,11 @@ impl Links {
         Ok(self.0.refresh(route, parent)?.is_some_and(|object| self.has(&object, name)))
     }
 
+    fn holding(&self, parent: &str, name: &str) -> String {
+        let Self(kind, key) = *self;
+        format!("{name:?} among the {key} of the {} {parent}", kind.noun).to_lowercase()
+    }
+
     fn has(&self, object: &Json, name: &str) -> bool {
         links::of(object, self.1).iter().any(|link| links::points_to(link, name))
     }
@@ -153,6 +158,10 @@ macro_rules! attachment {
 
             fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
                 self.delete(cx)
+            }
+
+            fn holds(&self, _: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+                vec![$links.holding(&self.$parent, &self.$child)]
             }
 
             fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

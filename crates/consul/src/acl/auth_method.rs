@@ -2,12 +2,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use palisade_model::{Check, Json, Model, format};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::guard::Stored;
 use super::{AUTH_METHODS, Collection, Route, names, set_member};
 use crate::unconfirmed;
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, holding};
 
 type Settings = serde_json::Map<String, Json>;
 
@@ -195,6 +195,10 @@ impl Resource for AuthMethod {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("auth method", &[&self.name], consul, self.scope.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -1,11 +1,11 @@
 use anyhow::Result;
 use palisade_model::{Json, Model, format};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Private, Resource};
 
 use super::guard::Stored;
 use super::{BINDING_RULES, Collection, Route, Variables};
 use crate::unconfirmed::Since;
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, holding};
 
 pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "templated-policy"];
 
@@ -88,6 +88,10 @@ impl Resource for BindingRule {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("binding rule", &[&self.id], consul, self.scope.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -4,13 +4,13 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use blake2::{Blake2b, Digest, digest::consts::U32};
 use palisade_model::{Check, Json, Model};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Private, Resource};
 use palisade_rules::Severity;
 
 use super::guard::Stored;
 use super::{Collection, POLICIES, Route, names, text_of};
 use crate::unconfirmed::Since;
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, holding};
 
 /// An ACL policy: a named set of rules.
 ///
@@ -121,6 +121,10 @@ impl Resource for Policy {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("policy", &[&self.name, &self.id], consul, self.scope.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

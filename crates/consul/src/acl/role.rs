@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use palisade_model::{Field, Json, Model, format};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::guard::Stored;
 use super::{Collection, Identities, ROLES, Route, links, names, text_of};
 use crate::unconfirmed::Since;
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, holding};
 
 /// An ACL role: a named set of policies and identities that tokens link to.
 ///
@@ -130,6 +130,10 @@ impl Resource for Role {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("role", &[&self.name, &self.id], consul, self.scope.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

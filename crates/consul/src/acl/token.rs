@@ -2,11 +2,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use palisade_model::{Json, Model, Problem, format};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::guard::Stored;
 use super::{Collection, Identities, Route, TOKENS, collection, links, names, text_of};
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, holding};
 
 /// An ACL token. Its secret is never stored: choose it with `secret_id_wo`, or read it with the
 /// ephemeral `consul_acl_token_secret_id`.
@@ -139,6 +139,10 @@ impl Resource for Token {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("token", &[&self.accessor_id, &self.id], consul, self.scope.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -3,8 +3,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result};
 use palisade_http::Proof;
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
+use crate::existing::Upserted;
 use crate::{Consul, Refusal, Says, unconfirmed};
 
 /// A service of the agent that the provider talks to.
@@ -40,6 +41,7 @@ impl Resource for AgentService {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.ensure_no_rival(cx.client)?;
         Self { id: self.name.clone(), ..self }.write(cx)
     }
 
@@ -64,12 +66,28 @@ impl Resource for AgentService {
         }
     }
 
+    fn holds(&self, _: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        let id = if self.id.is_empty() { &self.name } else { &self.id };
+        vec![format!("the agent's service {id:?}")]
+    }
+
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
         Ok(Self { id: id.into(), ..Self::default() })
     }
 
     fn import_id(&self) -> String {
         self.id.clone()
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        self.plan_no_rival(prior, plan)
+    }
+}
+
+impl Upserted for AgentService {
+    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+        let found = Self { id: self.name.clone(), ..Self::default() }.find(consul)?;
+        Ok(self.unless_same(found.as_ref().map(Self::from_api).transpose()?))
     }
 }
 

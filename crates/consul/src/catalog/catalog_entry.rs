@@ -2,12 +2,13 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result};
 use palisade_model::Model;
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
 use super::registry::{Registry, text};
+use crate::existing::Upserted;
 use crate::site::{self, Site};
-use crate::{Consul, unconfirmed};
+use crate::{Consul, holding, unconfirmed};
 
 /// A node in the catalog together with services on it. Destroying it removes the whole node.
 #[derive(Clone, Default, Model)]
@@ -58,6 +59,7 @@ impl Resource for CatalogEntry {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.ensure_no_rival(cx.client)?;
         self.update(Self::default(), cx)
     }
 
@@ -98,6 +100,16 @@ impl Resource for CatalogEntry {
             .deregister(&json!({"Node": self.node}))
     }
 
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        let target = self.site.target();
+        let mut names = holding::named("node", &[&self.node], consul, target);
+        for service in &self.service {
+            let name = format!("{}/{}", self.node, service.id());
+            names.extend(holding::named("service", &[&name], consul, target));
+        }
+        names
+    }
+
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
         let (site, _, node) = Site::split_import_id(id);
         Self::whole(cx.client, site, node)
@@ -109,6 +121,24 @@ impl Resource for CatalogEntry {
 
     fn display_name(&self) -> String {
         self.node.clone()
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        self.plan_no_rival(prior, plan)
+    }
+}
+
+impl Upserted for CatalogEntry {
+    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+        let registry = Registry { consul, target: self.site.target() };
+        let Some(node) = registry.visible_node(&self.node)? else { return Ok(None) };
+        let mut service = Vec::new();
+        for wanted in &self.service {
+            // One that is missing is only added.
+            let live = node.service(wanted.id()).map(EntryService::from_api).transpose()?;
+            service.push(live.unwrap_or_else(|| wanted.clone()));
+        }
+        Ok(self.unless_same(Some(Self { address: node.address().into(), service, ..self.clone() })))
     }
 }
 

@@ -2,12 +2,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
 use super::registry::Registry;
+use crate::existing::Upserted;
 use crate::site::{self, Site};
-use crate::{Consul, Target, tenancy_name, unconfirmed};
+use crate::{Consul, Target, holding, tenancy_name, unconfirmed};
 
 /// A node in the catalog, usually one that runs no agent. Destroying it removes its services too.
 #[derive(Default, Model)]
@@ -40,6 +41,7 @@ impl Resource for Node {
     const LIST: Option<List<Self>> = Some(list);
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
+        self.ensure_no_rival(cx.client)?;
         self.id = format!("{}-{}", self.name, self.address);
         self.write(cx)
     }
@@ -56,6 +58,10 @@ impl Resource for Node {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.registry(cx.client).deregister(&json!({"Node": self.name}))
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("node", &[&self.name], consul, self.target())
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
@@ -75,6 +81,17 @@ impl Resource for Node {
 
     fn display_name(&self) -> String {
         self.name.clone()
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        self.plan_no_rival(prior, plan)
+    }
+}
+
+impl Upserted for Node {
+    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+        let found = self.registry(consul).visible_node(&self.name)?;
+        Ok(self.unless_same(found.map(|it| self.updated_from(&it.node)).transpose()?))
     }
 }
 

@@ -4,12 +4,12 @@ use anyhow::{Context as _, Result};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::equivalence::satisfies;
 use palisade_model::{Attribute, Json, Model, format};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::registry::text;
 use crate::site::{self, Site};
 use crate::unconfirmed::{self, Since};
-use crate::{Consul, Refusal, Routed, Says, Target};
+use crate::{Consul, Refusal, Routed, Says, Target, holding};
 
 /// What Consul shows of a stored token to all but management tokens.
 const HIDDEN: &str = "<hidden>";
@@ -159,6 +159,10 @@ impl Resource for PreparedQuery {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("prepared query", &[&self.name, &self.id], consul, self.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

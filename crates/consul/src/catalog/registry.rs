@@ -29,6 +29,10 @@ impl Registration {
         self.services.iter().flat_map(BTreeMap::values)
     }
 
+    pub fn service(&self, id: &str) -> Option<&Json> {
+        self.services().find(|service| text(service, "ID").eq_ignore_ascii_case(id))
+    }
+
     pub fn address(&self) -> &str {
         text(&self.node, "Address")
     }
@@ -37,8 +41,7 @@ impl Registration {
 impl Registry<'_> {
     /// `None` only if there is no such node.
     pub fn node(&self, name: &str) -> Result<Option<Registration>> {
-        let read = self.consul.get("/v1/catalog/node").segments(name).to(self.target);
-        if let Some(found) = read.fetch()? {
+        if let Some(found) = self.visible_node(name)? {
             return Ok(Some(found));
         }
         if self.is_absent(json!({"Node": {"Verb": "get", "Node": {"Node": name}}}))? {
@@ -46,14 +49,17 @@ impl Registry<'_> {
         }
         // It may have been registered a moment ago.
         let hidden = || txn::hidden(&format!("the node {name:?}"), "`read` on that node");
-        read.fetch::<Option<_>>()?.ok_or_else(hidden).map(Some)
+        self.visible_node(name)?.ok_or_else(hidden).map(Some)
+    }
+
+    /// `None` also if the token may not read it, and so may not write it either.
+    pub fn visible_node(&self, name: &str) -> Result<Option<Registration>> {
+        Ok(self.consul.get("/v1/catalog/node").segments(name).to(self.target).fetch()?)
     }
 
     /// `None` only if the node has no such service.
     pub fn service<'r>(&self, on: &'r Registration, id: &str) -> Result<Option<&'r Json>> {
-        if let Some(found) =
-            on.services().find(|service| text(service, "ID").eq_ignore_ascii_case(id))
-        {
+        if let Some(found) = on.service(id) {
             return Ok(Some(found));
         }
         let service = json!({"ID": id});

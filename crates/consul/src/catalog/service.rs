@@ -2,13 +2,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
 use palisade_model::{Check, Json, Model};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
 use super::check::HealthCheck;
 use super::registry::{Registry, text};
+use crate::existing::Upserted;
 use crate::site::{self, Site};
-use crate::{Consul, Scope, unconfirmed};
+use crate::{Consul, Scope, holding, unconfirmed};
 
 /// Consul's UI shows where a service with this metadata came from.
 const SOURCE: (&str, &str) = ("external-source", "terraform");
@@ -66,9 +67,8 @@ impl Resource for Service {
     const LIST: Option<List<Self>> = Some(list);
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        if self.service_id.is_empty() {
-            self.service_id.clone_from(&self.name);
-        }
+        self.ensure_no_rival(cx.client)?;
+        self.service_id = self.catalog_id().into();
         self.id.clone_from(&self.service_id);
         self.write(cx)
     }
@@ -89,6 +89,15 @@ impl Resource for Service {
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.registry(cx.client)
             .deregister(&json!({"Node": self.node, "ServiceID": self.service_id}))
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named(
+            "service",
+            &[&format!("{}/{}", self.node, self.catalog_id())],
+            consul,
+            self.target(),
+        )
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
@@ -139,7 +148,23 @@ impl Resource for Service {
         {
             plan.keep("weights");
         }
-        Ok(())
+        self.plan_no_rival(prior, plan)
+    }
+}
+
+impl Upserted for Service {
+    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+        let registry = self.registry(consul);
+        let Some(node) = registry.visible_node(&self.node)? else { return Ok(None) };
+        let Some(service) = node.service(self.catalog_id()) else { return Ok(None) };
+        let live = self.refreshed(service, &registry.checks(&self.node, text(service, "ID"))?)?;
+        let at_its_address = |mut it: Self| {
+            if it.address.is_empty() {
+                it.address = node.address().into();
+            }
+            it
+        };
+        Ok(at_its_address(self.clone()).unless_same(Some(at_its_address(live))))
     }
 }
 
@@ -198,6 +223,10 @@ impl Service {
         fresh.weights = weights.collect();
         fresh.check = checks.iter().map(HealthCheck::read).collect::<Result<_>>()?;
         Ok(fresh)
+    }
+
+    fn catalog_id(&self) -> &str {
+        if self.service_id.is_empty() { &self.name } else { &self.service_id }
     }
 
     fn api_weights(&self) -> Json {

@@ -2,12 +2,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use palisade_model::{Check, Json, Model};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::store::{self, Contents, Entry, Store};
 use super::{names, write_only};
 use crate::site::{self, Site};
-use crate::{Consul, Scope};
+use crate::{Consul, Scope, holding};
 
 /// In private state from an import until the first write.
 const IMPORTED: &str = "imported";
@@ -122,8 +122,13 @@ impl Resource for KeyPrefix {
         self.refreshed(cx.client)
     }
 
+    /// By name, so that a key that came after the plan stays.
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        self.store(cx.client).delete_tree(&self.path_prefix)
+        let keys = names::not_taken_over(self.keys(), self.site.within(&self.scope), cx);
+        let real_names = self.real_names(cx.client)?;
+        let deletions: Vec<_> =
+            keys.iter().map(|key| (real_names.get(key).unwrap_or(key).as_str(), None)).collect();
+        self.store(cx.client).write(&deletions, || ())
     }
 
     /// The create may have got halfway. A prefix with any other key or value is someone else's.
@@ -135,8 +140,16 @@ impl Resource for KeyPrefix {
     }
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
-        self.store(cx.client)
-            .write(&store::changes(&Contents::new(), &Contents::new(), &self.keys()), || ())
+        self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        let target = self.site.within(&self.scope);
+        let mut keys = self.keys();
+        keys.extend(self.subkeys_wo.keys().map(|path| self.key(path)));
+        let mut held = names::holdings(&keys, consul, target);
+        held.push(format!("the prefix {:?}{}", self.path_prefix, holding::place(consul, target)));
+        held
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

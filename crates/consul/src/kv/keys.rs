@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use palisade_model::{Check, Json, Model};
-use palisade_plugin::{Context, List, Plan, Resource};
+use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::lookup::{readable, value_or};
 use super::store::{self, Contents, Entry, Store};
@@ -116,7 +116,8 @@ impl Resource for Keys {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         let none = Contents::new();
-        self.store(cx.client).write(&store::changes(&none, &none, &self.owned()), || ())
+        let owned = names::not_taken_over(self.owned(), self.site.within(&self.scope), cx);
+        self.store(cx.client).write(&store::changes(&none, &none, &owned), || ())
     }
 
     /// A key with another value was not written here, and so is not this resource's to delete.
@@ -126,6 +127,12 @@ impl Resource for Keys {
         let held: Contents = found.plain_entries().collect();
         found.key.retain(|key| held.get(&key.path) == sent.get(&key.path));
         Ok(Some(found))
+    }
+
+    fn holds(&self, consul: Option<&Consul>, private: Option<&Private>) -> Vec<String> {
+        // Letting go of a key that is not deleted takes it from nobody.
+        let keys = if private.is_some() { self.owned() } else { self.written_paths() };
+        names::holdings(&keys, consul, self.site.within(&self.scope))
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

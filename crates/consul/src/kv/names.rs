@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use icu_normalizer::ComposingNormalizerBorrowed;
 use palisade_model::Problem;
+use palisade_plugin::{Context, Successor};
+
+use crate::{Consul, Target, holding};
 
 /// What [`in_state`] starts an escape with.
 pub const ESCAPE: &str = "\\u{";
@@ -27,6 +30,23 @@ pub fn refuse_unreachable(
         }
     }
     Ok(())
+}
+
+/// The names under which a resource [holds](palisade_plugin::Resource::holds) these keys, in order.
+pub fn holdings(keys: &BTreeSet<String>, consul: Option<&Consul>, target: Target) -> Vec<String> {
+    let place = holding::place(consul, target);
+    keys.iter().map(|key| format!("the key {key:?}{place}")).collect()
+}
+
+/// Those of `keys` that no other resource has written in this run.
+pub fn not_taken_over(
+    keys: BTreeSet<String>,
+    target: Target,
+    cx: &Context<Consul>,
+) -> BTreeSet<String> {
+    let names = holdings(&keys, Some(cx.client), target);
+    let free = keys.into_iter().zip(names).filter(|(_, it)| cx.successor(it) != Successor::InPlace);
+    free.map(|(key, _)| key).collect()
 }
 
 /// Whether `/v1/kv` takes the key as it is. A transaction takes any.

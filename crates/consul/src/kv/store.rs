@@ -83,10 +83,6 @@ impl Store<'_> {
         Ok(())
     }
 
-    pub fn delete_tree(&self, prefix: &str) -> Result<()> {
-        Ok(self.run(&[self.operation("delete-tree", prefix, None)]).map(drop)?)
-    }
-
     fn read_batch(&self, mut keys: Vec<&str>) -> Result<Contents> {
         while !keys.is_empty() {
             let reads: Vec<_> = keys.iter().map(|key| self.operation("get", key, None)).collect();

@@ -1,7 +1,6 @@
 //! Config entries and intentions.
 
 mod attempts;
-mod conflict;
 pub mod entry;
 pub mod intentions;
 pub mod typed;

@@ -1,11 +1,11 @@
 use anyhow::{Context as _, Result};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Private, Resource};
 
 use crate::feature::{DONE, ENTERPRISE, list_living, needs};
 use crate::site::{self, Site};
-use crate::{Consul, Routed, unconfirmed};
+use crate::{Consul, Routed, holding, unconfirmed};
 
 /// One side of a link between the servers of two datacenters (Consul Enterprise).
 #[derive(Default, Model)]
@@ -88,6 +88,10 @@ impl Resource for NetworkArea {
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
         self.delete(cx)
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named("area", &[&self.peer_datacenter, &self.id], consul, self.site.target())
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -85,7 +85,8 @@ impl Resource for Peering {
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
         if Stage::of(&prior.status.state) == Stage::Ended {
-            let advice = "The other cluster has ended this peering. It needs a new token from there.";
+            let advice =
+                "The other cluster has ended this peering. It needs a new token from there.";
             plan.warn("peering_token", advice);
             plan.recompute("state");
             return Ok(());
@@ -142,7 +143,12 @@ impl Peering {
     }
 
     /// Consul takes the metadata and the CA from a dial even if it then finds the token spent.
-    fn dial_again(&self, invitation: Invitation, link: &Link, cx: &mut Context<Consul>) -> Result<()> {
+    fn dial_again(
+        &self,
+        invitation: Invitation,
+        link: &Link,
+        cx: &mut Context<Consul>,
+    ) -> Result<()> {
         ensure!(
             link.stage() != Stage::Ended,
             "the other cluster has ended this peering. Give it a new token from there"
@@ -161,7 +167,8 @@ impl Peering {
     /// A token for another peering is taken only once this one has ended, as it does when the same
     /// apply makes the other side anew.
     fn await_end(&self, consul: &Consul) -> Result<()> {
-        let mut waits = Backoff::new(Duration::from_millis(100), Duration::from_secs(1), NEWS_BUDGET);
+        let mut waits =
+            Backoff::new(Duration::from_millis(100), Duration::from_secs(1), NEWS_BUDGET);
         while self.peer.link(consul)?.is_some_and(|link| link.stage() == Stage::Live) {
             let wait = waits.next().context(
                 "`peering_token` is for another peering than the live one, which is left as it \

@@ -1,11 +1,12 @@
 use anyhow::{Context as _, Error, Result, bail};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::{Json, Model, Schema, format};
-use palisade_plugin::{Context, DataSource, Resource};
+use palisade_plugin::{Context, DataSource, Plan, Private, Resource, ensure_as_planned};
 use serde_json::json;
 
+use crate::existing::Upserted;
 use crate::feature::{DONE, needs};
-use crate::{Consul, Routed, Target, tenancy_name};
+use crate::{Consul, Routed, Target, holding, tenancy_name, unconfirmed};
 
 const NAME: &str = "consul_config_entry_v2_exported_services";
 const SERVER: &str = "Consul 1.18 or 1.19 with the experiment `resource-apis`";
@@ -51,30 +52,22 @@ impl Resource for ExportedServices {
         "`<partition>/<kind>/<name>` or `<partition>/<namespace>/<kind>/<name>`";
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        let lists = [
-            ("peer", &self.peer_consumers),
-            ("partition", &self.partition_consumers),
-            ("sameness_group", &self.sameness_group_consumers),
-        ];
-        let consumers: Vec<_> = lists
-            .iter()
-            .flat_map(|(key, names)| names.iter().map(move |name| json!({*key: name})))
-            .collect();
-        let body = self.written_over(json!({"data": {"consumers": consumers}}));
-        let answer =
-            self.request(cx.client, Method::PUT).json(&body).proven_by(Proof::Member("id")).fetch();
-        self.refreshed(&answer.map_err(Error::from).map_err(needs(SERVER))?)
+        self.ensure_no_rival(cx.client)?;
+        let written = self.write(cx.client);
+        unconfirmed::record(written, &self, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         self.find(cx.client)?.map(|answer| self.refreshed(&answer)).transpose()
     }
 
-    fn update(self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.create(cx)
+    fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
+        prior.ensure_as_planned(Some(&self), cx.client)?;
+        self.write(cx.client)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
+        self.ensure_as_planned(None, cx.client)?;
         match self
             .request(cx.client, Method::DELETE)
             .proven_by(Proof::Judged(|it| it.status == 204 || DONE.is_met_by(it)))
@@ -83,6 +76,10 @@ impl Resource for ExportedServices {
             Err(error) if !error.is_not_found() => Err(error.into()),
             _ => Ok(()),
         }
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        holding::named(&self.kind.to_lowercase(), &[&self.name], consul, self.target())
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {
@@ -97,6 +94,16 @@ impl Resource for ExportedServices {
 
     fn import_id(&self) -> String {
         format!("{}/{}/{}/{}", self.partition, self.namespace, self.kind, self.name)
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
+        self.plan_no_rival(prior, plan)
+    }
+}
+
+impl Upserted for ExportedServices {
+    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+        Ok(self.unless_same(self.find(consul)?.map(|it| self.refreshed(&it)).transpose()?))
     }
 }
 
@@ -124,11 +131,38 @@ impl DataSource for ExportedServices {
 }
 
 impl ExportedServices {
+    fn write(&self, consul: &Consul) -> Result<Self> {
+        let lists = [
+            ("peer", &self.peer_consumers),
+            ("partition", &self.partition_consumers),
+            ("sameness_group", &self.sameness_group_consumers),
+        ];
+        let consumers: Vec<_> = lists
+            .iter()
+            .flat_map(|(key, names)| names.iter().map(move |name| json!({*key: name})))
+            .collect();
+        let body = self.written_over(json!({"data": {"consumers": consumers}}));
+        let answer =
+            self.request(consul, Method::PUT).json(&body).proven_by(Proof::Member("id")).fetch();
+        self.refreshed(&answer.map_err(Error::from).map_err(needs(SERVER))?)
+    }
+
+    /// `planned` is `None` for a destroy.
+    fn ensure_as_planned(&self, planned: Option<&Self>, consul: &Consul) -> Result<()> {
+        let Some(live) = self.find(consul)? else { return Ok(()) };
+        ensure_as_planned(self, &self.refreshed(&live)?, planned, |field| field.computed)
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target { namespace: &self.namespace, partition: &self.partition, ..Target::default() }
+    }
+
     fn request<'a>(&self, consul: &'a Consul, method: Method) -> Request<'a> {
         let request = consul.request(method, "/api/multicluster/v2").unsigned();
-        let target =
-            Target { namespace: &self.namespace, partition: &self.partition, ..Target::default() };
-        request.segment(&self.kind.to_lowercase()).segment(&self.name.to_lowercase()).to(target)
+        request
+            .segment(&self.kind.to_lowercase())
+            .segment(&self.name.to_lowercase())
+            .to(self.target())
     }
 
     fn find(&self, consul: &Consul) -> Result<Option<Json>> {

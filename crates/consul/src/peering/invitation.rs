@@ -9,7 +9,8 @@ pub struct Invitation(Json);
 impl Invitation {
     /// `None` for text that is no token, which Consul refuses before it changes anything.
     pub fn read(token: &str) -> Option<Self> {
-        let json: Json = serde_json::from_slice(&BASE64_STANDARD.decode(token.trim()).ok()?).ok()?;
+        let json: Json =
+            serde_json::from_slice(&BASE64_STANDARD.decode(token.trim()).ok()?).ok()?;
         json.is_object().then_some(Self(json))
     }
 

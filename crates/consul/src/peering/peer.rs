@@ -105,11 +105,16 @@ impl Peer {
     }
 
     /// Posts `body` with this peer's name to `/v1/peering/<action>`.
-    pub fn post<'a>(&self, consul: &'a Consul, action: &str, mut body: Json) -> Result<Request<'a>> {
+    pub fn post<'a>(
+        &self,
+        consul: &'a Consul,
+        action: &str,
+        mut body: Json,
+    ) -> Result<Request<'a>> {
         if let Some(members) = body.as_object_mut() {
             members.insert("PeerName".into(), self.peer_name.as_str().into());
         }
-        consul.direct(consul.post("/v1/peering").segment(action).json(&body), self.target())
+        Ok(consul.direct(consul.post("/v1/peering").segment(action).json(&body), self.target())?)
     }
 
     fn await_removal(&self, consul: &Consul) -> Result<()> {
@@ -117,7 +122,8 @@ impl Peer {
     }
 
     fn request<'a>(&self, consul: &'a Consul, method: Method) -> Result<Request<'a>> {
-        consul.direct(consul.request(method, "/v1/peering").segment(&self.peer_name), self.target())
+        let request = consul.request(method, "/v1/peering").segment(&self.peer_name);
+        Ok(consul.direct(request, self.target())?)
     }
 
     fn target(&self) -> Target<'_> {

@@ -126,7 +126,8 @@ impl PeeringToken {
         }
         let mut body = self.to_api();
         if !self.server_external_addresses.is_empty() {
-            body = self.written_over(json!({"ServerExternalAddresses": self.server_external_addresses}));
+            body = self
+                .written_over(json!({"ServerExternalAddresses": self.server_external_addresses}));
         }
         let post = self.peer.post(cx.client, "token", body)?.repeatable(true);
         let outcome = post.proven_by(Proof::Member("PeeringToken")).fetch();

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use palisade_model::Model;
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Private, Resource};
 
 use super::tenant::Tenant;
 use crate::Consul;
@@ -49,6 +49,10 @@ impl Resource for AdminPartition {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.tenant(cx.client).delete()
+    }
+
+    fn holds(&self, _: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        vec![format!("the partition {:?}", self.name)]
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

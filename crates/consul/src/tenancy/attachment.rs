@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, List, Resource};
+use palisade_plugin::{Context, List, Private, Resource};
 use serde_json::json;
 
 use super::tenant::Tenant;
@@ -81,6 +81,13 @@ macro_rules! attachment {
 
             fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
                 self.delete(cx)
+            }
+
+            fn holds(&self, _: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+                vec![format!(
+                    "{:?} among the {} of the namespace {}",
+                    self.$field, $list, self.namespace
+                )]
             }
 
             fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use palisade_model::Model;
-use palisade_plugin::{Context, List, Resource, ensure_as_planned};
+use palisade_plugin::{Context, List, Private, Resource, ensure_as_planned};
 
 use super::tenant::Tenant;
-use crate::{Consul, tenancy_name};
+use crate::{Consul, Target, holding, tenancy_name};
 
 /// A namespace (Consul Enterprise). Destroying it deletes everything in it.
 ///
@@ -91,6 +91,11 @@ impl Resource for Namespace {
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         self.tenant(cx.client).delete()
+    }
+
+    fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
+        let target = Target { partition: &self.partition, ..Target::default() };
+        holding::named("namespace", &[&self.name], consul, target)
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

@@ -32,9 +32,14 @@ impl Engine {
         let mut report = Report::new(schema, verb, resource.name);
         let is_create = prior.is_null();
         let old_mark = Mark::take(&mut call.private);
-        let held = self.open_custody(resource, &prior, &mut call);
+        let turn = self.open_custody(resource, &prior, &planned, &mut call);
 
-        let write = || self.write(resource, &prior, &planned, old_mark.as_ref(), &mut call);
+        let write = || {
+            if planned.is_null() && turn.is_superseded() {
+                return Ok(Value::Null);
+            }
+            self.write(resource, &prior, &planned, old_mark.as_ref(), &mut call)
+        };
         let mut state = match report.attempt(write) {
             Some(Value::Null) => Value::Null,
             Some(result) => {
@@ -49,8 +54,11 @@ impl Engine {
                 None => prior,
             },
         };
-        self.close_custody(resource, &held, &state, &call.private);
         let has_failed = !report.diagnostics.is_empty();
+        if !has_failed {
+            turn.note_success();
+        }
+        self.close_custody(resource, turn, &state, &call.private);
         if has_failed && !state.is_null() {
             let mark =
                 if is_create { Some(mark_unfinished(&mut state, &mut call)) } else { old_mark };

@@ -8,8 +8,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 use palisade_model::{Json, Value};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
+use super::plan::replaced_fields;
 use super::{Engine, typed};
 use crate::context::{Call, Draft};
 use crate::{Private, ResourceType};
@@ -30,7 +31,10 @@ pub enum Successor {
 
 /// What this process has heard of each name that [`crate::Resource::holds`] gave.
 #[derive(Default)]
-pub struct Custody(Mutex<HashMap<String, Standing>>);
+pub struct Custody {
+    standings: Mutex<HashMap<String, Standing>>,
+    turn_ended: Condvar,
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Standing {
@@ -40,6 +44,63 @@ pub struct Standing {
     /// The types of the resources.
     released_by: Option<&'static str>,
     wanted_by: Option<&'static str>,
+    /// The applies that are under way.
+    writers: usize,
+    destroyers: usize,
+}
+
+/// One apply. A destroy and a write of one object never overlap, so that the destroy knows of the
+/// write or is over before it. That matters where the plan did not know the object's name.
+pub(super) struct Turn<'a> {
+    custody: &'a Custody,
+    held: BTreeSet<String>,
+    wanted: BTreeSet<String>,
+    is_destroy: bool,
+}
+
+impl Turn<'_> {
+    /// Whether other resources have written, in this run, all that this one holds.
+    pub fn is_superseded(&self) -> bool {
+        !self.held.is_empty() && self.held.iter().all(|name| self.custody.of(name).is_written)
+    }
+
+    /// A resource may write more than it would delete, and so more than its state holds.
+    pub fn note_success(&self) {
+        for name in self.wanted.difference(&self.held) {
+            self.custody.change(name, |it| it.is_written = true);
+        }
+    }
+
+    fn begin(self) -> Self {
+        let mut all = self.custody.standings.lock();
+        let is_opposed =
+            |it: &Standing| 0 < if self.is_destroy { it.writers } else { it.destroyers };
+        while self.names().any(|name| all.get(name).is_some_and(is_opposed)) {
+            self.custody.turn_ended.wait(&mut all);
+        }
+        for name in self.names() {
+            *self.count_in(all.entry(name.clone()).or_default()) += 1;
+        }
+        drop(all);
+        self
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.held.union(&self.wanted)
+    }
+
+    fn count_in<'s>(&self, standing: &'s mut Standing) -> &'s mut usize {
+        if self.is_destroy { &mut standing.destroyers } else { &mut standing.writers }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        for name in self.names() {
+            self.custody.change(name, |it| *self.count_in(it) -= 1);
+        }
+        self.custody.turn_ended.notify_all();
+    }
 }
 
 impl Standing {
@@ -56,12 +117,12 @@ impl Standing {
 
 impl Custody {
     pub fn of(&self, name: &str) -> Standing {
-        self.0.lock().get(name).copied().unwrap_or_default()
+        self.standings.lock().get(name).copied().unwrap_or_default()
     }
 
     /// Returns the standing after the change.
     fn change(&self, name: &str, change: impl FnOnce(&mut Standing)) -> Standing {
-        let mut all = self.0.lock();
+        let mut all = self.standings.lock();
         let standing = all.entry(name.to_owned()).or_default();
         change(standing);
         *standing
@@ -77,7 +138,12 @@ impl Engine {
 
     /// Fails for whichever of the two resources of a hand-over is planned second.
     pub(super) fn plan_custody(&self, resource: &ResourceType, draft: &mut Draft) -> Result<()> {
-        let wanted = self.holds(resource, &draft.call.config, None);
+        let mut config = draft.call.config.clone();
+        // What the server named stays with the resource, unless that is replaced.
+        if replaced_fields(draft).next().is_none() {
+            config.set("id", draft.prior.get("id").clone());
+        }
+        let wanted = self.holds(resource, &config, None);
         let held = self.holds(resource, draft.prior, Some(&draft.call.private));
         let mut standings = Vec::new();
         for name in &wanted {
@@ -89,7 +155,10 @@ impl Engine {
             standings.push((name, standing));
         }
         for (name, standing) in &standings {
-            if let (Some(from), Some(to)) = (standing.released_by, standing.wanted_by) {
+            // Under `create_before_destroy`, the destroy is planned again after the create.
+            if let (Some(from), Some(to)) = (standing.released_by, standing.wanted_by)
+                && !standing.is_written
+            {
                 bail!(hand_over_advice(name, from, to));
             }
         }
@@ -101,35 +170,44 @@ impl Engine {
         Ok(())
     }
 
-    /// Before an apply. Returns what the resource holds.
+    /// Before an apply.
     pub(super) fn open_custody(
         &self,
         resource: &ResourceType,
         prior: &Value,
+        planned: &Value,
         call: &mut Call,
-    ) -> BTreeSet<String> {
+    ) -> Turn<'_> {
         call.custody = self.custody.clone();
         if let Some(Json::Array(names)) = call.private.remove(SUCCESSOR) {
             for name in names.iter().filter_map(Json::as_str) {
                 self.custody.change(name, |it| it.wanted_by = Some(resource.name));
             }
         }
-        self.holds(resource, prior, Some(&call.private))
+        let is_destroy = planned.is_null();
+        let config = if is_destroy { planned } else { &call.config };
+        let turn = Turn {
+            custody: &self.custody,
+            held: self.holds(resource, prior, Some(&call.private)),
+            wanted: self.holds(resource, config, None),
+            is_destroy,
+        };
+        turn.begin()
     }
 
     /// After an apply, whether or not it succeeded.
     pub(super) fn close_custody(
         &self,
         resource: &ResourceType,
-        held: &BTreeSet<String>,
+        turn: Turn,
         state: &Value,
         private: &Private,
     ) {
         let holds = self.holds(resource, state, Some(private));
-        for name in holds.difference(held) {
+        for name in holds.difference(&turn.held) {
             self.custody.change(name, |it| it.is_written = true);
         }
-        for name in held.difference(&holds) {
+        for name in turn.held.difference(&holds) {
             self.custody.change(name, |it| {
                 it.released_by = None;
                 it.is_handed_on = it.successor() == Successor::Planned;

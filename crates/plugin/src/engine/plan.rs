@@ -100,7 +100,7 @@ fn planned_object(draft: &Draft, origin: Origin) -> Value {
     planned
 }
 
-fn replaced_fields<'a>(draft: &'a Draft) -> impl Iterator<Item = &'static Field> + 'a {
+pub(super) fn replaced_fields<'a>(draft: &'a Draft) -> impl Iterator<Item = &'static Field> + 'a {
     let Draft { schema, prior, call, replace, .. } = draft;
     schema.fields.iter().filter(move |field| {
         let is_update = !prior.is_null() && !call.config.is_null();

@@ -2,14 +2,15 @@
 
 use anyhow::{Result, bail};
 use palisade_model::Json;
-use palisade_plugin::{Context, Plan, Successor, already_exists_text};
+use palisade_plugin::{Context, Plan, Successor};
 
 use super::baseline::Baseline;
 use super::echo::holds;
 use super::managed::Managed;
 use super::store::index_of;
+use crate::conflict::{Conflict, best_effort};
+use crate::existing::exists_with_other_content;
 use crate::mesh::attempts::{Attempt, Outcome, until_written};
-use crate::mesh::conflict::{Conflict, best_effort};
 use crate::mesh::waiting::until_consistent;
 use crate::{Consul, OnExisting};
 
@@ -98,11 +99,8 @@ fn is_held(wanted: &Managed, live: &Json, attempt: Attempt) -> bool {
 }
 
 fn exists(wanted: &Managed) -> Conflict {
-    let what = format!("the {} entry {:?}, with other content,", wanted.key.kind, wanted.key.name);
-    let import = already_exists_text(&what, wanted.type_name, &wanted.import_id);
-    Conflict::Exists(format!(
-        "{import}\n\nTo overwrite it, set `on_existing = \"overwrite\"` in the provider."
-    ))
+    let what = format!("the {} entry {:?}", wanted.key.kind, wanted.key.name);
+    exists_with_other_content(&what, wanted.type_name, &wanted.import_id)
 }
 
 fn changed(entry: &Managed) -> Conflict {

@@ -12,8 +12,8 @@ use super::destination::Destination;
 use super::names::grant_name;
 use super::queue::{self, Edit};
 use super::{Grant, LegacyIds, SourceId};
+use crate::conflict::Conflict;
 use crate::mesh::attempts::Attempt;
-use crate::mesh::conflict::Conflict;
 use crate::mesh::entry::{EntryKey, INTENTIONS, canonical};
 use crate::{Consul, Scope, Tenancy};
 

@@ -13,7 +13,7 @@ use super::destination::{self, Destination, all_entries, refresh_source};
 use super::legacy::{self, Record};
 use super::names::grant_name;
 use super::{DestinationScope, Grant, LegacyIds, ServiceIntention, SourceId};
-use crate::mesh::conflict::Conflict;
+use crate::conflict::Conflict;
 use crate::mesh::entry::{EntryKey, INTENTIONS};
 use crate::placement::DEFAULT;
 use crate::{Consul, Scope, Tenancy, unconfirmed};

@@ -7,7 +7,7 @@ use super::SourceId;
 use super::destination::Destination;
 use super::legacy::id_of;
 use super::names::join;
-use crate::mesh::conflict::Conflict;
+use crate::conflict::Conflict;
 
 #[derive(Clone, Copy, Default, Model)]
 #[access(inert(drop_legacy_ids))]

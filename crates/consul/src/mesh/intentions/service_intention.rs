@@ -9,7 +9,7 @@ use super::checks::{grant_fault, name_fault, source_name_fault};
 use super::destination::{Destination, all_entries, refresh_source};
 use super::names::{grant_name, shortest};
 use super::{Caller, DestinationScope, Grant, Intention, LegacyIds, SourceId, legacy_ids};
-use crate::mesh::conflict::best_effort;
+use crate::conflict::best_effort;
 use crate::mesh::entry::EntryKey;
 use crate::{Consul, Scope, Tenancy, plan_scope, unconfirmed};
 

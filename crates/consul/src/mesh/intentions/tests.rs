@@ -8,8 +8,8 @@ use super::destination::Destination;
 use super::queue::Edit;
 use super::whole::{Basis, Rewrite, Unmanaged};
 use super::{LegacyIds, SourceId};
+use crate::conflict::Conflict;
 use crate::mesh::attempts::Attempt;
-use crate::mesh::conflict::Conflict;
 use crate::mesh::entry::{EntryKey, INTENTIONS};
 use crate::{OnExisting, Scope};
 

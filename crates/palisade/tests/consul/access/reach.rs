@@ -91,7 +91,8 @@ fn the_default_policy_is_taken_only_from_where_it_is_certain() {
         .config(&json!({"acl": {"enabled": false, "default_policy": "deny"}}))
         .start();
     assert_eq!(code(&without_acls, ""), Some(0));
-    let consul = Consul::options().simulated(Release::Newest).default_intention_policy("allow").start();
+    let consul =
+        Consul::options().simulated(Release::Newest).default_intention_policy("allow").start();
     let narrow = r#"service_prefix "" { policy = "read" }"#;
     assert_eq!(code(&consul, &consul.token_with(narrow)), Some(3));
     assert_eq!(

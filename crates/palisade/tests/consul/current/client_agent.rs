@@ -46,7 +46,8 @@ fn what_is_deleted_outside_is_created_again_and_destroyed_as_absent() {
     project.config(CONFIG).apply();
     project.assert_no_changes();
     let delete_all = || {
-        let id = |name: &str| -> Value { project.attributes(&format!("consul_{name}.a"))["id"].take() };
+        let id =
+            |name: &str| -> Value { project.attributes(&format!("consul_{name}.a"))["id"].take() };
         let by_id = [
             ("query", "prepared_query"),
             ("acl/policy", "acl_policy"),
@@ -57,11 +58,18 @@ fn what_is_deleted_outside_is_created_again_and_destroyed_as_absent() {
         for (path, name) in by_id {
             consul.delete(&format!("/v1/{path}/{}", id(name).as_str().unwrap()));
         }
-        for path in ["config/service-intentions/stock", "config/service-defaults/till", "peering/west", "kv/till/a"] {
+        for path in [
+            "config/service-intentions/stock",
+            "config/service-defaults/till",
+            "peering/west",
+            "kv/till/a",
+        ] {
             consul.delete(&format!("/v1/{path}"));
         }
         consul.put("/v1/catalog/deregister", &json!({"Node": "till"}));
-        palisade_testkit::wait_until("the peering is gone", || consul.find("/v1/peering/west").is_none());
+        palisade_testkit::wait_until("the peering is gone", || {
+            consul.find("/v1/peering/west").is_none()
+        });
     };
     delete_all();
     let apply = project.apply();

@@ -24,7 +24,7 @@ fn lifecycle(consul: &Consul, kind: &str, name: &str, created: [Value; 2], updat
 
 #[test]
 fn exported_services_lifecycle() {
-    let exports = |name, key, peer| json!({"Services": [{"Name": name, "Consumers": [{key: peer}]}]});
+    let exports = |name: &str, key: &str, peer: &str| json!({"Services": [{"Name": name, "Consumers": [{key: peer}]}]});
     lifecycle(
         &Consul::current(),
         "exported-services",
@@ -57,7 +57,9 @@ fn api_gateway_lifecycle() {
         ],
         [
             listener(json!({"Name": "web", "Port": 8443, "Protocol": "http", "TLS": secured})),
-            listener(json!({"Port": 8443, "TLS": {"Certificates": [{"Kind": "inline-certificate"}]}})),
+            listener(
+                json!({"Port": 8443, "TLS": {"Certificates": [{"Kind": "inline-certificate"}]}}),
+            ),
         ],
     );
 }
@@ -69,8 +71,12 @@ fn route_lifecycles() {
         {"Name": "web", "Port": 8080, "Protocol": "http"},
         {"Name": "db", "Port": 5432, "Protocol": "tcp"},
     ]);
-    consul.put("/v1/config", &json!({"Kind": "api-gateway", "Name": "edge", "Listeners": listeners}));
-    consul.put("/v1/config", &json!({"Kind": "service-defaults", "Name": "shop", "Protocol": "http"}));
+    consul
+        .put("/v1/config", &json!({"Kind": "api-gateway", "Name": "edge", "Listeners": listeners}));
+    consul.put(
+        "/v1/config",
+        &json!({"Kind": "service-defaults", "Name": "shop", "Protocol": "http"}),
+    );
     let parent = |section| json!([{"Name": "edge", "SectionName": section}]);
     let http = |rule: Value| json!({"Parents": parent("web"), "Rules": [rule]});
     lifecycle(
@@ -79,20 +85,25 @@ fn route_lifecycles() {
         "shop",
         [http(json!({"Services": [{"Name": "shop"}]})), http(json!({"Services": [{"Weight": 1}]}))],
         [
-            http(json!({"Matches": [{"Method": "get"}], "Services": [{"Name": "shop", "Weight": 3}]})),
+            http(
+                json!({"Matches": [{"Method": "get"}], "Services": [{"Name": "shop", "Weight": 3}]}),
+            ),
             http(json!({"Matches": [{"Method": "GET", "Path": {"Value": "/"}}]})),
         ],
     );
-    let tcp = |name| [(); 2].map(|()| json!({"Parents": parent("db"), "Services": [{"Name": name}]}));
+    let tcp =
+        |name| [(); 2].map(|()| json!({"Parents": parent("db"), "Services": [{"Name": name}]}));
     lifecycle(&consul, "tcp-route", "db", tcp("db"), tcp("replica"));
 }
 
 #[test]
 fn jwt_provider_lifecycle() {
-    let local = json!({"Issuer": "login", "JSONWebKeySet": {"Local": {"JWKS": "eyJrZXlzIjpbXX0="}}});
+    let local =
+        json!({"Issuer": "login", "JSONWebKeySet": {"Local": {"JWKS": "eyJrZXlzIjpbXX0="}}});
     let remote = |cache: Value| {
         let cluster = json!({"TLSCertificates": {"TrustedCA": {"InlineBytes": "Y2E="}}});
-        let keys = json!({"URI": "https://login.test", "CacheDuration": cache, "JWKSCluster": cluster});
+        let keys =
+            json!({"URI": "https://login.test", "CacheDuration": cache, "JWKSCluster": cluster});
         json!({"JSONWebKeySet": {"Remote": keys}})
     };
     lifecycle(

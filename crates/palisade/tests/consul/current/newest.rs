@@ -37,18 +37,24 @@ fn templated_policies_settle_and_are_exported_with_their_variables() {
 fn later_keys_and_kinds_apply_without_a_warning_and_are_exported() {
     let consul = Consul::enterprise(&[]);
     let project = consul.project();
-    let listener = json!({"Name": "web", "Port": 80, "Protocol": "http", "MaxRequestHeadersKB": 96});
+    let listener =
+        json!({"Name": "web", "Port": 80, "Protocol": "http", "MaxRequestHeadersKB": 96});
     let entries = [
         ("service-defaults", json!({"MaxRequestHeadersKB": 96})),
         ("api-gateway", json!({"Listeners": [listener]})),
-        ("control-plane-request-limit", json!({"Mode": "enforcing", "ReadRate": 5, "WriteRate": 2})),
+        (
+            "control-plane-request-limit",
+            json!({"Mode": "enforcing", "ReadRate": 5, "WriteRate": 2}),
+        ),
         ("sameness-group", json!({"Members": [{"Peer": "west"}]})),
     ];
     let config: String = entries.iter().map(|(kind, body)| entry(kind, "shop", body)).collect();
     project.config(&config).apply().assert_never_says("has no key");
     project.assert_no_changes();
     let reader = consul.project();
-    reader.palisade(&["export", "consul", "--out", ".", "--type", "consul_config_entry"]).expect_success();
+    reader
+        .palisade(&["export", "consul", "--out", ".", "--type", "consul_config_entry"])
+        .expect_success();
     reader.plan().assert_says("4 to import, 0 to add, 0 to change");
     for (kind, body) in entries {
         assert_includes(&consul.get(&format!("/v1/config/{kind}/shop")), &body);

@@ -1,4 +1,6 @@
-use palisade_testkit::{Action, Consul, Fault, Lifecycle, Project, assert_includes, example, wait_until};
+use palisade_testkit::{
+    Action, Consul, Fault, Lifecycle, Project, assert_includes, example, wait_until,
+};
 use serde_json::{Value, json};
 
 const DIALER: &str = "consul_peering.eu";
@@ -12,7 +14,8 @@ struct Clusters {
 
 impl Clusters {
     fn start() -> Self {
-        let [us, eu] = ["us", "eu"].map(|name| Consul::options().current().datacenter(name).start());
+        let [us, eu] =
+            ["us", "eu"].map(|name| Consul::options().current().datacenter(name).start());
         Self { us, eu }
     }
 
@@ -68,7 +71,10 @@ fn peering_lifecycle() {
 
     end(&clusters.eu, "us");
     clusters.us.await_peering("eu", "TERMINATED");
-    project.plan().assert_changes(&[(DIALER, Action::Update)]).assert_says("other cluster has ended");
+    project
+        .plan()
+        .assert_changes(&[(DIALER, Action::Update)])
+        .assert_says("other cluster has ended");
     let life = life.update(&dialing(&clusters.token(), "eu-west"), &json!({"Name": "eu"}));
     assert_ne!(clusters.active_ids(), ids);
     life.destroy();
@@ -130,7 +136,8 @@ fn data_sources_and_queries_read_peerings() {
     clusters.dial(&clusters.token().into());
     let [own, other] = clusters.active_ids();
     let project = clusters.us.project();
-    let lookups = ["peering", "peerings"].map(|name| example(&format!("data-sources/consul_{name}")));
+    let lookups =
+        ["peering", "peerings"].map(|name| example(&format!("data-sources/consul_{name}")));
     project.config(&lookups.concat()).apply();
     let expected = json!({"id": own, "peer_id": other, "state": "ACTIVE", "deleted_at": ""});
     assert_includes(&project.attributes("data.consul_peering.eu"), &expected);

@@ -1,11 +1,12 @@
 //! Two peered clusters with gateways and ACLs, from upstream's state to one destroy.
 
-use palisade_testkit::server::Certificates;
 use palisade_testkit::Consul;
+use palisade_testkit::server::Certificates;
 
 #[test]
 fn two_peered_clusters_are_taken_over_exported_and_destroyed() {
-    let [east, west] = ["east", "west"].map(|it| Consul::options().current().datacenter(it).start());
+    let [east, west] =
+        ["east", "west"].map(|it| Consul::options().current().datacenter(it).start());
     let certificates = Certificates::for_names(&["shop.test"]);
     let project = east.project().env("TF_VAR_west", west.url());
     project.write("shop.pem", &certificates.server).write("shop.key", &certificates.server_key);
@@ -17,7 +18,18 @@ fn two_peered_clusters_are_taken_over_exported_and_destroyed() {
     project.use_palisade().assert_no_changes();
 
     for (cluster, expected) in [
-        (&east, ["consul_peering_token", "api-gateway", "http-route", "exported-services", "jwt-provider", "consul_acl_role"].as_slice()),
+        (
+            &east,
+            [
+                "consul_peering_token",
+                "api-gateway",
+                "http-route",
+                "exported-services",
+                "jwt-provider",
+                "consul_acl_role",
+            ]
+            .as_slice(),
+        ),
         (&west, ["consul_peering\"", "service-resolver"].as_slice()),
     ] {
         let reader = cluster.project();

@@ -90,7 +90,9 @@ fn the_providers_namespace_outranks_the_environments() {
     project.config(&objects("first", "")).apply();
     assert_eq!(owners(&consul, "billing"), ["first"; 8]);
     let second = consul.project().env("CONSUL_NAMESPACE", "billing");
-    second.config(&(objects("second", "") + "provider \"consul\" { namespace = \"shop\" }")).apply();
+    second
+        .config(&(objects("second", "") + "provider \"consul\" { namespace = \"shop\" }"))
+        .apply();
     assert_eq!(owners(&consul, "shop"), ["second"; 8]);
 }
 

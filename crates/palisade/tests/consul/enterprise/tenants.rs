@@ -45,7 +45,9 @@ fn a_namespace_leaves_the_state_only_when_it_is_deleted() {
     consul.project().config(&config).apply_fails().assert_says("import {");
     change(&consul, path, "DeletedAt", json!("2026-01-02T03:04:05Z"));
     project.plan().assert_changes(&[("consul_namespace.billing", Action::Create)]);
-    relay.script(|request, _| request.is("GET", path).then(|| Reply::text(403, "Permission denied")));
+    relay.script(|request, _| {
+        request.is("GET", path).then(|| Reply::text(403, "Permission denied"))
+    });
     project.plan_fails().assert_says("Permission denied");
 }
 

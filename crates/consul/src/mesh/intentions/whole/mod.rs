@@ -15,7 +15,7 @@ use super::destination::Destination;
 use super::names::{grant_name, shortest};
 use super::queue::{self, Edit};
 use super::{LegacyIds, SourceId};
-use crate::mesh::conflict::Conflict;
+use crate::conflict::Conflict;
 use crate::mesh::entry::managed::Managed;
 use crate::mesh::entry::{EntryKey, INTENTIONS, canonical};
 use crate::unconfirmed::may_have_landed;

@@ -6,8 +6,8 @@ use palisade_plugin::Plan;
 
 use super::{Basis, Ownership, Rewrite, Unmanaged, as_written, holds, ids, parts};
 use crate::Consul;
+use crate::conflict::{Conflict, best_effort};
 use crate::mesh::attempts::Attempt;
-use crate::mesh::conflict::{Conflict, best_effort};
 use crate::mesh::entry::managed::Managed;
 use crate::mesh::intentions::destination::Destination;
 use crate::mesh::intentions::names::{grant_name, join};

@@ -7,8 +7,8 @@ use palisade_model::Json;
 use palisade_plugin::already_exists_text;
 
 use super::{Ownership, Unmanaged};
+use crate::conflict::Conflict;
 use crate::mesh::attempts::Attempt;
-use crate::mesh::conflict::Conflict;
 use crate::mesh::entry::managed::Managed;
 use crate::mesh::intentions::SourceId;
 use crate::mesh::intentions::change::{self, Author, Change, Expected, Wanted};
