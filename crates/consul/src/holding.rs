@@ -2,29 +2,31 @@
 
 use crate::{Consul, Scope, Target, Tenancy};
 
-/// Where an object is, as the end of its name. Each place has one spelling, and the usual one is
-/// empty. Without a server, it goes by what is written.
+/// Where an object is, as the end of its name. Each place has one spelling. Without a server, it
+/// goes by what is written.
 pub fn place(consul: Option<&Consul>, target: Target) -> String {
     let written = Scope { namespace: target.namespace.into(), partition: target.partition.into() };
     let shortest = consul.and_then(|consul| consul.shortest_scope(&written).ok());
     let scope = shortest.unwrap_or_else(|| Tenancy::new(&written).scope());
-    let is_home = |datacenter: &str| {
-        datacenter.is_empty()
-            || consul.is_some_and(|it| it.datacenter("").is_ok_and(|home| home == datacenter))
-    };
-    let datacenter = if is_home(target.datacenter) { "" } else { target.datacenter };
     let parts = [
         ("namespace", scope.namespace.as_str()),
         ("partition", scope.partition.as_str()),
-        ("datacenter", datacenter),
+        ("datacenter", target.datacenter),
     ];
     let named = parts.into_iter().filter(|(_, name)| !name.is_empty());
     named.map(|(part, name)| format!(" in the {part} {name:?}")).collect()
 }
 
+/// [`place`], for a type whose state names its datacenter even if its configuration does not.
+pub fn local_place(consul: Option<&Consul>, target: Target) -> String {
+    match consul.and_then(|consul| consul.datacenter(target.datacenter).ok()) {
+        Some(datacenter) => place(consul, Target { datacenter: &datacenter, ..target }),
+        None => place(consul, target),
+    }
+}
+
 /// Such as `the policy "web"`, for each of `names` that is known. Consul ignores their case.
-pub fn named(noun: &str, names: &[&str], consul: Option<&Consul>, target: Target) -> Vec<String> {
-    let place = place(consul, target);
+pub fn named(noun: &str, names: &[&str], place: &str) -> Vec<String> {
     let known = names.iter().filter(|name| !name.is_empty());
     known.map(|name| format!("the {noun} {:?}{place}", name.to_lowercase())).collect()
 }

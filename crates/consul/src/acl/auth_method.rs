@@ -198,7 +198,7 @@ impl Resource for AuthMethod {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("auth method", &[&self.name], consul, self.scope.target())
+        holding::named("auth method", &[&self.name], &holding::place(consul, self.scope.target()))
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

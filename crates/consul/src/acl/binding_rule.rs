@@ -91,7 +91,7 @@ impl Resource for BindingRule {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("binding rule", &[&self.id], consul, self.scope.target())
+        holding::named("binding rule", &[&self.id], &holding::place(consul, self.scope.target()))
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -124,7 +124,11 @@ impl Resource for Policy {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("policy", &[&self.name, &self.id], consul, self.scope.target())
+        holding::named(
+            "policy",
+            &[&self.name, &self.id],
+            &holding::place(consul, self.scope.target()),
+        )
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

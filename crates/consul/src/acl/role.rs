@@ -133,7 +133,11 @@ impl Resource for Role {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("role", &[&self.name, &self.id], consul, self.scope.target())
+        holding::named(
+            "role",
+            &[&self.name, &self.id],
+            &holding::place(consul, self.scope.target()),
+        )
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -142,7 +142,11 @@ impl Resource for Token {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("token", &[&self.accessor_id, &self.id], consul, self.scope.target())
+        holding::named(
+            "token",
+            &[&self.accessor_id, &self.id],
+            &holding::place(consul, self.scope.target()),
+        )
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

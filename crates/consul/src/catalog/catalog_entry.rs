@@ -101,11 +101,11 @@ impl Resource for CatalogEntry {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        let target = self.site.target();
-        let mut names = holding::named("node", &[&self.node], consul, target);
+        let place = holding::local_place(consul, self.site.target());
+        let mut names = holding::named("node", &[&self.node], &place);
         for service in &self.service {
             let name = format!("{}/{}", self.node, service.id());
-            names.extend(holding::named("service", &[&name], consul, target));
+            names.extend(holding::named("service", &[&name], &place));
         }
         names
     }

@@ -61,7 +61,7 @@ impl Resource for Node {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("node", &[&self.name], consul, self.target())
+        holding::named("node", &[&self.name], &holding::local_place(consul, self.target()))
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

@@ -162,7 +162,11 @@ impl Resource for PreparedQuery {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("prepared query", &[&self.name, &self.id], consul, self.target())
+        holding::named(
+            "prepared query",
+            &[&self.name, &self.id],
+            &holding::place(consul, self.target()),
+        )
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -95,8 +95,7 @@ impl Resource for Service {
         holding::named(
             "service",
             &[&format!("{}/{}", self.node, self.catalog_id())],
-            consul,
-            self.target(),
+            &holding::local_place(consul, self.target()),
         )
     }
 

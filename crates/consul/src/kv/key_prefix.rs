@@ -148,7 +148,11 @@ impl Resource for KeyPrefix {
         let mut keys = self.keys();
         keys.extend(self.subkeys_wo.keys().map(|path| self.key(path)));
         let mut held = names::holdings(&keys, consul, target);
-        held.push(format!("the prefix {:?}{}", self.path_prefix, holding::place(consul, target)));
+        held.push(format!(
+            "the prefix {:?}{}",
+            self.path_prefix,
+            holding::local_place(consul, target)
+        ));
         held
     }
 

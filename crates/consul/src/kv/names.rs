@@ -34,7 +34,7 @@ pub fn refuse_unreachable(
 
 /// The names under which a resource [holds](palisade_plugin::Resource::holds) these keys, in order.
 pub fn holdings(keys: &BTreeSet<String>, consul: Option<&Consul>, target: Target) -> Vec<String> {
-    let place = holding::place(consul, target);
+    let place = holding::local_place(consul, target);
     keys.iter().map(|key| format!("the key {key:?}{place}")).collect()
 }
 

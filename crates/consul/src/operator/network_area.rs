@@ -91,7 +91,11 @@ impl Resource for NetworkArea {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named("area", &[&self.peer_datacenter, &self.id], consul, self.site.target())
+        holding::named(
+            "area",
+            &[&self.peer_datacenter, &self.id],
+            &holding::local_place(consul, self.site.target()),
+        )
     }
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {

@@ -79,7 +79,11 @@ impl Resource for ExportedServices {
     }
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
-        holding::named(&self.kind.to_lowercase(), &[&self.name], consul, self.target())
+        holding::named(
+            &self.kind.to_lowercase(),
+            &[&self.name],
+            &holding::place(consul, self.target()),
+        )
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

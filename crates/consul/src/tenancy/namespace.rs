@@ -95,7 +95,7 @@ impl Resource for Namespace {
 
     fn holds(&self, consul: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
         let target = Target { partition: &self.partition, ..Target::default() };
-        holding::named("namespace", &[&self.name], consul, target)
+        holding::named("namespace", &[&self.name], &holding::place(consul, target))
     }
 
     fn import(id: &str, _cx: &mut Context<Consul>) -> Result<Self> {

@@ -14,6 +14,7 @@ mod connection;
 mod current;
 mod drop_in;
 mod enterprise;
+mod hand_over;
 mod kv;
 mod mesh;
 mod mixed;

@@ -138,12 +138,9 @@ impl Engine {
 
     /// Fails for whichever of the two resources of a hand-over is planned second.
     pub(super) fn plan_custody(&self, resource: &ResourceType, draft: &mut Draft) -> Result<()> {
-        let mut config = draft.call.config.clone();
-        // What the server named stays with the resource, unless that is replaced.
-        if replaced_fields(draft).next().is_none() {
-            config.set("id", draft.prior.get("id").clone());
-        }
-        let wanted = self.holds(resource, &config, None);
+        let is_replaced = replaced_fields(draft).next().is_some();
+        let kept = if is_replaced { &Value::Null } else { draft.prior };
+        let wanted = self.wants(resource, &draft.call.config, kept);
         let held = self.holds(resource, draft.prior, Some(&draft.call.private));
         let mut standings = Vec::new();
         for name in &wanted {
@@ -189,7 +186,7 @@ impl Engine {
         let turn = Turn {
             custody: &self.custody,
             held: self.holds(resource, prior, Some(&call.private)),
-            wanted: self.holds(resource, config, None),
+            wanted: self.wants(resource, config, prior),
             is_destroy,
         };
         turn.begin()
@@ -213,6 +210,17 @@ impl Engine {
                 it.is_handed_on = it.successor() == Successor::Planned;
             });
         }
+    }
+
+    /// What a configuration holds. What it leaves to the server, such as `id`, is as in `kept`.
+    fn wants(&self, resource: &ResourceType, config: &Value, kept: &Value) -> BTreeSet<String> {
+        let mut config = config.clone();
+        for field in (resource.schema)().fields.iter().filter(|field| field.computed) {
+            if config.get(field.name).is_null() {
+                config.set(field.name, kept.get(field.name).clone());
+            }
+        }
+        self.holds(resource, &config, None)
     }
 
     fn holds(

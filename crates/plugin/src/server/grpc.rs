@@ -55,7 +55,6 @@ async fn answer(engine: Arc<Engine>, path: String, request: Bytes) -> Result<Mes
         "/plugin.GRPCController/Shutdown" => vec![Vec::new()],
         // These send no request, and take less time than a switch to another thread does.
         "/tfplugin6.Provider/ValidateResourceConfig"
-        | "/tfplugin6.Provider/UpgradeResourceState"
         | "/tfplugin6.Provider/UpgradeResourceIdentity" => ask(&engine, &path, &request)?,
         _ => tokio::task::spawn_blocking(move || ask(&engine, &path, &request))
             .await

@@ -22,7 +22,6 @@ fn one_project_switches_and_switches_back_and_a_shared_cache_keeps_upstream() {
                 .assert_never_says("illumio");
         }
         assert_eq!(machine.init("mine", &["-lockfile=readonly"]), Palisade);
-        assert_eq!(machine.init("mine", &["-upgrade"]), Palisade);
         machine.run("mine", &["validate"]).expect_success();
         machine.run("mine", &["fmt", "-check", "palisade_override.tf"]).expect_success();
         let (code, finding) = machine.status("mine");
@@ -36,6 +35,8 @@ fn one_project_switches_and_switches_back_and_a_shared_cache_keeps_upstream() {
         assert_eq!(machine.status("mine").0, 1);
         fs::remove_file(machine.path(&lock)).unwrap();
         assert_eq!(machine.init("mine", &[]), Palisade);
+        machine.palisade(&["install", "mine"]);
+        assert_eq!(machine.init("mine", &["-upgrade"]), Palisade);
         assert_eq!((machine.status("mine").0, machine.installed("neighbour")), (0, Upstream));
 
         machine.palisade(&["uninstall", "mine"]);

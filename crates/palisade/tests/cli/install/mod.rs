@@ -9,6 +9,7 @@ mod trees;
 use std::collections::BTreeMap;
 use std::env::consts::EXE_SUFFIX;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use palisade_testkit::tools;
@@ -59,11 +60,15 @@ impl Machine {
     }
 
     fn offer_upstream(&self, mirror: &Path, version: &str) {
-        let package = mirror.join(self.address()).join(version).join(tools::platform());
-        fs::create_dir_all(&package).unwrap();
-        let file = package.join(format!("terraform-provider-consul_v{version}{EXE_SUFFIX}"));
-        fs::write(&file, UPSTREAM).unwrap();
-        fs::set_permissions(file, tools::palisade().metadata().unwrap().permissions()).unwrap();
+        let folder = mirror.join(self.address());
+        fs::create_dir_all(&folder).unwrap();
+        let name = format!("terraform-provider-consul_{version}_{}.zip", tools::platform());
+        let mut archive = zip::ZipWriter::new(fs::File::create(folder.join(name)).unwrap());
+        let executable = zip::write::SimpleFileOptions::default().unix_permissions(0o755);
+        let program = format!("terraform-provider-consul_v{version}{EXE_SUFFIX}");
+        archive.start_file(program, executable).unwrap();
+        archive.write_all(UPSTREAM.as_bytes()).unwrap();
+        archive.finish().unwrap();
     }
 
     fn address(&self) -> String {
