@@ -79,8 +79,9 @@ fn a_rename_or_an_import_beside_a_destroy_is_refused_at_plan() {
         refusal.assert_says(&format!("this plan takes {name}")).assert_says(REFUSAL);
     }
 
-    let moved =
-        |(kind, ..)| format!("moved {{\nfrom = consul_{kind}.old\nto = consul_{kind}.new\n}}\n");
+    let moved = |(kind, ..): (&str, &str, &str)| {
+        format!("moved {{\nfrom = consul_{kind}.old\nto = consul_{kind}.new\n}}\n")
+    };
     project.config(&(hcl("new") + &named.map(moved).concat())).apply();
     project.assert_no_changes();
 }
