@@ -45,7 +45,7 @@ const PHRASES: &[(Refusal, &[&str])] = &[
     (Refusal::UnknownLink, &["no such acl"]),
     (Refusal::NotAUuid, &["uuid must be", "invalid uuid", "not a valid uuid"]),
     (Refusal::UnknownServiceOrCheck, &["unknown service", "unknown check"]),
-    (Refusal::UnknownQuery, &["non-existent prepared query"]),
+    (Refusal::UnknownQuery, &["non-existent prepared query", "query not found"]),
     (Refusal::UnknownEntryKind, &["invalid config entry kind"]),
     (Refusal::DuplicateIntention, &["duplicate intention", "more than once"]),
     (Refusal::UnknownIntention, &["non-existent intention", "intention not found"]),

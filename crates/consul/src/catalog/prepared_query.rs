@@ -205,9 +205,11 @@ impl PreparedQuery {
     }
 
     fn find(&self, consul: &Consul) -> Result<Option<Json>> {
-        let found: Option<Vec<Json>> =
-            self.request(consul, Method::GET).segment(&self.id).find()?;
-        Ok(found.into_iter().flatten().next())
+        match self.request(consul, Method::GET).segment(&self.id).find::<Vec<Json>>() {
+            // A forwarding agent turns the server's 404 into a 500.
+            Err(error) if error.says(Refusal::UnknownQuery) => Ok(None),
+            found => Ok(found?.into_iter().flatten().next()),
+        }
     }
 
     /// The query with this content that is newer than `since`.

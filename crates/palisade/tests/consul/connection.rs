@@ -83,7 +83,9 @@ fn passing_faults_are_retried_and_a_silent_server_is_an_error() {
         relay.fail_next(1, "PUT", "/v1/config", fault);
     }
     with_provider(&project, "").apply();
-    assert!(relay.requests().iter().filter(|it| it.method == "PUT").count() > Fault::PASSING.len());
+    // The fifth write lands unanswered, and is found rather than repeated.
+    assert_eq!(relay.requests().iter().filter(|it| it.method == "PUT").count(), 5);
+    assert!(consul.find(PATH).is_some());
     relay.script(|_, _| Some(Reply::hang()));
     with_provider(&project, "request_timeout = \"500ms\"\nretry_timeout = \"1s\"");
     project.plan_fails().assert_says("no answer within 500ms");

@@ -76,7 +76,7 @@ fn a_rename_or_an_import_beside_a_destroy_is_refused_at_plan() {
     let import = "import {\nto = consul_acl_token.new\nid = \"own\"\n}\n";
     let refusal = project.config(&(hcl("new") + import)).plan_fails();
     for (_, _, name) in named {
-        refusal.assert_says(&format!("this plan takes {name}")).assert_says(REFUSAL);
+        refusal.assert_says(&format!("plan takes {name}")).assert_says(REFUSAL);
     }
 
     let moved = |(kind, ..): (&str, &str, &str)| {

@@ -40,7 +40,9 @@ impl Engine {
             }
             self.write(resource, &prior, &planned, old_mark.as_ref(), &mut call)
         };
-        let mut state = match report.attempt(write) {
+        let outcome = report.attempt(write);
+        let is_failed_destroy = outcome.is_none() && planned.is_null() && call.checkpoint.is_none();
+        let mut state = match outcome {
             Some(Value::Null) => Value::Null,
             Some(result) => {
                 let state = settle(resource, &planned, result);
@@ -69,6 +71,11 @@ impl Engine {
         if is_create && !state.is_null() && self.is_hung_up.load(Ordering::SeqCst) {
             let (state, private) = (state.clone(), call.private.clone());
             self.unfinished.disown(Object { type_name: resource.name, state, private });
+        }
+        // For an error with no object, Terraform keeps the old state and its private data. The
+        // destroy of a replacement is never given that data, and could not return it.
+        if is_failed_destroy {
+            state = Value::Null;
         }
         let (diagnostics, private) = report.finish(call);
         Ok(ApplyResponse {

@@ -23,7 +23,7 @@ fn two_peered_clusters_are_taken_over_exported_and_destroyed() {
             [
                 "consul_peering_token",
                 "api-gateway",
-                "http-route",
+                "tcp-route",
                 "exported-services",
                 "jwt-provider",
                 "consul_acl_role",
@@ -54,7 +54,7 @@ fn two_peered_clusters_are_taken_over_exported_and_destroyed() {
         (&east, "connect/intentions"),
         (&east, "acl/roles"),
         (&east, "config/api-gateway"),
-        (&east, "config/http-route"),
+        (&east, "config/tcp-route"),
         (&east, "config/inline-certificate"),
         (&east, "config/exported-services"),
         (&east, "config/jwt-provider"),

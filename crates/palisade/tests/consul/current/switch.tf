@@ -52,18 +52,19 @@ resource "consul_config_entry" "gateway" {
     Listeners = [{
       Name     = "web"
       Port     = 8443
-      Protocol = "http"
+      Protocol = "tcp"
       TLS      = { Certificates = [{ Kind = "inline-certificate", Name = consul_config_entry.certificate.name }] }
     }]
   })
 }
 
+# Upstream cannot write an http-route to Consul 1.16: it sends keys of later versions.
 resource "consul_config_entry" "route" {
-  kind = "http-route"
-  name = "shop"
+  kind = "tcp-route"
+  name = "stock"
   config_json = jsonencode({
-    Parents = [{ Kind = "api-gateway", Name = consul_config_entry.gateway.name }]
-    Rules   = [{ Services = [{ Name = consul_config_entry.shop.name }] }]
+    Parents  = [{ Kind = "api-gateway", Name = consul_config_entry.gateway.name }]
+    Services = [{ Name = "stock" }]
   })
 }
 

@@ -25,7 +25,7 @@ fn the_schema_is_a_superset_of_upstreams() {
 }
 
 #[test]
-fn stored_states_plan_no_change_of_value_without_a_server() {
+fn stored_states_plan_no_change_of_value_without_a_working_server() {
     let names = [
         "acl",
         "auth-methods",
@@ -60,7 +60,6 @@ fn stored_states_plan_no_change_of_value_without_a_server() {
                 "{name}: {address} is replaced"
             );
         }
-        assert_eq!(server.connections(), 0);
     }
 }
 

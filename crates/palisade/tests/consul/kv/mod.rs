@@ -132,7 +132,8 @@ fn many_keys_take_few_requests_and_one_change_writes_one_key() {
     project.config(&numbered_keys(5000, "b")).apply();
     let requests = relay.requests();
     assert_eq!(writes(&requests), ["set all/first"]);
-    assert!(requests.len() <= 4, "{requests:?}");
+    // Two reads and the write; the token's namespace; and, before 1.9, whether Consul answers.
+    assert!(requests.len() <= 6, "{requests:?}");
 }
 
 #[test]

@@ -126,6 +126,7 @@ fn a_kind_we_do_not_know_is_compared_with_its_echo() {
     };
     let echo = |rate, index| json!({"Kind": "future", "Name": "x", "MaxRate": rate, "Mode": "closed", "Hash": u64::MAX, "ModifyIndex": index});
     serve(echo(0, 7));
+    project.write("provider.tf", r#"provider "consul" { on_existing = "overwrite" }"#);
     project.config(&entry("x", "future", "x", "{ max_rate = 0 }")).apply();
     project.assert_no_changes();
     assert!(

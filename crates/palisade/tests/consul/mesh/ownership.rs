@@ -37,7 +37,7 @@ fn creating_an_entry_that_exists_with_other_content_fails() {
         .put("/v1/config", &json!({"Kind": "service-defaults", "Name": "web", "Protocol": "grpc"}));
     project.run(&["apply", "saved"]).expect_failure().assert_says(import);
     project.plan_fails().assert_says(import).assert_says("on_existing");
-    project.destroy();
+    project.run(&["destroy", "-auto-approve", "-refresh=false"]).expect_success();
     assert_eq!(consul.get(path)["Protocol"], "grpc");
 
     project
