@@ -37,6 +37,11 @@ pub trait Policy {
 
     fn sample(&self, example: &Example, secrets: Secrets) -> Sample;
 
+    /// The sample for one path, where its destination is itself a part of the request.
+    fn sample_to(&self, _destination: &Self::Party, example: &Example, secrets: Secrets) -> Sample {
+        self.sample(example, secrets)
+    }
+
     /// A numeric dimension whose values a review tells apart, as it does ports.
     fn itemised(&self) -> Option<Dimension> {
         None

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use palisade_consul::acl::{POLICIES, Route, TOKENS, names, text_of};
+use palisade_consul::acl::{POLICIES, Replication, Route, TOKENS, names};
 use palisade_consul::{Consul, Scope};
 use palisade_http::signals;
-use palisade_model::Json;
 
 use crate::connection::Connection;
 use crate::desired::Desired;
@@ -20,22 +19,6 @@ pub struct Cluster {
     /// Other agents, from `datacenters` in the files.
     agents: BTreeMap<String, Consul>,
     scope: Scope,
-}
-
-/// How a secondary's last attempt to replicate went.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Replication {
-    pub state: ReplicationState,
-    /// Without this it has no local tokens and no auth methods.
-    pub copies_tokens: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum ReplicationState {
-    Working,
-    Failing,
-    /// It has no replication token.
-    NeverTried,
 }
 
 impl Cluster {
@@ -130,22 +113,7 @@ impl Cluster {
         anyhow::bail!("it does not know the token in use")
     }
 
-    /// Needs no token. It gives up soon, so it also tells whether the datacenter can be reached.
     pub fn replication(&self, datacenter: &str) -> Result<Replication> {
-        let request = self.route(datacenter)?.get("/v1/acl/replication");
-        let status: Json = request.retry_for(std::time::Duration::from_secs(3)).fetch()?;
-        let time = |key| {
-            text_of(&status, key)
-                .parse::<jiff::Timestamp>()
-                .ok()
-                .filter(|time| time.as_second() > 0)
-        };
-        // The indexes say nothing: they keep their old, higher values after a loss of data.
-        let state = match (time("LastSuccess"), time("LastError")) {
-            (None, None) => ReplicationState::NeverTried,
-            (success, error) if success > error => ReplicationState::Working,
-            _ => ReplicationState::Failing,
-        };
-        Ok(Replication { state, copies_tokens: text_of(&status, "ReplicationType") == "tokens" })
+        Replication::read(self.route(datacenter)?)
     }
 }

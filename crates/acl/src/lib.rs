@@ -12,7 +12,6 @@ mod desired;
 mod export;
 mod files;
 mod live;
-mod parallel;
 mod plan;
 mod private_file;
 mod problem;

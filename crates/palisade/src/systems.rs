@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use palisade_access::review::{Product, Reading};
+use palisade_consul::rights::RightsSystem;
 use palisade_illumio::access::IllumioSystem;
 
 use crate::commands::MeshFlags;
@@ -15,7 +16,10 @@ pub fn products(reading: Reading, consul: &MeshFlags) -> Result<Vec<Product<'sta
         let product =
             Product::new(provider, types.map(|(name, it)| (name, (it.schema)())).collect());
         products.push(match *provider {
-            "consul" => product.judged_by(consul.system(reading)?),
+            "consul" => {
+                let mesh = consul.system(reading)?;
+                product.judged_by(mesh.clone()).judged_by(RightsSystem(mesh))
+            }
             "illumio-core" => product.judged_by(IllumioSystem { reading }),
             _ => product,
         });

@@ -1,17 +1,22 @@
 //! Consul's ACL rule language: version 1 of HCL, or its JSON form.
 //!
 //! Consul stores rules as text, and skips without a word whatever it does not recognise. [`parse`]
-//! reads the text as Consul does, and also says what Consul would refuse or skip.
+//! reads the text as Consul does, and also says what Consul would refuse or skip. [`Merged`]
+//! finds the rule that decides a [`Right`].
 
 mod advice;
 mod finding;
 mod meaning;
+mod precedence;
 mod render;
+mod right;
 mod rule;
 mod syntax;
 
 pub use finding::{Finding, Severity, closest};
+pub use precedence::{Cited, Merged, Ruling};
 pub use render::{Change, quote};
+pub use right::{Access, Right};
 pub use rule::{Grant, Label, Level, Resource, Rules, Scope, Target};
 
 /// The longest text that [`parse`] reads.

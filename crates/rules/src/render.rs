@@ -96,14 +96,27 @@ fn enclose(scope: &Scope, line: &str) -> String {
 
 impl Target {
     /// The start of its rule, such as `key_prefix "app/"`.
-    pub(crate) fn heading(&self) -> String {
+    pub fn heading(&self) -> String {
         let word = self.resource.name();
         self.label.as_ref().map_or_else(|| word.to_owned(), |label| label.after(word))
+    }
+
+    /// Its rule on one line, with nothing but this grant.
+    pub fn rule(&self, grant: Grant) -> String {
+        let line = match (&self.label, self.resource) {
+            (None, _) => format!("{} = {grant}", self.heading()),
+            (Some(label), Resource::Intentions) => {
+                format!("{} {{ intentions = {grant} }}", label.after(Resource::Service.name()))
+            }
+            (Some(_), _) => format!("{} {{ policy = {grant} }}", self.heading()),
+        };
+        enclose(&self.scope, &line)
     }
 }
 
 impl Label {
-    fn after(&self, word: &str) -> String {
+    /// Such as `key_prefix "app/"`, for the word `key`.
+    pub fn after(&self, word: &str) -> String {
         format!("{word}{} {}", if self.is_prefix { "_prefix" } else { "" }, quote(&self.name))
     }
 }

@@ -107,6 +107,13 @@ impl<'a> Plan<'a> {
         self.follow_into(place, expression, &[], MAX_HOPS).unwrap_or(Referent::Opaque)
     }
 
+    /// Each thing that an expression refers to.
+    pub(super) fn follow_each(&self, place: &Place, expression: &Json) -> Vec<Referent> {
+        let follow = |it: &Vec<Step>| self.follow_reference(place, it, MAX_HOPS);
+        let references = references(expression).unwrap_or_default();
+        references.iter().map(|it| follow(it).unwrap_or(Referent::Opaque)).collect()
+    }
+
     fn module(&self, path: &ModulePath) -> Option<&Module<'a>> {
         let root = &self.configuration.root_module;
         path.0

@@ -65,7 +65,33 @@ impl Resolver<'_> {
                         self.is_inferred |= is_inferred || attribute.is_empty();
                     }
                 }
+                (None, Value::List(items)) => self.fill_list(items, expression),
                 _ => {}
+            }
+        }
+    }
+
+    /// The unknown items of a list are the new ids that it refers to, if there are as many of those.
+    fn fill_list(&mut self, items: &mut [Value], expression: &Json) {
+        let unknown: Vec<_> = items.iter_mut().filter(|it| **it == Value::Unknown).collect();
+        if unknown.is_empty() {
+            return;
+        }
+        let mut addresses = Vec::new();
+        for referent in self.plan.follow_each(&self.place, expression) {
+            match referent {
+                Referent::Known(_) => {}
+                Referent::Created { address, attribute, is_inferred: false }
+                    if self.id_attributes.contains(&attribute.as_str()) =>
+                {
+                    addresses.push(address);
+                }
+                _ => return,
+            }
+        }
+        if addresses.len() == unknown.len() {
+            for (item, address) in unknown.into_iter().zip(addresses) {
+                *item = address.into();
             }
         }
     }

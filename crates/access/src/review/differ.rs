@@ -160,12 +160,14 @@ impl<P: Policy> Differ<'_, P> {
             let objects = before.objects.iter().chain(&after.objects);
             let resources: BTreeSet<_> =
                 objects.filter_map(|it| self.causes.get(it)).flatten().collect();
+            let has_example = matches!(kind, Kind::Opens | Kind::Widens);
+            let example =
+                has_example.then(|| policy.sample_to(destination, &first.witness, self.secrets));
             let destination = if items.is_empty() {
                 destination_name.clone()
             } else {
                 format!("{destination_name} on {}", policy.describe_items(&items))
             };
-            let has_example = matches!(kind, Kind::Opens | Kind::Widens);
             changes.push(Change {
                 kind,
                 source: source_name.clone(),
@@ -173,7 +175,7 @@ impl<P: Policy> Differ<'_, P> {
                 before: before.text,
                 after: after.text,
                 resources: resources.into_iter().cloned().collect(),
-                example: has_example.then(|| policy.sample(&first.witness, self.secrets)),
+                example,
                 depends_on: first.depends_on.clone(),
                 provider: None,
             });

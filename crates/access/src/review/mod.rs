@@ -106,7 +106,11 @@ impl Review {
 
     fn extend(&mut self, other: Self) {
         self.changes.extend(other.changes);
-        self.servers.extend(other.servers);
+        for server in other.servers {
+            if !self.servers.contains(&server) {
+                self.servers.push(server);
+            }
+        }
         self.partial |= other.partial;
         for note in other.notes {
             if !self.notes.contains(&note) {

@@ -63,19 +63,20 @@ type Judge<'a> = Box<dyn Fn(&[Written], Secrets) -> Result<Review> + 'a>;
 pub struct Product<'a> {
     provider: &'static str,
     schemas: BTreeMap<&'static str, &'static Schema>,
-    /// Without it, the declarations of the fields are all that is known.
-    judge: Option<Judge<'a>>,
+    /// Without any, the declarations of the fields are all that is known.
+    judges: Vec<Judge<'a>>,
 }
 
 impl<'a> Product<'a> {
     pub fn new(provider: &'static str, schemas: BTreeMap<&'static str, &'static Schema>) -> Self {
-        Self { provider, schemas, judge: None }
+        Self { provider, schemas, judges: Vec::new() }
     }
 
-    pub fn judged_by(self, system: impl System + 'a) -> Self {
+    pub fn judged_by(mut self, system: impl System + 'a) -> Self {
         let judge =
             move |resources: &[Written], secrets| judge_by_server(&system, resources, secrets);
-        Self { judge: Some(Box::new(judge)), ..self }
+        self.judges.push(Box::new(judge));
+        self
     }
 }
 
@@ -120,7 +121,7 @@ impl Review {
             for written in known.iter().filter(|it| it.resource.is_written()) {
                 review.changes.extend(unmodelled(written)?);
             }
-            if let Some(judge) = &product.judge {
+            for judge in &product.judges {
                 review.extend(judge(&known, secrets)?);
             }
         }

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use palisade_consul::acl::ReplicationState;
+use palisade_consul::parallel;
 use palisade_http::Proof;
 use serde_json::json;
 
 use super::writer::Writer;
 use super::{Event, Operator, Options};
-use crate::cluster::ReplicationState;
 use crate::live::{Secondary, Survey, differences};
-use crate::parallel;
 use crate::plan::{self, Action, Plan, Step};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use palisade_consul::acl::{Lease, Route, TOKENS, names, set_member, text_of};
+use palisade_consul::parallel;
 use palisade_http::Proof;
 use palisade_model::Json;
 use parking_lot::Mutex;
@@ -10,7 +11,6 @@ use serde_json::json;
 use super::{Event, Operator};
 use crate::cluster::Cluster;
 use crate::live::Live;
-use crate::parallel;
 use crate::plan::{Action, Step};
 
 pub struct Writer<'a> {

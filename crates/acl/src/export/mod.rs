@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use palisade_consul::parallel;
 use palisade_http::signals;
 use palisade_output::{Draft, Readers, plain, print_styled};
 use sections::Sections;
@@ -16,9 +17,9 @@ use yaml::Yaml;
 use crate::cluster::Cluster;
 use crate::connection::Connection;
 use crate::desired::Desired;
+use crate::files;
 use crate::live::{RulesNeed, Snapshot};
 use crate::problem::counted;
-use crate::{files, parallel};
 
 const SECRETS_FOLDER: &str = "secrets";
 

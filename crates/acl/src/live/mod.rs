@@ -5,14 +5,15 @@ mod snapshot;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
+use palisade_consul::acl::ReplicationState;
 use palisade_consul::acl::{Route, names};
+use palisade_consul::parallel;
 pub use snapshot::{LiveToken, RulesNeed, Snapshot, differences};
 use uuid::Uuid;
 
-use crate::cluster::{Cluster, ReplicationState};
+use crate::cluster::Cluster;
 use crate::desired::{Declared, Desired, WantedToken, present};
 use crate::files::Secret;
-use crate::parallel;
 use crate::plan::Step;
 
 pub struct Live {

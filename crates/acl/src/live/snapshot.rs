@@ -7,11 +7,10 @@ use palisade_consul::acl::{
     AUTH_METHODS, AuthMethod, BINDING_RULES, BindingRule, Collection, POLICIES, Policy, ROLES,
     Role, Route, TOKENS, Token, names, text_of,
 };
+use palisade_consul::parallel;
 use palisade_model::{Json, Model};
-use serde_json::value::RawValue;
 
 use crate::files::Secret;
-use crate::parallel;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -63,18 +62,6 @@ pub enum RulesNeed<'a> {
     Read,
 }
 
-/// Visits a list's objects one at a time, which takes a fraction of the memory of all at once.
-fn each(kind: &Collection, route: Route, mut visit: impl FnMut(Json) -> Result<()>) -> Result<()> {
-    let objects: Option<Vec<Box<RawValue>>> = kind.list_request(route).fetch()?;
-    for raw in objects.into_iter().flatten() {
-        let object = serde_json::from_str(raw.get())?;
-        if !text_of(&object, "Name").starts_with(names::LOCK_PREFIX) {
-            visit(object)?;
-        }
-    }
-    Ok(())
-}
-
 fn visible_secret(token: &Json) -> Option<Secret> {
     Some(text_of(token, "SecretID"))
         .filter(|it| !it.is_empty() && *it != names::HIDDEN_SECRET)
@@ -98,7 +85,7 @@ impl Snapshot {
         need: impl Fn(&str) -> RulesNeed<'a>,
     ) -> Result<()> {
         let mut unconfirmed = Vec::new();
-        each(&POLICIES, route, |stub| {
+        POLICIES.visit(route, |stub| {
             self.is_enterprise |= stub.get("Namespace").is_some();
             self.versions.note(&POLICIES, &stub);
             let policy = Policy::from_api(&stub)?;
@@ -112,7 +99,7 @@ impl Snapshot {
             Ok(())
         })?;
         self.policies.extend(read_whole(&POLICIES, route, &unconfirmed)?);
-        each(&ROLES, route, |role| {
+        ROLES.visit(route, |role| {
             self.versions.note(&ROLES, &role);
             self.roles.push(Role::from_api(&role)?);
             Ok(())
@@ -121,7 +108,7 @@ impl Snapshot {
 
     /// Leaves out links whose id `is_alive` denies.
     pub fn read_tokens(&mut self, route: Route, is_alive: impl Fn(&str) -> bool) -> Result<()> {
-        each(&TOKENS, route, |mut stub| {
+        TOKENS.visit(route, |mut stub| {
             self.versions.note(&TOKENS, &stub);
             for key in ["Policies", "Roles"] {
                 if let Some(Json::Array(links)) = stub.get_mut(key) {
@@ -148,7 +135,7 @@ impl Snapshot {
             names.push(AUTH_METHODS.id_of(&stub).to_owned());
         }
         self.auth_methods = read_whole(&AUTH_METHODS, route, &names)?;
-        each(&BINDING_RULES, route, |rule| {
+        BINDING_RULES.visit(route, |rule| {
             self.versions.note(&BINDING_RULES, &rule);
             self.binding_rules.push(BindingRule::from_api(&rule)?);
             Ok(())
@@ -220,7 +207,7 @@ pub fn differences(secondary: Route, primary: Route) -> Result<HashSet<String>> 
     let mut odd = HashSet::new();
     for route in [secondary, primary] {
         for kind in [&POLICIES, &ROLES, &TOKENS] {
-            each(kind, route, |object| {
+            kind.visit(route, |object| {
                 let version =
                     format!("{} {} {}", kind.noun, kind.id_of(&object), text_of(&object, "Hash"));
                 if object.get("Local") != Some(&Json::Bool(true)) && !odd.remove(&version) {

@@ -33,6 +33,7 @@ pub use map::draw;
 pub use reach::{End, Question};
 use release::Release;
 pub use review::ConsulSystem;
+pub(crate) use review::UNNAMED_CLUSTER;
 pub use rule::Action;
 use rule::Rule;
 pub use service::Service;

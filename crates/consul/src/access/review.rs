@@ -16,6 +16,10 @@ use crate::{Connection, Consul, Scope};
 /// Beyond this many destinations, a partial view is not made whole one by one.
 const MAX_COMPLETED: usize = 500;
 
+pub(crate) const UNNAMED_CLUSTER: &str = "The plan does not say which Consul it is for, so what is safe only on the one that was read is unknown. \
+     Set `address` in the provider block, or give --http-addr or --trust-environment.";
+
+#[derive(Clone)]
 pub struct ConsulSystem {
     pub reading: Reading,
     /// What the command line gives. A provider block comes first, except for the token.
@@ -41,9 +45,10 @@ impl System for ConsulSystem {
         resources: &[Written],
         gaps: &mut Review,
     ) -> Result<Option<Forecast<Mesh>>> {
+        let has_model = |name: &str| is_modelled(name) || crate::rights::is_modelled(name);
         for other in resources
             .iter()
-            .filter(|it| it.resource.is_written() && !is_modelled(&it.resource.type_name))
+            .filter(|it| it.resource.is_written() && !has_model(&it.resource.type_name))
         {
             gaps.changes.extend(other.lacking_a_model());
         }
@@ -76,11 +81,8 @@ impl System for ConsulSystem {
             gaps.lacks("Consul's default policy is not known; give --default-policy.");
         }
         let mut alternative = None;
-        if is_read && named_address(block).is_none() && !self.is_vouched_for() {
-            gaps.lacks(
-                "The plan does not say which Consul it is for, so what is safe only on the one that was read is unknown. \
-                 Set `address` in the provider block, or give --http-addr or --trust-environment.",
-            );
+        if is_read && !self.is_sure_of(block) {
+            gaps.lacks(UNNAMED_CLUSTER);
             let mut before = self.unread(View::Partial);
             let (after, _) = apply(&edits, &mut before);
             alternative = Some((
@@ -94,6 +96,11 @@ impl System for ConsulSystem {
 }
 
 impl ConsulSystem {
+    /// Whether the cluster that [`Self::connect`] reaches is known to be that of the plan.
+    pub(crate) fn is_sure_of(&self, block: &ProviderBlock) -> bool {
+        named_address(block).is_some() || self.is_vouched_for()
+    }
+
     fn is_vouched_for(&self) -> bool {
         self.reading == Reading::TrustingEnvironment || !self.flags.address.is_empty()
     }
@@ -132,7 +139,7 @@ impl ConsulSystem {
         Ok(Live { mesh, edits })
     }
 
-    fn connect(&self, block: &ProviderBlock) -> Result<Consul> {
+    pub(crate) fn connect(&self, block: &ProviderBlock) -> Result<Consul> {
         if self.reading == Reading::Offline {
             bail!("--offline");
         }

@@ -44,7 +44,7 @@ pub(super) struct Clause {
 
 impl Action {
     /// Consul takes anything but `allow` as a deny.
-    pub(super) fn parse(text: &str) -> Self {
+    pub(crate) fn parse(text: &str) -> Self {
         if text.eq_ignore_ascii_case("allow") { Self::Allow } else { Self::Deny }
     }
 

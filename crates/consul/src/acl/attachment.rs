@@ -13,7 +13,7 @@ use crate::unconfirmed;
 ///
 /// If the role is a `consul_acl_role`, give it `lifecycle { ignore_changes = [policies] }`.
 #[derive(Default, Model)]
-#[access(unknown)]
+#[access(modelled(role_id, policy))]
 pub struct RolePolicy {
     /// `ROLE_ID:POLICY`.
     #[field(computed)]
@@ -30,7 +30,7 @@ pub struct RolePolicy {
 ///
 /// If the token is a `consul_acl_token`, give it `lifecycle { ignore_changes = [policies] }`.
 #[derive(Default, Model)]
-#[access(unknown)]
+#[access(modelled(token_id, policy))]
 pub struct TokenPolicy {
     /// `ACCESSOR:POLICY`.
     #[field(computed)]
@@ -47,7 +47,7 @@ pub struct TokenPolicy {
 ///
 /// If the token is a `consul_acl_token`, give it `lifecycle { ignore_changes = [roles] }`.
 #[derive(Default, Model)]
-#[access(unknown)]
+#[access(modelled(token_id, role))]
 pub struct TokenRole {
     /// `ACCESSOR:ROLE`.
     #[field(computed)]

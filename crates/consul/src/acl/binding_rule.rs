@@ -12,7 +12,10 @@ pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "template
 /// A binding rule: what a login through an auth method is granted.
 #[derive(Clone, Debug, Default, Model)]
 #[model(pascal_case)]
-#[access(unknown, inert(description))]
+#[access(
+    modelled(auth_method, selector, bind_type, bind_name, bind_vars, scope),
+    inert(description)
+)]
 pub struct BindingRule {
     /// The rule's UUID.
     #[field(computed, identity, api = "ID")]

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use palisade_http::{Proof, Request};
 use palisade_model::{Json, Model};
+use serde_json::value::RawValue;
 
 use super::{Route, names, text_of};
 use crate::{Consul, Refusal, Says, Scope};
@@ -83,6 +84,19 @@ impl Collection {
     /// The datacenter's own copies. Those of policies lack the rules, and those of auth methods the settings.
     pub fn list(&self, route: Route) -> Result<Vec<Json>> {
         Ok(self.list_request(route).fetch::<Option<_>>()?.unwrap_or_default())
+    }
+
+    /// Visits the listed objects one at a time, which takes a fraction of the memory of all at once.
+    /// Our locks are left out.
+    pub fn visit(&self, route: Route, mut visit: impl FnMut(Json) -> Result<()>) -> Result<()> {
+        let objects: Option<Vec<Box<RawValue>>> = self.list_request(route).fetch()?;
+        for raw in objects.into_iter().flatten() {
+            let object = serde_json::from_str(raw.get())?;
+            if !text_of(&object, "Name").starts_with(names::LOCK_PREFIX) {
+                visit(object)?;
+            }
+        }
+        Ok(())
     }
 
     /// The datacenter's own copy.

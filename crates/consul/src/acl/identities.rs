@@ -22,6 +22,7 @@ pub struct Identities {
 
 #[derive(Clone, Debug, Default, Model, PartialEq)]
 #[model(pascal_case)]
+#[access(modelled(service_name, datacenters))]
 pub struct ServiceIdentity {
     /// The service.
     #[field(required, format = names::identity)]
@@ -33,6 +34,7 @@ pub struct ServiceIdentity {
 
 #[derive(Clone, Debug, Default, Eq, Model, Ord, PartialEq, PartialOrd)]
 #[model(pascal_case)]
+#[access(modelled(node_name, datacenter))]
 pub struct NodeIdentity {
     /// The node.
     #[field(required, format = names::identity)]
@@ -44,6 +46,7 @@ pub struct NodeIdentity {
 
 #[derive(Clone, Debug, Default, Eq, Model, Ord, PartialEq, PartialOrd)]
 #[model(pascal_case)]
+#[access(modelled(template_name, template_variables, datacenters))]
 pub struct TemplatedPolicy {
     /// The template, such as `builtin/service`.
     #[field(required)]
@@ -57,6 +60,7 @@ pub struct TemplatedPolicy {
 
 #[derive(Clone, Debug, Default, Eq, Model, Ord, PartialEq, PartialOrd)]
 #[model(pascal_case)]
+#[access(modelled(name))]
 pub struct Variables {
     /// The name of the service, node or gateway.
     pub name: String,

@@ -18,7 +18,7 @@ use crate::{Consul, Scope, holding};
 /// ignore, such as `key_prefx`, is a warning. A change of layout, order or comments is no change.
 #[derive(Clone, Debug, Default, Model)]
 #[model(pascal_case)]
-#[access(unknown, inert(description))]
+#[access(modelled(name, rules, datacenters, scope), inert(description))]
 pub struct Policy {
     /// The policy's UUID.
     #[field(computed, identity, api = "ID")]

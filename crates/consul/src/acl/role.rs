@@ -15,7 +15,7 @@ use crate::{Consul, Scope, holding};
 /// `lifecycle { ignore_changes = [policies] }`: it cannot tell an attachment from drift.
 #[derive(Clone, Debug, Default, Model)]
 #[model(pascal_case)]
-#[access(unknown, inert(description))]
+#[access(modelled(name, policies, identities, scope), inert(description))]
 pub struct Role {
     /// The role's UUID.
     #[field(computed, identity, api = "ID")]

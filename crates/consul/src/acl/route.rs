@@ -36,6 +36,10 @@ impl<'a> Route<'a> {
         }
     }
 
+    pub(crate) fn target(self) -> Target<'a> {
+        self.target
+    }
+
     pub fn with_token(self, token: &'a str) -> Self {
         Self { target: Target { token, ..self.target }, ..self }
     }

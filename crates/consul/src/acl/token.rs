@@ -15,7 +15,20 @@ use crate::{Consul, Scope, holding};
 /// `lifecycle { ignore_changes = [policies, roles] }`: it cannot tell an attachment from drift.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
-#[access(unknown, inert(description))]
+#[access(
+    modelled(
+        accessor_id,
+        secret_id_wo,
+        secret_id_wo_version,
+        policies,
+        roles,
+        identities,
+        local,
+        expiration_time,
+        scope
+    ),
+    inert(description)
+)]
 pub struct Token {
     /// The accessor.
     #[field(computed, identity, local)]

@@ -5,6 +5,7 @@ mod apply;
 mod check;
 mod export;
 mod legacy;
+mod oracle;
 mod others;
 mod recovery;
 mod tokens;

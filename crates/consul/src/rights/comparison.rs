@@ -1,0 +1,230 @@
+//! The rights in which one holder differs between two versions of an estate.
+
+use std::collections::BTreeSet;
+
+use palisade_access::{Outcome, Requests};
+use palisade_rules::{Access, Label, Resource, Right, Rules};
+
+use super::holding::{Holding, Source};
+use super::search::Labels;
+use super::{Basis, Decision, Estate, Holder, Login, Party};
+
+type Region = (Resource, Option<Label>);
+
+pub(super) struct Comparison<'a> {
+    versions: [&'a Estate; 2],
+    holder: &'a Holder,
+    holdings: [Option<Holding>; 2],
+    /// What anyone has without a token, if the holder comes or goes.
+    anonymous: Option<Holding>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn of(versions: [&'a Estate; 2], holder: &'a Holder) -> Self {
+        let holdings = versions.map(|it| it.holding(holder, ""));
+        let comes_or_goes = holdings.iter().any(Option::is_none);
+        let anonymous = comes_or_goes
+            .then(|| versions[0].holding(&Holder::anonymous(), "").unwrap_or_default());
+        Self { versions, holder, holdings, anonymous }
+    }
+
+    fn all_holdings(&self) -> impl Iterator<Item = &Holding> {
+        self.holdings.iter().flatten().chain(&self.anonymous)
+    }
+
+    pub fn changed_rights(&self) -> Vec<Party> {
+        let mut rights = Vec::new();
+        let [before, after] = self.versions;
+        let home = if self.holdings[1].is_some() { after } else { before };
+        let datacenters = home.datacenters(self.holder, self.all_holdings());
+        for (resource, label) in self.regions() {
+            let (name, heading) = self.example(resource, label.as_ref());
+            let changes: Vec<_> = datacenters
+                .iter()
+                .map(|it| (it, self.changed_accesses(resource, &name, it.as_deref())))
+                .collect();
+            let is_uniform = changes.windows(2).all(|pair| pair[0].1 == pair[1].1);
+            for (datacenter, accesses) in changes {
+                let place = match datacenter {
+                    _ if is_uniform => String::new(),
+                    Some(name) => format!(" in {name}"),
+                    None => " in other datacenters".into(),
+                };
+                rights.extend(accesses.into_iter().map(|access| Party::Region {
+                    right: Right::new(access, resource, &name),
+                    datacenter: datacenter.clone(),
+                    title: format!("{} {heading}{place}", access.name()),
+                }));
+                if is_uniform {
+                    break;
+                }
+            }
+        }
+        if self.has_unmodelled_change() {
+            rights.push(Party::Unmodelled);
+        }
+        rights
+    }
+
+    fn has_unmodelled_change(&self) -> bool {
+        let parts = |version: usize| {
+            let holding = self.holdings[version].as_ref();
+            holding.map(|it| self.versions[version].unmodelled(it).parts).unwrap_or_default()
+        };
+        self.holdings[1].is_some()
+            && !matches!(self.holder, Holder::Logins(_))
+            && parts(0) != parts(1)
+    }
+
+    /// The regions in which a decision may differ: those of the rules that do, and all within them.
+    fn regions(&self) -> BTreeSet<Region> {
+        let mut regions = BTreeSet::new();
+        for (resource, label) in self.touched() {
+            let affected = match resource {
+                Resource::Scope => &[][..],
+                Resource::Service | Resource::Intentions => {
+                    &[Resource::Service, Resource::Intentions]
+                }
+                Resource::Operator => &[Resource::Operator, Resource::Mesh, Resource::Peering],
+                _ => &[resource],
+            };
+            let within = match &label {
+                Some(label) if label.is_prefix => self.labels(resource).under(&label.name),
+                _ => BTreeSet::new(),
+            };
+            for &resource in affected {
+                regions.insert((resource, label.clone()));
+                regions.extend(within.iter().map(|it| (resource, Some((*it).clone()))));
+            }
+        }
+        regions
+    }
+
+    /// The labels of the rules that the two versions do not share.
+    fn touched(&self) -> BTreeSet<Region> {
+        let none = Holding::default();
+        let [before, after] = self.holdings.each_ref().map(|it| it.as_ref().unwrap_or(&none));
+        if before.expired != after.expired {
+            let whole = |it: Resource| (it, it.has_names().then(|| Label::prefix("")));
+            return Resource::all().map(whole).collect();
+        }
+        let no_rules = Rules::default();
+        let mut targets = Vec::new();
+        for (one, other) in [(before, after), (after, before)] {
+            for source in &one.sources {
+                let is_twin = |it: &&Source| {
+                    (&it.chain.steps, &it.datacenters) == (&source.chain.steps, &source.datacenters)
+                };
+                let twin = other.sources.iter().find(is_twin).map_or(&no_rules, |it| &it.rules);
+                if !std::ptr::eq(twin, source.rules.as_ref()) {
+                    targets.extend(source.rules.differing_targets(twin));
+                }
+            }
+        }
+        for source in self.anonymous.iter().flat_map(|it| &it.sources) {
+            targets.extend(source.rules.iter().map(|(target, _)| target));
+        }
+        targets.into_iter().map(|it| (it.resource, it.label.clone())).collect()
+    }
+
+    fn labels(&self, resource: Resource) -> Labels<'_> {
+        Labels::of(self.all_holdings(), resource)
+    }
+
+    /// A name in the region, and the region in the words of a rule.
+    fn example(&self, resource: Resource, label: Option<&Label>) -> (String, String) {
+        let Some(label) = label else { return (String::new(), resource.noun().into()) };
+        let name = match label.is_prefix {
+            true => self.labels(resource).fresh_name(&label.name),
+            false => label.name.clone(),
+        };
+        (name, label.after(resource.noun()))
+    }
+
+    /// Stronger access includes weaker, so each way of changing is told once: by the strongest
+    /// access that is gained, or the weakest that is lost.
+    fn changed_accesses(
+        &self,
+        resource: Resource,
+        name: &str,
+        datacenter: Option<&str>,
+    ) -> Vec<Access> {
+        let mut changes: Vec<(Access, [Requests; 2])> = Vec::new();
+        for &access in resource.accesses() {
+            let Some(sets) = self.change(&Right::new(access, resource, name), datacenter) else {
+                continue;
+            };
+            match changes.last_mut() {
+                Some((_, last)) if *last == sets && sets[1] == Requests::none() => {}
+                Some((told, last)) if *last == sets => *told = access,
+                _ => changes.push((access, sets)),
+            }
+        }
+        changes.into_iter().map(|(access, _)| access).collect()
+    }
+
+    /// The right before and after, if that is worth a line.
+    fn change(&self, right: &Right, datacenter: Option<&str>) -> Option<[Requests; 2]> {
+        let decisions = self.decisions(right, datacenter);
+        let sets = sets_of(&decisions);
+        if sets[0] == sets[1] || self.is_everyones(&decisions, right, datacenter) {
+            return None;
+        }
+        // A change in the unknown rules has one line of its own, and not one for each region.
+        if self.has_unmodelled_change() && sets[0].as_read() == sets[1].as_read() {
+            return None;
+        }
+        // Reading intentions goes with reading the service, unless a rule sets them apart.
+        let is_set_apart =
+            |it: &Decision| matches!(&it.basis, Basis::Rule(rule) if !rule.is_implied);
+        if (right.access, right.resource) == (Access::Read, Resource::Intentions)
+            && !decisions.iter().any(is_set_apart)
+        {
+            let service = Right { resource: Resource::Service, ..right.clone() };
+            if sets_of(&self.decisions(&service, datacenter)) == sets {
+                return None;
+            }
+        }
+        if let Holder::Logins(both) = self.holder {
+            let shows_it_alone = |login: &Login| {
+                let alone = Holder::Login(login.clone());
+                self.versions.map(|it| it.decide(&alone, right, datacenter).allowed) == sets
+            };
+            if both.iter().any(shows_it_alone) {
+                return None;
+            }
+        }
+        Some(sets)
+    }
+
+    /// A holder that comes or goes neither gains nor loses what the default policy gives anyone.
+    fn is_everyones(
+        &self,
+        decisions: &[Decision; 2],
+        right: &Right,
+        datacenter: Option<&str>,
+    ) -> bool {
+        let Some(anonymous) = &self.anonymous else { return false };
+        if !decisions.iter().any(|it| matches!(it.basis, Basis::DefaultPolicy(_))) {
+            return false;
+        }
+        let anyones =
+            self.versions[0].decide_on(&Holder::anonymous(), Some(anonymous), right, datacenter);
+        matches!(anyones.basis, Basis::DefaultPolicy(_)) || anyones.outcome() == Outcome::Allowed
+    }
+
+    fn decisions(&self, right: &Right, datacenter: Option<&str>) -> [Decision; 2] {
+        [0, 1].map(|version| {
+            let (estate, holding) = (self.versions[version], self.holdings[version].as_ref());
+            if self.holder.identity_globs().is_empty() {
+                estate.decide_on(self.holder, holding, right, datacenter)
+            } else {
+                estate.decide(self.holder, right, datacenter)
+            }
+        })
+    }
+}
+
+fn sets_of(decisions: &[Decision; 2]) -> [Requests; 2] {
+    decisions.each_ref().map(|it| it.allowed.clone())
+}

@@ -1,0 +1,79 @@
+//! ACL rights as a policy: who holds which rules, and what those allow. Only `live` and `review` do
+//! I/O.
+
+mod changes;
+mod comparison;
+mod consequence;
+mod decision;
+mod holder;
+mod holding;
+mod implied;
+mod live;
+mod logins;
+mod objects;
+mod planned;
+mod review;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use changes::Party;
+pub use consequence::consequence;
+pub use decision::{Basis, Citation, Decision};
+pub use holder::Holder;
+pub use live::Extent;
+pub use logins::Login;
+
+pub use objects::{
+    Key, Links, Named, PolicyRules, StoredBinding, StoredPolicy, StoredRole, StoredToken,
+};
+pub(crate) use planned::is_modelled;
+pub use review::RightsSystem;
+pub use search::Found;
+
+use crate::Tenancy;
+use crate::access::Action;
+
+/// The ACL objects of one namespace, in all the datacenters that were read.
+#[derive(Clone, Default)]
+pub struct Estate {
+    /// `None` if it is not known.
+    pub default_policy: Option<Action>,
+    pub edition: Edition,
+    /// Why there may be tokens or binding rules that it lacks.
+    pub gap: Option<String>,
+    /// Tokens that expire before this have no rights.
+    pub now: jiff::Timestamp,
+    pub policies: Named<StoredPolicy>,
+    pub roles: Named<StoredRole>,
+    pub tokens: BTreeMap<Key, Arc<StoredToken>>,
+    pub bindings: BTreeMap<Key, Arc<StoredBinding>>,
+    /// What an Enterprise namespace gives every token in it.
+    namespace_defaults: Links,
+    /// The text of each template, where the server gave it.
+    templates: BTreeMap<String, String>,
+    /// `None` if the release is not known well enough.
+    mixed_identity: Option<MixedIdentity>,
+}
+
+/// What a token has that gets one service identity both with and without a limit of datacenters.
+#[derive(Clone, Copy)]
+enum MixedIdentity {
+    /// As in Consul 1.7.
+    Unlimited,
+    /// As in Consul 1.16.
+    Limited,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub enum Edition {
+    /// It ignores rules inside `namespace` and `partition` blocks.
+    Community,
+    /// With the namespace and partition that rights are about.
+    Enterprise(Tenancy),
+    #[default]
+    Unknown,
+}
