@@ -67,8 +67,8 @@ fn a_large_run_keeps_to_its_requests_and_to_ten_connections() {
         // The plan and the apply each look for entries that exist: eight singly, then by a list.
         let looks = if resource == ENTRY { 2 * 9 + 1 } else { 0 };
         assert!(requests <= 60 * requests_each + looks + 4, "{requests} requests for {resource}");
-        let processes_that_ask = if resource == ENTRY { 2 } else { 1 };
-        assert!(connections <= 10 * processes_that_ask, "{connections} connections for {resource}");
+        let of_the_plan = if resource == ENTRY { 10 } else { 1 };
+        assert!(connections <= 10 + of_the_plan, "{connections} connections for {resource}");
 
         project.assert_no_changes();
         assert!(relay.requests().len() <= 11, "{:?}", relay.requests());

@@ -79,7 +79,8 @@ fn unknown_settings_send_no_request() {
 fn passing_faults_are_retried_and_a_silent_server_is_an_error() {
     let consul = Consul::start();
     let (project, relay) = consul.relayed_project();
-    for fault in Fault::PASSING {
+    // The fault that is added last comes first.
+    for fault in Fault::PASSING.into_iter().rev() {
         relay.fail_next(1, "PUT", "/v1/config", fault);
     }
     with_provider(&project, "").apply();
@@ -124,10 +125,16 @@ fn ctrl_c_keeps_what_was_created_and_ends_a_wait() {
     let consul = Consul::start();
     let (project, relay) = consul.relayed_project();
     // Without the interrupt, this request would outlast the test.
-    relay.script(|request, _| request.is("GET", PATH).then(Reply::hang));
+    relay.script(|request, backend| {
+        let reply = backend.send(request);
+        Some(if request.is("GET", PATH) && reply.status == 200 { Reply::hang() } else { reply })
+    });
     let apply =
         with_provider(&project, "request_timeout = \"1h\"").spawn(&["apply", "-auto-approve"]);
-    wait_until("the read after the write", || relay.requests().iter().any(|it| it.is("GET", PATH)));
+    wait_until("the read after the write", || {
+        let mut since_write = relay.requests().into_iter().skip_while(|it| it.method != "PUT");
+        since_write.any(|it| it.is("GET", PATH))
+    });
     apply.interrupt();
     apply.wait().expect_failure();
     assert_eq!(project.addresses(), ["consul_config_entry.web"]);

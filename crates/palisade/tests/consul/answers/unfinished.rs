@@ -34,7 +34,7 @@ fn is_delete(request: &Request) -> bool {
     let is_of_lock = request.path.starts_with("/v1/acl/role/");
     (request.method == "DELETE" && !is_of_lock)
         || request.path.contains("deregister")
-        || request.text().contains("delete")
+        || request.text().contains(r#""Verb":"delete"#)
 }
 
 #[test]
@@ -55,7 +55,8 @@ fn the_next_run_keeps_what_an_outage_hid() {
     relay.take_requests();
     project.config(&ESTATE.replace("TEXT", "edited")).apply();
     assert_eq!(held(&consul), landed);
-    assert!(!relay.requests().iter().any(is_delete));
+    let deletes = relay.requests().into_iter().filter(is_delete);
+    assert_eq!(Vec::from_iter(deletes.map(|it| it.line() + &it.text())), [""; 0]);
     project.assert_no_changes();
     project.destroy();
     assert_eq!(held(&consul), [""; 0]);

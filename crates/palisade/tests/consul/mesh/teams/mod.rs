@@ -14,7 +14,7 @@ use std::{env, thread};
 
 use fastrand::Rng;
 use palisade_testkit::{Consul, Project, Relay, Run};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use estate::{Estate, HandOver};
 use watch::Watch;
@@ -73,6 +73,14 @@ fn run_seed(consul: &Consul, seed: u64, tally: &Arc<Tally>) {
     let entries = || {
         let mut all = consul.get("/v1/config/service-intentions").as_array().unwrap().clone();
         all.retain(|entry| entry["Name"].as_str().unwrap().starts_with(&format!("s{seed}-")));
+        // An older Consul takes two steps to delete an entry, and a run may stop between them.
+        let is_leftover = |entry: &Value| {
+            let sources = entry["Sources"].as_array().unwrap();
+            entry["Hash"].is_null()
+                && entry["Meta"].is_null()
+                && sources.iter().all(|it| it["Name"] == "palisade.placeholder.invalid")
+        };
+        all.retain(|entry| !is_leftover(entry));
         all.iter().map(|entry| entry["Meta"].clone()).collect::<Vec<_>>()
     };
     assert_eq!(entries(), [json!({"owner": "first"})], "seed {seed}");
@@ -116,7 +124,7 @@ impl Team {
         let HandOver { blocks, replace } = self.estate.hand_over(&mut self.random);
         if !blocks.is_empty() && self.random.u8(..3) == 0 {
             self.project.config(&self.estate.hcl());
-            self.run(&[], false).expect_failure().assert_says("Terraform does not order the two");
+            self.run(&[], false).expect_failure().assert_says("import {");
         }
         self.apply(&blocks, &replace);
         self.estate.leave();
