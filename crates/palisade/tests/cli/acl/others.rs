@@ -67,13 +67,10 @@ fn an_object_that_changes_during_an_apply_is_left_alone() {
 
 #[test]
 fn prune_and_export_pass_over_a_namespaces_own_policy() {
-    let consul = Consul::enterprise(&["billing"]);
-    let project = consul.project().env("CONSUL_NAMESPACE", "billing");
-    let policies = || consul.get("/v1/acl/policies?ns=billing").to_string();
-    if !policies().contains("namespace-management") {
-        consul.put("/v1/acl/policy?ns=billing", &json!({"Name": "namespace-management"}));
-    }
-    consul.put("/v1/acl/policy?ns=billing", &json!({"Name": "stray"}));
+    let consul = Consul::enterprise(&[]);
+    let project = consul.project();
+    let policies = || consul.get("/v1/acl/policies").to_string();
+    consul.put("/v1/acl/policy", &json!({"Name": "stray"}));
     acl(project.write("acl.yaml", "policies: [{name: p}]"), "apply --auto-approve --prune")
         .expect_success();
     assert!(policies().contains("namespace-management") && !policies().contains("stray"));

@@ -12,8 +12,11 @@ fn one_project_switches_and_switches_back_and_a_shared_cache_keeps_upstream() {
         // As Git checks it out on Windows.
         let lock = format!("mine/{LOCK}");
         machine.shell.write(&lock, &machine.shell.read(&lock).replace('\n', "\r\n"));
-        let before = machine.tree("mine");
+        let mut before = machine.tree("mine");
         assert_eq!(machine.status("mine").1["implementation"], "upstream");
+        machine.palisade(&["install", "mine"]);
+        machine.palisade(&["uninstall", "mine"]);
+        assert_eq!(machine.tree("mine"), before);
 
         for _ in 0..2 {
             machine
@@ -35,6 +38,10 @@ fn one_project_switches_and_switches_back_and_a_shared_cache_keeps_upstream() {
         assert_eq!(machine.status("mine").0, 1);
         fs::remove_file(machine.path(&lock)).unwrap();
         assert_eq!(machine.init("mine", &[]), Palisade);
+        // The lock file is now one that `init` wrote.
+        for text in before.values_mut() {
+            *text = text.replace('\r', "");
+        }
         machine.palisade(&["install", "mine"]);
         assert_eq!(machine.init("mine", &["-upgrade"]), Palisade);
         assert_eq!((machine.status("mine").0, machine.installed("neighbour")), (0, Upstream));
