@@ -1,6 +1,7 @@
 //! `cargo xtask bench`.
 
 mod acl;
+mod classes;
 mod consul;
 mod illumio;
 mod reach;
@@ -32,6 +33,8 @@ enum Part {
     Illumio(illumio::Illumio),
     /// `reach`, `export`, `review` and `map` on a large mesh
     Reach(reach::Reach),
+    /// `review` and `map` where a small policy speaks of very many pairs
+    Classes(classes::Classes),
 }
 
 impl Bench {
@@ -58,6 +61,7 @@ impl Part {
             Self::Acl(part) => part.run(binary),
             Self::Illumio(part) => part.run(binary),
             Self::Reach(part) => part.run(binary),
+            Self::Classes(part) => part.run(binary),
         }
     }
 }

@@ -45,6 +45,20 @@ pub(super) enum Test {
     Raised,
 }
 
+impl Text {
+    /// `glob`, with any text in place of each `*`.
+    pub fn of_glob(glob: &str) -> Self {
+        match glob.split('*').collect::<Vec<_>>().as_slice() {
+            [whole] => Self::Exactly((*whole).to_owned()),
+            [start, ""] => Self::Prefix((*start).to_owned()),
+            parts => {
+                let parts: Vec<_> = parts.iter().map(|it| Pattern::escape(it)).collect();
+                Self::Matching(Pattern::fixed(&parts.join("(?s:.*)")))
+            }
+        }
+    }
+}
+
 impl Dimension {
     /// `values` matches every text that a request can have here.
     pub fn text(name: impl Into<String>, values: &Pattern) -> Self {

@@ -231,6 +231,19 @@ impl Dimension {
         &self,
         sets: impl IntoIterator<Item = &'a Requests>,
     ) -> Vec<RangeInclusive<u32>> {
+        match self.kind() {
+            Kind::Number { last } => cells::pieces(*last, &self.tests_in(sets)),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Values that between them show all that `sets` can make of this dimension.
+    pub fn representatives(&self, sets: &[Requests]) -> Result<Vec<Value>, TooComplex> {
+        let cells = cells::cells(self, &self.tests_in(sets), &mut search::Budget::full())?;
+        Ok(cells.into_iter().map(|cell| cell.value).collect())
+    }
+
+    fn tests_in<'a>(&self, sets: impl IntoIterator<Item = &'a Requests>) -> Vec<&'a Test> {
         let mut tests = Vec::new();
         for set in sets {
             set.visit(&mut |dimension, test| {
@@ -239,10 +252,7 @@ impl Dimension {
                 }
             });
         }
-        match self.kind() {
-            Kind::Number { last } => cells::pieces(*last, &tests),
-            _ => Vec::new(),
-        }
+        tests
     }
 }
 

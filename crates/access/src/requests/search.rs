@@ -28,7 +28,7 @@ struct Chosen {
 impl Requests {
     /// A short request of the set, or `None` if it is empty. The example also settles doubts.
     pub fn example(&self) -> Result<Option<Example>, TooComplex> {
-        Search { budget: Budget(MAX_STEPS), empty: HashSet::new() }.find(self, 0)
+        Search { budget: Budget::full(), empty: HashSet::new() }.find(self, 0)
     }
 
     pub fn is_empty(&self) -> Result<bool, TooComplex> {
@@ -113,6 +113,10 @@ impl Search {
 }
 
 impl Budget {
+    pub(super) fn full() -> Self {
+        Self(MAX_STEPS)
+    }
+
     pub(super) fn spend(&mut self, steps: usize) -> Result<(), TooComplex> {
         self.0 = self.0.checked_sub(steps).ok_or(TooComplex)?;
         Ok(())

@@ -93,6 +93,15 @@ impl Written<'_> {
             .then(|| Change::unknown(&self.resource.address, cause))
     }
 
+    /// Equal for the resources of one provider block.
+    pub fn provider_key(&self) -> Option<&str> {
+        self.plan.provider_key(self.resource)
+    }
+
+    pub fn provider_block(&self) -> ProviderBlock {
+        self.plan.provider_block(self.provider_key())
+    }
+
     pub fn before(&self) -> Result<Value> {
         self.resource.before()
     }

@@ -16,7 +16,7 @@ use crate::mesh::intentions::{
 };
 use crate::mesh::typed::{ServiceIntentions, TypedEntry};
 
-const UNKNOWN: &str = "(known after apply)";
+pub(super) const UNKNOWN: &str = "(known after apply)";
 
 /// What a resource says.
 #[derive(Default)]
@@ -100,6 +100,13 @@ impl Claim {
         Self { rules, whole: Some(WholeEntry { destination, token, unmanaged }), entry: None }
     }
 
+    /// The services whose intentions or defaults it speaks of.
+    pub fn places(&self) -> impl Iterator<Item = &Service> {
+        let of_rules = self.rules.iter().map(|it| &it.destination);
+        let of_entry = self.entry.iter().map(|(id, _)| id.place());
+        of_rules.chain(self.whole.iter().map(|it| &it.destination)).chain(of_entry)
+    }
+
     pub fn write_to(&self, mesh: &mut Mesh) {
         for rule in self.rules.iter().filter(|it| !it.has_unknown_end()) {
             mesh.insert(rule.clone());
@@ -108,8 +115,8 @@ impl Claim {
             let entry = mesh.entry(&whole.destination);
             // A refresh has shown the sources of others, unless they are left alone.
             entry.is_whole |= whole.unmanaged != Unmanaged::Keep;
-            if whole.token.is_some() {
-                entry.token.clone_from(&whole.token);
+            if whole.token.is_some() || !entry.is_token_known {
+                entry.set_token(whole.token.clone());
             }
         }
         if let Some((id, entry)) = &self.entry {

@@ -8,7 +8,7 @@ use palisade_access::{Class, Path, Policy, Requests, TooManyPaths};
 
 use super::rule::Effect;
 use super::service::Origin;
-use super::{Mesh, Service};
+use super::{Mesh, Service, names};
 
 const MAX_PATHS: usize = 1_000_000;
 /// Beyond this many, the names that two loose sources both match are not worked out.
@@ -157,8 +157,8 @@ fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
     }
 }
 
-/// The inherited callers that a loose name among `own` matches, and the names that two loose ones
-/// both match, which may get what neither gets alone.
+/// The inherited callers that a loose name among `own` matches, and the names that several loose ones
+/// match, which may get what none of them gets alone.
 fn lookalikes(
     own: &BTreeSet<Service>,
     inherited: &BTreeSet<Service>,
@@ -176,23 +176,24 @@ fn lookalikes(
     if own_count.min(loose.len()) * loose.len() > MAX_LOOSE_PAIRS {
         return Err(TooManyPaths);
     }
-    for (place, first) in loose.iter().enumerate().take(own_count) {
-        found.extend(loose.iter().skip(place + 1).filter_map(|second| overlap(first, second)));
+    if loose.iter().all(|it| names::has_only_dots(&it.id().name)) {
+        for (place, first) in loose.iter().enumerate().take(own_count) {
+            found.extend(loose.iter().skip(place + 1).filter_map(|second| overlap(first, second)));
+        }
+        return Ok(found);
+    }
+    let sources = own.iter().chain(inherited).filter(|it| !it.is_wildcard());
+    let sets =
+        sources.flat_map(|it| [names::of_source(&it.id().name), names::exactly(&it.id().name)]);
+    for name in names::representatives(&sets.collect::<Vec<_>>()).map_err(|_| TooManyPaths)? {
+        let matching = loose.iter().filter(|it| names::resembles(&it.id().name, &name));
+        found.extend(matching.map(|it| it.renamed(&name)));
     }
     Ok(found)
 }
 
-/// The most general name that two names with dots both match.
 fn overlap(first: &Service, second: &Service) -> Option<Service> {
-    let (one, other) = (&first.id().name, &second.id().name);
-    if one.len() != other.len() {
-        return None;
-    }
-    let letter = |letters| match letters {
-        ('.', letter) | (letter, '.') => Some(letter),
-        (letter, other) => (letter == other).then_some(letter),
-    };
-    let name: String = one.chars().zip(other.chars()).map(letter).collect::<Option<_>>()?;
+    let name = names::overlap(&first.id().name, &second.id().name)?;
     Some(first.renamed(&name)).filter(|it| *it == second.renamed(&name))
 }
 

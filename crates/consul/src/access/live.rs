@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 
 use super::entries::Kind;
 use super::rule::{Effect, Rule};
-use super::{Action, Mesh, Release, Service, View, http};
+use super::{Action, Mesh, Release, Service, http};
 use crate::mesh::entry::is_unknown_kind;
 use crate::mesh::intentions::{Grant, Jwt, Permission, SourceId};
 use crate::{Consul, Routed, Target};
@@ -64,7 +64,7 @@ impl Mesh {
             let probe =
                 matches_of(consul, &Service::at(partition, "", &uuid::Uuid::new_v4().to_string()));
             if is_filtered(&answer) || probe.is_err() {
-                mesh.view = View::Partial;
+                mesh.is_partial = true;
             }
             mesh.read_agent(consul, &answer);
             for kind in Kind::ALL {
@@ -77,7 +77,7 @@ impl Mesh {
     /// What has a say at one destination. Unlike the list, which hides the intentions that the token
     /// may not read, this has them all or fails.
     pub fn around(consul: &Consul, destination: &Service) -> Result<Self> {
-        let mut mesh = Self { view: View::Partial, ..Self::default() };
+        let mut mesh = Self { is_partial: true, ..Self::default() };
         let answer = mesh.read_matches(consul, destination)?;
         mesh.read_agent(consul, &answer);
         mesh.entries.unread.insert(Kind::ServiceDefaults);
@@ -117,7 +117,7 @@ impl Mesh {
         for record in records {
             let jwt = record.jwt.as_ref().map(Jwt::from_api).transpose()?;
             let rule = record.into_rule()?;
-            self.entry(&rule.destination).token = jwt.as_ref().and_then(http::carrying);
+            self.entry(&rule.destination).set_token(jwt.as_ref().and_then(http::carrying));
             self.insert(rule);
         }
         Ok(())
@@ -134,7 +134,7 @@ impl Mesh {
                     Ok(it) => {
                         it["HumanVersion"].as_str().and_then(Release::parse).unwrap_or_default()
                     }
-                    Err(error) if error.is_not_found() => Release::before_1_16(),
+                    Err(error) if error.is_no_endpoint() || error.is_not_found() => Release::before_1_16(),
                     Err(_) => Release::default(),
                 };
                 let has_acls = error.status() == Some(403);
@@ -181,8 +181,8 @@ impl Mesh {
         if !self.may_have(kind) || (kind == Kind::SamenessGroup && is_community) {
             return;
         }
-        let list = get(consul, "/v1/config", partition)
-            .and_then(|it| in_every_namespace(it.segment(kind.name())));
+        let send = |it: Request| if is_community { it.send() } else { in_every_namespace(it) };
+        let list = get(consul, "/v1/config", partition).and_then(|it| send(it.segment(kind.name())));
         let read =
             list.and_then(|answer| Ok((answer.json::<Option<Vec<Json>>>()?, is_filtered(&answer))));
         match read {

@@ -10,6 +10,7 @@ mod findings;
 mod http;
 mod live;
 mod map;
+mod names;
 mod planned;
 mod reach;
 mod release;
@@ -38,6 +39,8 @@ pub use rule::Action;
 use rule::Rule;
 pub use service::Service;
 
+use crate::mesh::intentions::is_placeholder;
+
 /// Intentions, and all else that decides a call.
 #[derive(Clone, Default)]
 pub struct Mesh {
@@ -51,7 +54,8 @@ pub struct Mesh {
     entries: Entries,
     /// In a review, the entries on the other side of the plan.
     counterpart: Option<Arc<Entries>>,
-    view: View,
+    /// There may be intentions that were not read.
+    is_partial: bool,
 }
 
 /// One service-intentions entry.
@@ -63,23 +67,15 @@ struct Destination {
     loose_sources: BTreeSet<Service>,
     /// The requests that carry the JWT which the whole entry asks for, if it asks for one.
     token: Option<Requests>,
+    /// `token` is known, though the view is partial.
+    is_token_known: bool,
     /// It is known to have no other intentions, though the view is partial.
     is_whole: bool,
 }
 
-/// How much of the live intentions a mesh holds.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum View {
-    #[default]
-    Whole,
-    Partial,
-    /// Partial, and not even an entry that holds a known intention is known to ask for no JWT.
-    Blind,
-}
-
 impl Mesh {
     pub fn is_partial(&self) -> bool {
-        self.view != View::Whole
+        self.is_partial
     }
 
     fn rules(&self) -> impl Iterator<Item = &Rule> {
@@ -91,6 +87,9 @@ impl Mesh {
     }
 
     fn insert(&mut self, rule: Rule) {
+        if is_placeholder(&rule.source.id().name) {
+            return;
+        }
         let source = rule.source.clone();
         if !source.id().sameness_group.is_empty() {
             self.groups.insert(source.id().sameness_group.clone());
@@ -114,6 +113,10 @@ impl Mesh {
 }
 
 impl Destination {
+    fn set_token(&mut self, token: Option<Requests>) {
+        (self.token, self.is_token_known) = (token, true);
+    }
+
     fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.rules.values().filter_map(Option::as_deref)
     }

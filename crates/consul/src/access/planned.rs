@@ -45,16 +45,7 @@ impl<'a> Edit<'a> {
 
     /// The services whose intentions or defaults it touches.
     pub fn destinations(&self) -> impl Iterator<Item = &Service> {
-        let claims = [&self.before, &self.after].into_iter();
-        let all = claims.flat_map(|it| {
-            let of_entry = it.entry.iter().map(|(id, _)| id.place());
-            it.rules
-                .iter()
-                .map(|it| &it.destination)
-                .chain(it.whole.iter().map(|it| &it.destination))
-                .chain(of_entry)
-        });
-        all.filter(|it| !is_unknown(it))
+        [&self.before, &self.after].into_iter().flat_map(Claim::places).filter(|it| !is_unknown(it))
     }
 
     /// A name that is not known yet may turn out to be any service's.
@@ -66,13 +57,10 @@ impl<'a> Edit<'a> {
             ..Change::unknown(&self.written.resource.address, "not known until apply")
         };
         let mut changes: Vec<_> = unnamed.map(change).collect();
-        if self.after.rules.is_empty()
-            && self.after.whole.as_ref().is_some_and(|it| is_unknown(&it.destination))
-        {
-            changes.push(Change::unknown(
-                &self.written.resource.address,
-                "its name is not known until apply",
-            ));
+        let mut places = [&self.before, &self.after].into_iter().flat_map(Claim::places);
+        if changes.is_empty() && self.is_written() && places.any(is_unknown) {
+            let cause = "the plan does not tell its name or its namespace";
+            changes.push(Change::unknown(&self.written.resource.address, cause));
         }
         changes
     }
@@ -117,8 +105,12 @@ pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
         removed.extend(
             edit.before.rules.iter().filter_map(|it| after.remove(&it.source, &it.destination)),
         );
-        if let Some(WholeEntry { destination, token: Some(_), .. }) = &edit.before.whole {
-            after.entry(destination).token = None;
+        // An entry's JWT stays while any of its sources does.
+        if let Some(WholeEntry { destination, .. }) = &edit.before.whole {
+            let entry = after.entry(destination);
+            if entry.rules().next().is_none() && (entry.is_whole || !before.is_partial()) {
+                entry.set_token(None);
+            }
         }
         if let Some((id, _)) = &edit.before.entry {
             after.entries.set(id.clone(), None);
@@ -137,6 +129,10 @@ pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
     }
     for edit in edits() {
         edit.after.write_to(&mut after);
+        // Even a write that shares the entry's sources replaces its JWT.
+        if let Some(whole) = edit.after.whole.as_ref().filter(|it| !is_unknown(&it.destination)) {
+            after.entry(&whole.destination).set_token(whole.token.clone());
+        }
         for rule in &edit.after.rules {
             blame(rule.key(), edit);
         }

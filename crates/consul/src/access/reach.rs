@@ -12,7 +12,7 @@ use super::entries::Kind;
 use super::rule::Rule;
 use super::service::Origin;
 use super::verdict::DEFAULT_ALLOWS;
-use super::{Action, Catalog, HttpRequest, Mesh, Service, http};
+use super::{Action, Catalog, HttpRequest, Mesh, Service, http, names};
 use crate::Consul;
 use crate::mesh::intentions::SourceId;
 
@@ -33,6 +33,13 @@ pub struct End {
     service: Service,
     /// It names no namespace, partition or peer, so that a pattern matches in all.
     is_bare: bool,
+}
+
+/// A callee's name ignores case, and a caller's does not.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Caller,
+    Callee,
 }
 
 /// An answer, with the intentions that it rests on.
@@ -58,9 +65,13 @@ impl End {
     }
 
     /// The services among `known` that it stands for, and a wildcard for those that nothing names.
-    fn parties(&self, known: impl Iterator<Item = Service>) -> BTreeSet<Service> {
+    fn parties(
+        &self,
+        known: impl Iterator<Item = Service>,
+        role: Role,
+    ) -> Result<BTreeSet<Service>> {
         if !self.is_pattern() {
-            return [self.service.clone()].into();
+            return Ok([self.service.clone()].into());
         }
         let SourceId { name: glob, namespace, .. } = self.service.id();
         let is_in_place = |it: &Service| {
@@ -71,15 +82,22 @@ impl End {
                         || it.id().namespace == "*"))
         };
         let mut parties = BTreeSet::from([self.service.renamed("*")]);
-        for service in known.filter(is_in_place) {
+        for service in known.filter(is_in_place).collect::<BTreeSet<_>>() {
             let name = &service.id().name;
-            if service.is_wildcard() || glob_matches(glob, name) {
+            let is_match = match role {
+                Role::Caller => glob_matches(glob, name),
+                Role::Callee => glob_matches(&glob.to_lowercase(), &name.to_lowercase()),
+            };
+            if service.is_wildcard() || is_match {
                 parties.insert(service);
-            } else if let Some(lookalike) = fitted(name, glob) {
-                parties.insert(service.renamed(&lookalike));
+            } else if role == Role::Caller && service.is_loose() {
+                let others =
+                    names::representatives(&[names::of_source(name), names::of_glob(glob)])?;
+                let is_both = |it: &&String| glob_matches(glob, it) && names::resembles(name, it);
+                parties.extend(others.iter().find(is_both).map(|it| service.renamed(it)));
             }
         }
-        parties
+        Ok(parties)
     }
 
     fn name_of(&self, party: &Service) -> String {
@@ -151,7 +169,7 @@ impl Question {
     pub(super) fn list(&self, mesh: &Mesh, catalog: &BTreeSet<Service>) -> Result<Reply> {
         let callees =
             mesh.rules().map(|it| &it.destination).chain(mesh.entries.services()).chain(catalog);
-        let destinations = self.destination.parties(callees.cloned());
+        let destinations = self.destination.parties(callees.cloned(), Role::Callee)?;
         let mut callers: Vec<_> = catalog.iter().cloned().collect();
         for rule in mesh.rules() {
             let origins = mesh.entries.spell_out(&rule.source.origin(), &rule.destination);
@@ -160,7 +178,7 @@ impl Question {
         for origin in destinations.iter().flat_map(|it| mesh.entries.consumers(it)) {
             callers.push(Service::at("", "", "*").moved_to(&origin));
         }
-        let sources = self.source.parties(callers.into_iter());
+        let sources = self.source.parties(callers.into_iter(), Role::Caller)?;
         ensure!(
             sources.len() * destinations.len() <= MAX_PAIRS,
             "the patterns stand for more than {MAX_PAIRS} pairs; narrow one, or use `palisade map`"
@@ -319,19 +337,4 @@ fn cite(rule: &Rule) -> String {
         "" => format!("{rule}, precedence {}", rule.precedence()),
         description => format!("{rule}, precedence {}: {description}", rule.precedence()),
     }
-}
-
-/// `name` with its dots replaced by what the glob begins and ends with, if it then matches.
-fn fitted(name: &str, glob: &str) -> Option<String> {
-    let mut letters: Vec<_> = name.contains('.').then(|| name.chars().collect())?;
-    let (start, end) = (glob.split('*').next()?, glob.rsplit('*').next()?);
-    for (letter, wanted) in letters.iter_mut().zip(start.chars()).filter(|(it, _)| **it == '.') {
-        *letter = wanted;
-    }
-    for (letter, wanted) in
-        letters.iter_mut().rev().zip(end.chars().rev()).filter(|(it, _)| **it == '.')
-    {
-        *letter = wanted;
-    }
-    Some(String::from_iter(letters)).filter(|it| glob_matches(glob, it))
 }

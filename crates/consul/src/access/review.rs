@@ -8,9 +8,10 @@ use palisade_access::review::{Forecast, Reading, Review, System, Written};
 use palisade_http::{Method, signals};
 use palisade_model::{Attribute, Value};
 
+use super::claims::UNKNOWN;
 use super::entries::Kind;
 use super::planned::{Edit, apply, is_modelled};
-use super::{Action, Mesh, Service, View, documents};
+use super::{Action, Mesh, Service, documents};
 use crate::{Connection, Consul, Scope};
 
 /// Beyond this many destinations, a partial view is not made whole one by one.
@@ -37,7 +38,7 @@ struct Live<'a> {
 impl System for ConsulSystem {
     type Policy = Mesh;
 
-    const SERVER_ARGUMENTS: &[&str] = &["address", "namespace"];
+    const SERVER_ARGUMENTS: &[&str] = &["address"];
 
     fn forecast(
         &self,
@@ -68,12 +69,7 @@ impl System for ConsulSystem {
                 gaps.lacks(format!(
                     "Consul was not read, so what other states own is not counted ({cause:#})."
                 ));
-                let view =
-                    if self.reading == Reading::Offline { View::Partial } else { View::Blind };
-                (
-                    Live { mesh: self.unread(view), edits: edits(&resources, &self.home(block))? },
-                    false,
-                )
+                (Live { mesh: self.unread(), edits: self.edits(&resources, &self.home())? }, false)
             }
         };
         gaps.changes.extend(edits.iter().flat_map(Edit::unnamed_paths));
@@ -83,7 +79,7 @@ impl System for ConsulSystem {
         let mut alternative = None;
         if is_read && !self.is_sure_of(block) {
             gaps.lacks(UNNAMED_CLUSTER);
-            let mut before = self.unread(View::Partial);
+            let mut before = self.unread();
             let (after, _) = apply(&edits, &mut before);
             alternative = Some((
                 [before, after],
@@ -111,9 +107,10 @@ impl ConsulSystem {
         resources: &[Written<'a>],
         gaps: &mut Review,
     ) -> Result<Live<'a>> {
-        let consul = self.connect(block)?;
+        // The blocks of one server may differ in their namespace, so each resource gets its own.
+        let consul = self.connect_in(block, Value::Null)?;
         let home = Service::home(&consul)?;
-        let edits = edits(resources, &home)?;
+        let edits = self.edits(resources, &home)?;
         let touched: BTreeSet<_> = edits
             .iter()
             .filter(|it| it.is_written())
@@ -140,6 +137,20 @@ impl ConsulSystem {
     }
 
     pub(crate) fn connect(&self, block: &ProviderBlock) -> Result<Consul> {
+        let is_read = self.reading != Reading::Offline;
+        if is_read && self.lacks_namespace_of(block) {
+            bail!("the plan does not tell its provider's namespace; name it with --namespace");
+        }
+        self.connect_in(block, block.get("namespace").value().cloned().unwrap_or_default())
+    }
+
+    fn lacks_namespace_of(&self, block: &ProviderBlock) -> bool {
+        *block.get("namespace") == Setting::Unknown
+            && block.name.is_some()
+            && self.scope.namespace.is_empty()
+    }
+
+    fn connect_in(&self, block: &ProviderBlock, namespace: Value) -> Result<Consul> {
         if self.reading == Reading::Offline {
             bail!("--offline");
         }
@@ -150,14 +161,9 @@ impl ConsulSystem {
                 "the plan does not tell which server its provider addresses; name it with --http-addr"
             );
         }
-        if *block.get("namespace") == Setting::Unknown
-            && block.name.is_some()
-            && self.scope.namespace.is_empty()
-        {
-            bail!("the plan does not tell its provider's namespace; name it with --namespace");
-        }
         let (mut settings, flags) = (block.known_arguments(), self.flags.to_value());
         settings.set("address", address.unwrap_or_default().into());
+        settings.set("namespace", namespace);
         for (name, value) in flags.into_fields().into_iter().filter(|(_, value)| !value.is_zero()) {
             let is_about_address = ["address", "scheme"].contains(&name.as_str());
             if !is_about_address || address.is_none() {
@@ -174,21 +180,33 @@ impl ConsulSystem {
     }
 
     /// The namespace and partition, as far as they can be told without a server.
-    fn home(&self, block: &ProviderBlock) -> Service {
-        let namespace =
-            block.get("namespace").value().and_then(Value::as_str).unwrap_or(&self.scope.namespace);
-        Service::at(&self.scope.partition, namespace, "*")
+    fn home(&self) -> Service {
+        Service::at(&self.scope.partition, &self.scope.namespace, "*")
     }
 
-    fn unread(&self, view: View) -> Mesh {
-        let mut mesh = Mesh { default_policy: self.default_policy, view, ..Mesh::default() };
+    /// `home` is that of a provider block without a namespace.
+    fn edits<'a>(&self, resources: &[Written<'a>], home: &Service) -> Result<Vec<Edit<'a>>> {
+        let (mut homes, mut edits) = (BTreeMap::new(), Vec::new());
+        for written in resources {
+            let home = homes.entry(written.provider_key()).or_insert_with(|| {
+                let block = written.provider_block();
+                match block.get("namespace").value().and_then(Value::as_str) {
+                    Some(namespace) => Service::at(&home.id().partition, namespace, "*"),
+                    None if self.lacks_namespace_of(&block) => Service::at(&home.id().partition, UNKNOWN, "*"),
+                    None => home.clone(),
+                }
+            });
+            edits.push(Edit::of(*written, home)?);
+        }
+        Ok(edits)
+    }
+
+    fn unread(&self) -> Mesh {
+        let mut mesh =
+            Mesh { default_policy: self.default_policy, is_partial: true, ..Mesh::default() };
         mesh.entries.unread.extend(Kind::ALL);
         mesh
     }
-}
-
-fn edits<'a>(resources: &[Written<'a>], home: &Service) -> Result<Vec<Edit<'a>>> {
-    resources.iter().map(|it| Edit::of(*it, home)).collect()
 }
 
 /// A variable may be only a part of the address, such as the host. One with a scheme or a port is not.

@@ -3,15 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use palisade_access::Pattern;
 use serde::{Serialize, Serializer};
 
-use super::http::re2;
+use super::names;
 use crate::mesh::intentions::SourceId;
 
 /// No service can have this name, since only a wildcard may hold a star.
 const OUTSIDER: &str = "* (without mTLS)";
-const METACHARACTERS: &str = r".+?()|[]{}^$\";
 
 /// A service, or a wildcard. As a party, a wildcard stands for the services that no intention names.
 /// The default namespace and partition are empty.
@@ -119,21 +117,12 @@ impl Service {
 
     /// Whether its name matches other names when it is read as a regular expression.
     pub(super) fn is_loose(&self) -> bool {
-        self.0.name.contains(|letter| METACHARACTERS.contains(letter))
+        names::is_loose(&self.0.name) && !self.is_outsider()
     }
 
     /// Whether its name, read as a regular expression, matches the other's.
     pub(super) fn resembles(&self, other: &Self) -> bool {
-        let (pattern, name) = (self.0.name.as_str(), other.0.name.as_str());
-        let has_only_dots = !pattern.contains(|it| it != '.' && METACHARACTERS.contains(it));
-        if has_only_dots {
-            return pattern.chars().count() == name.chars().count()
-                && pattern
-                    .chars()
-                    .zip(name.chars())
-                    .all(|(wanted, it)| wanted == '.' || wanted == it);
-        }
-        Pattern::parse(&re2::translate(pattern)).is_some_and(|it| it.matches(name) == Ok(true))
+        names::resembles(&self.0.name, &other.0.name)
     }
 }
 

@@ -8,7 +8,7 @@ use super::entries::{Entry, Kind, Unread};
 use super::http::{self, Normalisation};
 use super::rule::{Effect, Rule};
 use super::service::Origin;
-use super::{Action, Destination, HttpRequest, Mesh, Service, View, classes};
+use super::{Action, Destination, HttpRequest, Mesh, Service, classes};
 
 pub(super) const DEFAULT_ALLOWS: &str = "the default policy is allow";
 /// Consul ranks `* => db` above `web => *`. The rules that it gives Envoy leave that out.
@@ -225,7 +225,7 @@ impl Mesh {
         let (mut steps, patterns) = (Vec::new(), source.patterns());
         for place in destination.folded().patterns() {
             let entry = self.destinations.get(&place).unwrap_or(&NO_ENTRY);
-            let is_whole = self.view == View::Whole || entry.is_whole;
+            let is_whole = !self.is_partial || entry.is_whole;
             if is_whole && entry.rules.is_empty() {
                 continue;
             }
@@ -294,14 +294,16 @@ impl Mesh {
 
     /// A TCP service ignores the JWT of an entry.
     fn token_at(&self, entry: &Destination, place: &Service, destination: &Service) -> Requests {
-        match &entry.token {
-            Some(token) => token.or(&self.entries.is_http(destination).complement()),
-            None if self.view == View::Blind && !entry.is_whole => {
+        let is_known = !self.is_partial || entry.is_whole || entry.is_token_known;
+        let token = match &entry.token {
+            Some(token) => token.clone(),
+            None if is_known => return Requests::all(),
+            None => {
                 let asks = Requests::unread(format!("the entry of {place} asks for a JWT"));
                 Dimension::flag(format!("the JWT of {place}")).raised().or(&asks.complement())
             }
-            None => Requests::all(),
-        }
+        };
+        token.or(&self.entries.is_http(destination).complement())
     }
 }
 

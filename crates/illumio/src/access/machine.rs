@@ -47,6 +47,19 @@ pub(super) enum Mode {
 }
 
 impl Machine {
+    /// One that is not paired yet, and will be in full enforcement.
+    pub fn future(href: String, name: String, labels: &[impl ToString]) -> Self {
+        let link = |href| Link { href, status: None };
+        Self {
+            name,
+            labels: labels.iter().map(|it| link(it.to_string())).collect(),
+            ven: Some(link(href.clone())),
+            href,
+            enforcement_mode: Some(Mode::Full),
+            ..Self::default()
+        }
+    }
+
     pub fn title(&self) -> &str {
         [&self.name, &self.hostname].into_iter().find(|it| !it.is_empty()).unwrap_or(&self.href)
     }

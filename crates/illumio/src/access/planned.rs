@@ -9,7 +9,7 @@ use palisade_model::{Attribute, Value};
 use palisade_plugin::Resource;
 
 use super::estate::{Item, references};
-use super::machine::{Link, Machine, Mode};
+use super::machine::Machine;
 use super::rulebook::Void;
 use super::selection::Filter;
 use super::{Estate, Rulebook};
@@ -236,10 +236,11 @@ impl Edits {
             matches!(it.void, Some(Void::NoConsumer | Void::NoProvider))
                 && it.objects.iter().any(|it| self.items.contains_key(it))
         };
-        let idle: BTreeSet<_> =
-            rules.rules.iter().filter(is_idle).map(|it| it.key.as_str()).collect();
+        let idle: BTreeMap<_, _> =
+            rules.rules.iter().filter(is_idle).map(|it| (it.key.as_str(), it.void)).collect();
         let mut machines = BTreeMap::new();
-        for statement in after.statements().filter(|it| idle.contains(it.key)) {
+        for statement in after.statements().filter(|it| idle.contains_key(it.key)) {
+            let has_consumer = idle.get(statement.key) == Some(&Some(Void::NoProvider));
             for scope in &statement.scopes {
                 let consumers_scope = if statement.is_extra_scope { &Vec::new() } else { scope };
                 for (role, side, scope) in [
@@ -247,23 +248,13 @@ impl Edits {
                     ("provider", &statement.providers, scope),
                 ] {
                     let selects_by_label = side.has_all_workloads || !side.labels.is_empty();
+                    if !selects_by_label || (role == "consumer" && has_consumer) {
+                        continue;
+                    }
                     let members = [side.labels.as_slice(), scope].concat();
-                    if let Some(labels) =
-                        labels_that_meet(after, &members).filter(|_| selects_by_label)
-                    {
+                    if let Some(labels) = labels_that_meet(after, &members) {
                         let href = format!("future {role} {}", labels.join(" "));
-                        let links =
-                            labels.into_iter().map(|it| Link { href: it.to_owned(), status: None });
-                        let ven = Some(Link { href: href.clone(), status: None });
-                        let name = format!("a future {role}");
-                        let machine = Machine {
-                            href,
-                            name,
-                            labels: links.collect(),
-                            ven,
-                            enforcement_mode: Some(Mode::Full),
-                            ..Machine::default()
-                        };
+                        let machine = Machine::future(href, format!("a future {role}"), &labels);
                         machines.insert(machine.href.clone(), machine);
                     }
                 }

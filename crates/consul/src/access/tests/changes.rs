@@ -132,6 +132,32 @@ fn entries_besides_intentions_count() {
     }
 }
 
+#[test]
+fn a_name_that_is_an_expression_counts_for_all_that_it_matches() {
+    let [before, after] = [&["a+ db deny", "a. db deny"][..], &["a. db deny"]].map(intentions);
+    assert_eq!(changes(Allow, &before, &after), ["Opens a db GET /"]);
+}
+
+#[test]
+fn a_jwt_that_was_not_read_may_be_lost_with_the_protocol_or_weaken_a_deny() {
+    let [http, tcp] = ["http", "tcp"].map(|it| defaults(json!({"Protocol": it})));
+    let deny = intentions(&["web db deny"]).remove(0);
+    for (default, before, after, may_open) in [
+        (Deny, vec![http.clone()], vec![tcp.clone()], true),
+        (Deny, vec![tcp], vec![http.clone()], false),
+        (Allow, vec![http.clone()], vec![http.clone(), deny.clone()], true),
+        (Deny, vec![http.clone()], vec![http, deny], false),
+    ] {
+        let partial = |entries: &[Json]| Mesh { is_partial: true, ..mesh(default, entries) };
+        let changes = review(partial(&before), partial(&after)).changes;
+        assert_eq!(
+            changes.iter().any(|it| it.kind.may_open()),
+            may_open,
+            "{before:?} to {after:?}"
+        );
+    }
+}
+
 /// Whatever changes for some pair is reported for that pair or for the wildcard that stands for it,
 /// and nothing else is.
 #[test]

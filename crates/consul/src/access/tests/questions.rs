@@ -12,6 +12,8 @@ fn callers_are_matched_as_by_envoy() {
         (Deny, &["sh.p db allow"][..], "shop", Allowed),
         (Deny, &["sh.p db allow"], "shoop", Denied),
         (Deny, &["sh.p db allow", "shop db deny"], "shop", Allowed),
+        (Allow, &["api|web db deny"], "web", Allowed),
+        (Deny, &["(api|web) db allow"], "web", Allowed),
         (Deny, &["* * allow"], "peer:west/web", Denied),
         (Allow, &["* * deny"], "peer:west/web", Allowed),
         (Allow, &["peer:west/* db deny"], "peer:west/web", Denied),
@@ -57,6 +59,8 @@ fn a_pattern_lists_those_that_a_wildcard_or_the_default_lets_in() {
         (Deny, &["dmz-a db allow", "web * allow"], ["dmz-*", "db"], "dmz-a db"),
         (Deny, &["* db allow", "dmz-a db deny"], ["dmz-*", "db"], "dmz-* (any other) db, dmz-b db"),
         (Deny, &["dmz.x db allow"], ["dmz-*", "db"], "dmz-x db"),
+        (Deny, &["x.+ db allow"], ["*-eu", "db"], "x-eu db"),
+        (Deny, &["web Payments allow"], ["web", "pay*"], "web Payments"),
         (Deny, &["peer:west/web db allow"], ["*", "db"], "peer:west/web db"),
         (Allow, &["web db deny"], ["web", "d*"], "web d* (any other), web dmz-a, web dmz-b"),
         (Deny, &["dmz-a db allow"], ["office-*", "db"], ""),
@@ -114,4 +118,15 @@ fn each_way_around_a_deny_is_a_finding() {
             "{found:?} in {entries:?}"
         );
     }
+}
+
+#[test]
+fn the_placeholder_is_no_caller() {
+    let entry = with_jwt(intentions(&["palisade.placeholder.invalid db deny"]).remove(0));
+    let mesh = mesh(Allow, &[entry]);
+    let question =
+        Question { denials: Denials::Listed, ..question("*", "db", HttpRequest::default()) };
+    let listing = question.list(&mesh, &BTreeSet::new()).unwrap().answer.json;
+    let map = json!(draw(&mesh, &empty_catalog()).unwrap());
+    assert!(!format!("{listing}{map}").contains("placeholder"), "{listing}{map}");
 }
