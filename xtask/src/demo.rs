@@ -1,4 +1,5 @@
-//! `cargo xtask demo`: three teams grant access to one destination from separate states.
+//! `cargo xtask demo`: three teams grant access to one destination from separate states, and a
+//! guardrail stops a fourth.
 
 use anyhow::{Result, ensure};
 use palisade_testkit::tools::Tool;
@@ -53,7 +54,31 @@ pub fn run() -> Result<()> {
     ensure!(run.succeeded(), "{run}");
     print!("{}", run.stdout);
 
-    println!("\nThe configurations are in examples/shared-destination/. Nothing is left running.");
+    stop_a_plan(&consul)?;
+
+    println!(
+        "\nThe files are in examples/shared-destination/ and examples/guardrails/. Nothing is left running."
+    );
+    Ok(())
+}
+
+fn stop_a_plan(consul: &Consul) -> Result<()> {
+    println!("\nAnother team plans `scanner => *`, and the plan is held to the guardrails:");
+    let (project, folder) =
+        (consul.project(), palisade_testkit::repository().join("examples/guardrails"));
+    project.write("guardrails.yaml", &std::fs::read_to_string(folder.join("guardrails.yaml"))?);
+    report(
+        "scanner",
+        &project.config(&example("guardrails")).run(&["plan", "-out=tfplan"]),
+        "Plan:",
+    )?;
+    project.write("plan.json", &project.run(&["show", "-json", "tfplan"]).stdout);
+    let arguments =
+        ["verify", "guardrails.yaml", "--plan", "plan.json", "--only-new", "--trust-environment"];
+    println!("\n$ palisade {}", arguments.join(" "));
+    let run = project.palisade(&arguments);
+    ensure!(run.code == Some(1), "{run}");
+    println!("{}The exit code is 1, so the plan is not applied.", run.stdout);
     Ok(())
 }
 

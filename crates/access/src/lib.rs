@@ -2,9 +2,11 @@
 //!
 //! A [`Policy`] gives the [`Requests`] that one party may send another, and sorts its parties into
 //! classes. Every command is a small question on that: [`reach`] asks for verdicts, [`review`]
-//! subtracts the policy before a [`plan`] from the policy after it, and [`map`] draws the classes.
+//! subtracts the policy before a [`plan`] from the policy after it, [`guardrails`] intersect it with
+//! what must never or always be allowed, and [`map`] draws the classes.
 
 mod glob;
+pub mod guardrails;
 pub mod map;
 pub mod plan;
 mod policy;

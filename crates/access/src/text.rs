@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use palisade_output::plain_line;
+
 const NAMES_SHOWN: usize = 3;
 
 /// For a noun whose plural ends in `s`.
@@ -14,4 +16,24 @@ pub fn listed(names: impl ExactSizeIterator<Item = impl Display>) -> String {
     let more = names.len().saturating_sub(NAMES_SHOWN);
     let shown = names.take(NAMES_SHOWN).map(|it| it.to_string()).collect::<Vec<_>>().join(", ");
     if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+/// A Markdown code span for a table cell: nothing in it is markup, a link or a mention.
+pub(crate) fn code(text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    // A backslash of the text must not use up the one that escapes the bar.
+    let text = plain_line(text).replace("\\|", "\\ |").replace('|', "\\|");
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// Markdown in which nothing is markup.
+pub(crate) fn escaped(text: &str) -> String {
+    let escape = |letter: char| {
+        "\\`*_[]<>&|~$@#!".contains(letter).then_some('\\').into_iter().chain([letter])
+    };
+    plain_line(text).chars().flat_map(escape).collect()
 }

@@ -18,3 +18,9 @@ mod problem;
 
 pub use command::{Command, with_double_dashes};
 pub use connection::Connection;
+
+/// The reader of the ACL files with its limits, for Palisade's other YAML files.
+pub mod yaml {
+    pub use crate::files::{Content, Entry, Fields, Node, Reader, documents, mention};
+    pub use crate::problem::{Place, Problems, suggest};
+}

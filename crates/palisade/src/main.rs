@@ -1,6 +1,7 @@
 //! Terraform providers and a command line for Consul and Illumio access policy.
 
 mod commands;
+mod guardrails;
 mod install;
 mod providers;
 mod systems;

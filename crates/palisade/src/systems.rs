@@ -4,6 +4,7 @@ use anyhow::Result;
 use palisade_access::review::{Product, Reading};
 use palisade_consul::rights::RightsSystem;
 use palisade_illumio::access::IllumioSystem;
+use palisade_plugin::Definition;
 
 use crate::commands::MeshFlags;
 use crate::providers::PROVIDERS;
@@ -12,9 +13,7 @@ use crate::providers::PROVIDERS;
 pub fn products(reading: Reading, consul: &MeshFlags) -> Result<Vec<Product<'static>>> {
     let mut products = Vec::new();
     for (provider, define) in PROVIDERS {
-        let types = define().types.resources.into_iter();
-        let product =
-            Product::new(provider, types.map(|(name, it)| (name, (it.schema)())).collect());
+        let product = of_types(provider, &define());
         products.push(match *provider {
             "consul" => {
                 let mesh = consul.system(reading)?;
@@ -25,4 +24,15 @@ pub fn products(reading: Reading, consul: &MeshFlags) -> Result<Vec<Product<'sta
         });
     }
     Ok(products)
+}
+
+/// One provider, with no system to judge it.
+pub fn product(name: &str) -> Option<Product<'static>> {
+    let (provider, define) = PROVIDERS.iter().find(|(provider, _)| *provider == name)?;
+    Some(of_types(provider, &define()))
+}
+
+fn of_types(provider: &'static str, definition: &Definition) -> Product<'static> {
+    let types = definition.types.resources.iter();
+    Product::new(provider, types.map(|(name, it)| (*name, (it.schema)())).collect())
 }

@@ -31,7 +31,7 @@ enum Part {
     Acl(acl::Acl),
     /// The Illumio provider, against the PCE simulator
     Illumio(illumio::Illumio),
-    /// `reach`, `export`, `review` and `map` on a large mesh
+    /// `reach`, `export`, `review`, `map` and `verify` on a large mesh
     Reach(reach::Reach),
     /// `review` and `map` where a small policy speaks of very many pairs
     Classes(classes::Classes),

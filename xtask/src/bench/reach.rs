@@ -1,4 +1,4 @@
-//! Time and memory of `reach`, `export`, `review` and `map` on a large mesh, on loopback.
+//! Time and memory of `reach`, `export`, `review`, `map` and `verify` on a large mesh, on loopback.
 
 use std::path::Path;
 
@@ -23,6 +23,9 @@ pub struct Reach {
     /// How many intentions the mesh has, and how many more the reviewed plan creates
     #[arg(long, default_value_t = 10_000)]
     intentions: usize,
+    /// How many guardrails are verified
+    #[arg(long, default_value_t = 1000)]
+    guardrails: usize,
 }
 
 impl Reach {
@@ -38,6 +41,7 @@ impl Reach {
         let project = consul.project();
         project.use_binary(palisade_testkit::Provider::CONSUL, binary);
         write_plan(&project, self.intentions, services)?;
+        project.write("guardrails.yaml", &guardrails(self.guardrails, services));
 
         println!("{} intentions among {services} services.\n", services * SOURCES_EACH);
         println!("| Command | Seconds | CPU seconds | Peak MB |\n|---|--:|--:|--:|");
@@ -46,6 +50,7 @@ impl Reach {
             "export consul --out estate",
             "review plan.json",
             "map consul --out map.html",
+            "verify guardrails.yaml",
         ] {
             measure(
                 &format!("`{command}`"),
@@ -60,6 +65,30 @@ impl Reach {
 
 fn service(number: usize) -> String {
     format!("service-{number}")
+}
+
+/// All of them hold, so that every one has to be proved. One in a hundred follows chains.
+fn guardrails(count: usize, services: usize) -> String {
+    let guardrail = |number: usize| {
+        let [to, caller, stranger] =
+            [0, 1, SOURCES_EACH + 1].map(|step| service((number + step) % services));
+        let callers: Vec<_> =
+            (1..=SOURCES_EACH).map(|step| service((number + step) % services)).collect();
+        let (key, calls) = match number % 4 {
+            _ if number % 100 == 99 => {
+                ("never", json!({"from": "dmz-*", "to": to, "chains": true}))
+            }
+            0 => ("never", json!({"from": format!("dmz-{number}-*"), "to": [to, "service-1*"]})),
+            1 => ("only", json!({"from": callers, "to": to})),
+            2 => (
+                "never",
+                json!({"from": stranger, "to": to, "method": "POST", "path_prefix": format!("/admin/{number}")}),
+            ),
+            _ => ("always", json!({"from": caller, "to": to})),
+        };
+        format!("  - name: guardrail {number}\n    {key}: {calls}\n")
+    };
+    format!("guardrails:\n{}", (0..count).map(guardrail).collect::<String>())
 }
 
 /// Repeats the change of a real plan, since Terraform would take minutes to plan them all.

@@ -27,6 +27,11 @@ pub enum Setting {
 }
 
 impl ProviderBlock {
+    /// One that leaves everything to the environment.
+    pub(crate) fn empty() -> Self {
+        Self { name: Some("default".into()), arguments: BTreeMap::new() }
+    }
+
     pub fn get(&self, argument: &str) -> &Setting {
         let absent = if self.name.is_some() { &Setting::Unset } else { &Setting::Unknown };
         self.arguments.get(argument).unwrap_or(absent)

@@ -31,6 +31,12 @@ impl Requests {
         Search { budget: Budget::full(), empty: HashSet::new() }.find(self, 0)
     }
 
+    /// An example from the first of `ordinary` that has one, or else any.
+    pub fn plainest_example(&self, ordinary: &[Self]) -> Result<Option<Example>, TooComplex> {
+        let Some(any) = self.example()? else { return Ok(None) };
+        Ok(ordinary.iter().find_map(|it| it.and(self).example().ok()?).or(Some(any)))
+    }
+
     pub fn is_empty(&self) -> Result<bool, TooComplex> {
         Ok(self.example()?.is_none())
     }

@@ -114,7 +114,9 @@ impl<P: Policy> Differ<'_, P> {
         let gained = after.without(before).and(&possible);
         if let Some(witness) = gained.example()? {
             let surely_gained = gained.as_read().surely();
-            if let Some(example) = self.best_example(&surely_gained)? {
+            if let Some(example) =
+                surely_gained.plainest_example(&self.versions[1].ordinary_requests())?
+            {
                 let kind = if allows_none(before)? { Kind::Opens } else { Kind::Widens };
                 return Ok(Some(difference(kind, example)));
             }
@@ -129,15 +131,6 @@ impl<P: Policy> Differ<'_, P> {
         };
         let kind = if allows_none(after)? { Kind::Closes } else { Kind::Narrows };
         Ok(Some(difference(kind, witness)))
-    }
-
-    fn best_example(&self, set: &Requests) -> Result<Option<Example>, TooComplex> {
-        for ordinary in self.versions[1].ordinary_requests() {
-            if let Ok(Some(example)) = ordinary.and(set).example() {
-                return Ok(Some(example));
-            }
-        }
-        set.example()
     }
 
     /// One line for the differences that are of one kind and have the same reasons.

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 pub use differ::Causes;
-pub use system::{Forecast, Product, Reading, System, Written};
+pub use system::{Forecast, Part, Product, Reading, System, Written};
 
 use crate::Sample;
 
@@ -92,7 +92,7 @@ impl Change {
         Self::unknown(address, cause)
     }
 
-    fn names_a_path(&self) -> bool {
+    pub(crate) fn names_a_path(&self) -> bool {
         self.source != UNNAMED || self.destination != UNNAMED
     }
 }

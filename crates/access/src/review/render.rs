@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::{Change, Kind, Review};
 use crate::counted;
+use crate::text::{code, escaped};
 use palisade_output::plain_line;
 
 /// A comment on a pull request has a limit of size.
@@ -129,23 +130,4 @@ impl Change {
 
 fn party(name: &str) -> String {
     if name == "*" { "* (any other)".into() } else { plain_line(name) }
-}
-
-/// A code span for a table cell: nothing in it is markup, a link or a mention.
-fn code(text: &str) -> String {
-    if text.is_empty() {
-        return String::new();
-    }
-    let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    // A backslash of the text must not use up the one that escapes the bar.
-    let text = plain_line(text).replace("\\|", "\\ |").replace('|', "\\|");
-    format!("{fence}{pad}{text}{pad}{fence}")
-}
-
-fn escaped(text: &str) -> String {
-    let escape = |letter: char| {
-        "\\`*_[]<>&|~$@#!".contains(letter).then_some('\\').into_iter().chain([letter])
-    };
-    plain_line(text).chars().flat_map(escape).collect()
 }

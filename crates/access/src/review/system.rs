@@ -57,6 +57,14 @@ pub struct Written<'a> {
     pub schema: &'static Schema,
 }
 
+/// The resources of a plan that address one server, those that it leaves alone included.
+pub struct Part<'a> {
+    pub block: ProviderBlock,
+    pub resources: Vec<Written<'a>>,
+    /// The writes that their types' declarations already make unknown.
+    pub unknown: Vec<Change>,
+}
+
 type Judge<'a> = Box<dyn Fn(&[Written], Secrets) -> Result<Review> + 'a>;
 
 /// One provider, as a review sees it.
@@ -77,6 +85,57 @@ impl<'a> Product<'a> {
             move |resources: &[Written], secrets| judge_by_server(&system, resources, secrets);
         self.judges.push(Box::new(judge));
         self
+    }
+
+    /// A part for each server that the plan writes to, or else one. The servers are told apart by
+    /// [`System::SERVER_ARGUMENTS`].
+    pub fn parts<'p>(&self, plan: &'p Plan<'p>, arguments: &[&str]) -> Result<Vec<Part<'p>>> {
+        let (known, of_new_types) = self.resources(plan);
+        let mut servers = by_server(&known, arguments);
+        let is_written =
+            |resources: &[Written]| resources.iter().any(|it| it.resource.is_written());
+        if is_written(&known) {
+            servers.retain(|(_, resources)| is_written(resources));
+        }
+        let mut parts = Vec::new();
+        for (block, resources) in servers {
+            parts.push(Part { block, unknown: unmodelled_among(&resources)?, resources });
+        }
+        if parts.is_empty() {
+            parts.push(Part::of_environment());
+        }
+        parts[0].unknown.extend(of_new_types);
+        Ok(parts)
+    }
+
+    /// Its resources of known types, and the writes to all others.
+    fn resources<'p>(&self, plan: &'p Plan<'p>) -> (Vec<Written<'p>>, Vec<Change>) {
+        let (mut known, mut unknown) = (Vec::new(), Vec::new());
+        for resource in plan.resources().filter(|it| it.is_of(self.provider)) {
+            match self.schemas.get(resource.type_name.as_str()) {
+                Some(schema) => known.push(Written { plan, resource, schema }),
+                None if resource.is_written() => {
+                    let cause = "this version of Palisade does not know its type";
+                    unknown.push(Change::unknown(&resource.address, cause));
+                }
+                None => {}
+            }
+        }
+        (known, unknown)
+    }
+}
+
+impl Part<'_> {
+    /// No plan, and the server that the environment names.
+    pub fn of_environment() -> Self {
+        Self { block: ProviderBlock::empty(), resources: Vec::new(), unknown: Vec::new() }
+    }
+
+    /// Its unknown writes, less those to a known type that is not wanted.
+    pub fn unknown_among(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Change> {
+        let unwanted = self.resources.iter().filter(|it| !is_wanted(&it.resource.type_name));
+        let unwanted: BTreeSet<_> = unwanted.map(|it| &it.resource.address).collect();
+        self.unknown.iter().filter(move |it| !it.resources.iter().any(|it| unwanted.contains(it)))
     }
 }
 
@@ -116,20 +175,9 @@ impl Review {
     pub fn of<'a>(plan: &'a Plan<'a>, products: &[Product], secrets: Secrets) -> Result<Self> {
         let mut review = Self::default();
         for product in products {
-            let mut known = Vec::new();
-            for resource in plan.resources().filter(|it| it.is_of(product.provider)) {
-                match product.schemas.get(resource.type_name.as_str()) {
-                    Some(schema) => known.push(Written { plan, resource, schema }),
-                    None if resource.is_written() => review.changes.push(Change::unknown(
-                        &resource.address,
-                        "this version of Palisade does not know its type",
-                    )),
-                    None => {}
-                }
-            }
-            for written in known.iter().filter(|it| it.resource.is_written()) {
-                review.changes.extend(unmodelled(written)?);
-            }
+            let (known, of_new_types) = product.resources(plan);
+            review.changes.extend(of_new_types);
+            review.changes.extend(unmodelled_among(&known)?);
             for judge in &product.judges {
                 review.extend(judge(&known, secrets)?);
             }
@@ -182,6 +230,11 @@ impl Review {
     }
 }
 
+fn unmodelled_among(resources: &[Written]) -> Result<Vec<Change>> {
+    let written = resources.iter().filter(|it| it.resource.is_written());
+    written.filter_map(|it| unmodelled(it).transpose()).collect()
+}
+
 /// The part of a write that its type declares neither as modelled nor as inert.
 fn unmodelled(written: &Written) -> Result<Option<Change>> {
     let Written { resource, schema, .. } = written;
@@ -197,24 +250,31 @@ fn unmodelled(written: &Written) -> Result<Option<Change>> {
 }
 
 /// Aliases of one server are judged together, since their changes add up.
+fn by_server<'a>(
+    resources: &[Written<'a>],
+    arguments: &[&str],
+) -> Vec<(ProviderBlock, Vec<Written<'a>>)> {
+    let mut blocks = BTreeMap::new();
+    let mut servers = BTreeMap::<_, (ProviderBlock, Vec<Written>)>::new();
+    for written in resources {
+        let (server, block) = blocks.entry(written.provider_key()).or_insert_with(|| {
+            let block = written.provider_block();
+            (block.identity(arguments), block)
+        });
+        let group = servers.entry(server.clone()).or_insert_with(|| (block.clone(), Vec::new()));
+        group.1.push(*written);
+    }
+    servers.into_values().collect()
+}
+
 fn judge_by_server<S: System>(
     system: &S,
     resources: &[Written],
     secrets: Secrets,
 ) -> Result<Review> {
-    let mut blocks = BTreeMap::new();
-    let mut servers = BTreeMap::<_, (ProviderBlock, Vec<Written>)>::new();
-    for written in resources {
-        let key = written.plan.provider_key(written.resource);
-        let (server, block) = blocks.entry(key).or_insert_with(|| {
-            let block = written.plan.provider_block(key);
-            (block.identity(S::SERVER_ARGUMENTS), block)
-        });
-        let group = servers.entry(server.clone()).or_insert_with(|| (block.clone(), Vec::new()));
-        group.1.push(*written);
-    }
+    let servers = by_server(resources, S::SERVER_ARGUMENTS);
     let (mut review, are_several) = (Review::default(), servers.len() > 1);
-    for (block, resources) in servers.into_values() {
+    for (block, resources) in servers {
         let mut part = Review::default();
         if let Some(forecast) = system.forecast(&block, &resources, &mut part)? {
             part.extend(Review::of_forecast(&forecast, secrets));

@@ -19,10 +19,9 @@ use anyhow::{Context, Result, ensure};
 pub use causes::is_template;
 pub use legacy::PolicyNames;
 use palisade_rules::closest;
-pub use reader::Fields;
-use reader::Reader;
+pub use reader::{Fields, Reader};
 pub use secret::{Secret, Secrets};
-use yaml::{Node, mention};
+pub use yaml::{Content, Entry, Node, mention};
 
 use crate::desired::Desired;
 use crate::problem::{Place, Problems, suggest};
@@ -38,7 +37,30 @@ pub fn load(
     desired: &mut Desired,
     problems: &mut Problems,
 ) -> Result<()> {
-    let mut seen = HashSet::new();
+    let has_empty_file = visit(paths, secrets, problems, |reader, document| {
+        read_document(reader, document, desired)
+    })?;
+    desired.has_empty_file |= has_empty_file;
+    Ok(())
+}
+
+/// The documents of every file, and of every YAML file below each folder, each with its file.
+pub fn documents(paths: &[PathBuf], problems: &mut Problems) -> Result<Vec<(Place, Node)>> {
+    let mut documents = Vec::new();
+    visit(paths, Secrets::Required, problems, |reader, it| {
+        documents.push((reader.file.clone(), it.clone()))
+    })?;
+    Ok(documents)
+}
+
+/// Gives `read` each document, and says whether some file is empty.
+fn visit(
+    paths: &[PathBuf],
+    secrets: Secrets,
+    problems: &mut Problems,
+    mut read: impl FnMut(&mut Reader<'_>, &Node),
+) -> Result<bool> {
+    let (mut seen, mut has_empty_file) = (HashSet::new(), false);
     for path in paths {
         for path in discover(path)? {
             let context = || format!("cannot read {}", path.display());
@@ -50,19 +72,21 @@ pub fn load(
             let file = Place { file: path.display().to_string().into(), line: 0 };
             if text.trim().is_empty() {
                 problems.warning(&file, "this file is empty", "Fill it, or delete it.");
-                desired.has_empty_file = true;
+                has_empty_file = true;
             }
             let folder = path.parent().unwrap_or(Path::new(""));
             let mut reader = Reader { file, folder, secrets, problems };
             match yaml::parse(&text) {
-                Ok(documents) => documents
-                    .iter()
-                    .for_each(|document| read_document(&mut reader, document, desired)),
+                Ok(documents) => {
+                    for document in &documents {
+                        read(&mut reader, document);
+                    }
+                }
                 Err(malformed) => reader.error(malformed.line, malformed.text, malformed.fix),
             }
         }
     }
-    Ok(())
+    Ok(has_empty_file)
 }
 
 /// Adds the objects among an Ansible task's arguments, whose other fields `settings` reads.

@@ -15,6 +15,11 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// For a file that holds no secrets.
+    pub fn of(file: &Place, problems: &'a mut Problems) -> Self {
+        Self { file: file.clone(), folder: Path::new(""), secrets: Secrets::Required, problems }
+    }
+
     pub fn error(&mut self, line: usize, text: impl Into<String>, fix: impl Into<String>) {
         self.problems.error(&self.file.at(line), text, fix);
     }
@@ -116,6 +121,17 @@ impl<'f, 'a> Fields<'f, 'a> {
         }
         let entry = self.entries.iter().find(|entry| &*entry.key == key)?;
         Some(&entry.value).filter(|node| !matches!(node.content, Content::Null))
+    }
+
+    /// For a map in which a key that is left out means "any".
+    pub fn refuse_empty_values(&mut self) {
+        for entry in self.entries.iter().filter(|it| matches!(it.value.content, Content::Null)) {
+            self.reader.error(
+                entry.line,
+                format!("{} has no value", mention(&entry.key)),
+                "Give it one, or remove it.",
+            );
+        }
     }
 
     pub fn place(&self) -> Place {

@@ -146,7 +146,7 @@ pub(super) fn is_unknown(service: &Service) -> bool {
     [name, namespace, partition, peer, sameness_group].iter().any(|part| *part == UNKNOWN)
 }
 
-fn id(object: &Value, prefix: &str) -> SourceId {
+pub(super) fn id(object: &Value, prefix: &str) -> SourceId {
     if *object == Value::Unknown {
         return SourceId { name: UNKNOWN.into(), ..SourceId::default() };
     }

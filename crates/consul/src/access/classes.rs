@@ -10,7 +10,7 @@ use super::rule::Effect;
 use super::service::Origin;
 use super::{Mesh, Service, names};
 
-const MAX_PATHS: usize = 1_000_000;
+pub(super) const MAX_PATHS: usize = 1_000_000;
 /// Beyond this many, the names that two loose sources both match are not worked out.
 const MAX_LOOSE_PAIRS: usize = 5_000_000;
 
@@ -34,11 +34,11 @@ struct Stance {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Settings {
+pub(super) struct Settings {
     wildcard_rules: Vec<(Service, Effect)>,
     token: Option<Requests>,
     is_http: Requests,
-    is_permissive: Requests,
+    without_mtls: Requests,
     consumers: BTreeSet<Origin>,
     /// Set where the destination must stay alone.
     itself: Option<Service>,
@@ -135,20 +135,7 @@ fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
     let all = callers(versions, wildcard, Scope::WithWildcardEntries);
     let mut alike = Groups::default();
     for caller in &all {
-        let rules = |mesh: &&Mesh| -> Vec<_> {
-            let rules = mesh.matching(caller, wildcard).into_iter();
-            let shape = |it: &super::Rule| {
-                let is_own = it.source == *caller;
-                (
-                    is_own,
-                    (!is_own).then(|| it.source.clone()),
-                    it.destination.clone(),
-                    it.effect.clone(),
-                )
-            };
-            rules.map(shape).collect()
-        };
-        let treatment: Vec<_> = versions.iter().map(rules).collect();
+        let treatment: Vec<_> = versions.iter().map(|it| it.treatment(caller, wildcard)).collect();
         alike.add((caller.is_wildcard(), caller.renamed("*"), treatment), caller.clone());
     }
     Inherited {
@@ -197,14 +184,14 @@ fn overlap(first: &Service, second: &Service) -> Option<Service> {
     Some(first.renamed(&name)).filter(|it| *it == second.renamed(&name))
 }
 
-fn settings(mesh: &Mesh, destination: &Service) -> Settings {
+pub(super) fn settings(mesh: &Mesh, destination: &Service) -> Settings {
     let entry = mesh.destinations.get(&destination.folded());
     let rules = entry.into_iter().flat_map(|it| it.rules()).filter(|it| it.source.is_wildcard());
     Settings {
         wildcard_rules: rules.map(|it| (it.source.clone(), it.effect.clone())).collect(),
         token: entry.and_then(|it| it.token.clone()),
         is_http: mesh.entries.is_http(destination),
-        is_permissive: mesh.allowed(&Service::outsider(), destination),
+        without_mtls: mesh.allowed(&Service::outsider(), destination),
         consumers: mesh.entries.consumers(destination),
         itself: Some(destination.clone()).filter(|it| it.is_wildcard() || mesh.is_partial()),
     }
@@ -219,22 +206,22 @@ fn without(class: &Arc<Class<Service>>, exceptions: &[Service]) -> Arc<Class<Ser
     )
 }
 
-/// Services by a key, in the order in which the keys first came.
-struct Groups<Key>(HashMap<Key, (usize, Vec<Service>)>);
+/// Items by a key, in the order in which the keys first came.
+pub(super) struct Groups<Key, Item>(HashMap<Key, (usize, Vec<Item>)>);
 
-impl<Key> Default for Groups<Key> {
+impl<Key, Item> Default for Groups<Key, Item> {
     fn default() -> Self {
         Self(HashMap::new())
     }
 }
 
-impl<Key: Eq + Hash> Groups<Key> {
-    fn add(&mut self, key: Key, service: Service) {
+impl<Key: Eq + Hash, Item> Groups<Key, Item> {
+    pub fn add(&mut self, key: Key, item: Item) {
         let place = self.0.len();
-        self.0.entry(key).or_insert((place, Vec::new())).1.push(service);
+        self.0.entry(key).or_insert((place, Vec::new())).1.push(item);
     }
 
-    fn into_ordered(self) -> impl Iterator<Item = (Key, Vec<Service>)> {
+    pub fn into_ordered(self) -> impl Iterator<Item = (Key, Vec<Item>)> {
         let mut groups: Vec<_> = self.0.into_iter().collect();
         groups.sort_by_key(|(_, (place, _))| *place);
         groups.into_iter().map(|(key, (_, members))| (key, members))

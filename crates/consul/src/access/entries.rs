@@ -6,7 +6,7 @@ use palisade_access::Requests;
 use palisade_model::Json;
 
 use super::Service;
-use super::http::Normalisation;
+use super::http::{Normalisation, PathTest};
 use super::service::Origin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +28,8 @@ pub(super) enum Entry {
     Defaults {
         is_http: Option<bool>,
         is_permissive: Option<bool>,
+        /// The paths that a sidecar serves on ports of their own, without mTLS.
+        exposed: Vec<String>,
     },
     Mesh(Normalisation),
     Exports(BTreeMap<Service, BTreeSet<Origin>>),
@@ -98,6 +100,10 @@ impl EntryId {
             Entry::Defaults {
                 is_http: set(protocol).map(|it| ["http", "http2", "grpc"].contains(&it.as_str())),
                 is_permissive: set(&entry["MutualTLSMode"]).map(|it| it == "permissive"),
+                exposed: items(&entry["Expose"]["Paths"])
+                    .iter()
+                    .map(|it| text(&it["Path"]))
+                    .collect(),
             }
         };
         match self.0 {
@@ -167,6 +173,20 @@ impl Entries {
         self.setting(service, "takes connections without mTLS", |_, is_permissive| is_permissive)
     }
 
+    /// The requests that its exposed paths take, as far as they were read.
+    pub fn exposed(&self, service: &Service) -> Requests {
+        for kind in [Kind::ServiceDefaults, Kind::ProxyDefaults] {
+            if let Ok(Some(Entry::Defaults { exposed, .. })) = self.get(&kind.of(service))
+                && !exposed.is_empty()
+            {
+                let requests =
+                    exposed.iter().filter_map(|it| PathTest::Exact(it.clone()).literally());
+                return Requests::union_of(requests);
+            }
+        }
+        Requests::none()
+    }
+
     /// The service's own defaults decide, else those of all proxies.
     fn setting(
         &self,
@@ -183,7 +203,7 @@ impl Entries {
                         kind.name()
                     ));
                 }
-                Ok(Some(Entry::Defaults { is_http, is_permissive })) => {
+                Ok(Some(Entry::Defaults { is_http, is_permissive, .. })) => {
                     if let Some(holds) = pick(*is_http, *is_permissive) {
                         return Requests::when(holds);
                     }

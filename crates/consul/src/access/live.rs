@@ -15,6 +15,9 @@ use crate::mesh::entry::is_unknown_kind;
 use crate::mesh::intentions::{Grant, Jwt, Permission, SourceId};
 use crate::{Consul, Routed, Target};
 
+/// Beyond this many destinations, a partial view is not made whole one by one.
+const MAX_COMPLETED: usize = 500;
+
 /// An intention as every version of Consul lists it.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -95,10 +98,12 @@ impl Mesh {
         Ok(mesh)
     }
 
-    /// Makes a partial view whole at one destination, if the token may read that.
-    pub(super) fn complete_at(&mut self, consul: &Consul, destination: &Service) {
-        if self.read_matches(consul, destination).is_ok() {
-            self.read_defaults(consul, destination);
+    /// Makes a partial view whole at each of these destinations that the token may read.
+    pub(super) fn complete_at_each(&mut self, consul: &Consul, destinations: &BTreeSet<Service>) {
+        for destination in destinations.iter().take(MAX_COMPLETED) {
+            if self.read_matches(consul, destination).is_ok() {
+                self.read_defaults(consul, destination);
+            }
         }
     }
 
@@ -134,7 +139,9 @@ impl Mesh {
                     Ok(it) => {
                         it["HumanVersion"].as_str().and_then(Release::parse).unwrap_or_default()
                     }
-                    Err(error) if error.is_no_endpoint() || error.is_not_found() => Release::before_1_16(),
+                    Err(error) if error.is_no_endpoint() || error.is_not_found() => {
+                        Release::before_1_16()
+                    }
                     Err(_) => Release::default(),
                 };
                 let has_acls = error.status() == Some(403);
@@ -178,11 +185,15 @@ impl Mesh {
 
     fn read_entries(&mut self, consul: &Consul, kind: Kind, partition: &str) {
         let is_community = self.release.is_community();
-        if !self.may_have(kind) || (kind == Kind::SamenessGroup && is_community) {
+        // Older servers have these too, for exposed paths. A verdict within the mesh does not need them.
+        let is_wanted =
+            self.may_have(kind) || matches!(kind, Kind::ServiceDefaults | Kind::ProxyDefaults);
+        if !is_wanted || (kind == Kind::SamenessGroup && is_community) {
             return;
         }
         let send = |it: Request| if is_community { it.send() } else { in_every_namespace(it) };
-        let list = get(consul, "/v1/config", partition).and_then(|it| send(it.segment(kind.name())));
+        let list =
+            get(consul, "/v1/config", partition).and_then(|it| send(it.segment(kind.name())));
         let read =
             list.and_then(|answer| Ok((answer.json::<Option<Vec<Json>>>()?, is_filtered(&answer))));
         match read {
@@ -194,11 +205,11 @@ impl Mesh {
                 }
                 // A request without a token is not told that its list was filtered.
                 let may_be_filtered = kind == Kind::ServiceDefaults && self.is_partial();
-                if is_filtered || may_be_filtered {
+                if (is_filtered || may_be_filtered) && self.may_have(kind) {
                     self.entries.unread.insert(kind);
                 }
             }
-            Err(error) if is_unknown_kind(&error) => {}
+            Err(error) if is_unknown_kind(&error) || !self.may_have(kind) => {}
             Err(_) => _ = self.entries.unread.insert(kind),
         }
     }
@@ -237,7 +248,7 @@ impl Catalog {
 }
 
 /// An empty part of a [`Service`] means `default`, whereas an empty part of a request means the client's.
-fn at<'a>(
+pub(super) fn at<'a>(
     consul: &Consul,
     request: Request<'a>,
     place: &Service,
@@ -260,7 +271,7 @@ fn in_every_namespace(request: Request) -> palisade_http::Result<Response> {
     }
 }
 
-fn is_filtered(answer: &Response) -> bool {
+pub(super) fn is_filtered(answer: &Response) -> bool {
     answer.header("x-consul-results-filtered-by-acls") == Some("true")
 }
 

@@ -7,6 +7,7 @@ mod classes;
 mod documents;
 mod entries;
 mod findings;
+mod guardrails;
 mod http;
 mod live;
 mod map;
@@ -28,9 +29,11 @@ use palisade_access::Requests;
 
 pub(crate) use check::IntentionCheck;
 use entries::Entries;
-pub use http::HttpRequest;
+pub use guardrails::{Directory, Mark, Member, Scene};
+pub use http::{HttpRequest, PathTest, with_methods};
 pub use live::Catalog;
 pub use map::draw;
+pub(crate) use planned::is_modelled;
 pub use reach::{End, Question};
 use release::Release;
 pub use review::ConsulSystem;
@@ -54,6 +57,8 @@ pub struct Mesh {
     entries: Entries,
     /// In a review, the entries on the other side of the plan.
     counterpart: Option<Arc<Entries>>,
+    /// The default policy lets in no caller elsewhere to which the callee is not exported.
+    heeds_exports: bool,
     /// There may be intentions that were not read.
     is_partial: bool,
 }

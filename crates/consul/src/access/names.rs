@@ -45,6 +45,16 @@ pub(super) fn overlap(first: &str, second: &str) -> Option<String> {
     first.chars().zip(second.chars()).map(letter).collect()
 }
 
+/// False if it is plain that no name matches both.
+pub(super) fn may_fit(source: &str, glob: &str) -> bool {
+    let (start, end) =
+        (glob.split('*').next().unwrap_or(glob), glob.rsplit('*').next().unwrap_or(glob));
+    let fits = |(own, wanted)| own == '.' || own == wanted;
+    !has_only_dots(source)
+        || (source.chars().zip(start.chars()).all(fits)
+            && source.chars().rev().zip(end.chars().rev()).all(fits))
+}
+
 /// The names that a source of this name matches.
 pub(super) fn of_source(source: &str) -> Requests {
     match expression(source) {

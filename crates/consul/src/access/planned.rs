@@ -1,11 +1,13 @@
 //! What the resources of a plan do to a mesh.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use palisade_access::review::{Causes, Change, Written};
 use palisade_plugin::Resource;
 
-use super::claims::{Claim, WholeEntry, is_unknown};
-use super::documents::typed_kind;
+use super::claims::{Claim, WholeEntry, id, is_unknown};
+use super::documents::{Document, typed_kind};
 use super::rule::{Effect, Rule};
 use super::verdict::token_key;
 use super::{Mesh, Service};
@@ -18,10 +20,11 @@ pub(super) struct Edit<'a> {
     written: Written<'a>,
     before: Claim,
     after: Claim,
+    home: Service,
 }
 
 /// Whether a change to this type of resource is worked out here.
-pub(super) fn is_modelled(type_name: &str) -> bool {
+pub(crate) fn is_modelled(type_name: &str) -> bool {
     [ServiceIntention::NAME, SourceIntentions::NAME, Intention::NAME, ConfigEntry::NAME]
         .contains(&type_name)
         || typed_kind(type_name).is_some()
@@ -36,11 +39,33 @@ impl<'a> Edit<'a> {
         } else {
             Claim::default()
         };
-        Ok(Self { written, before, after })
+        Ok(Self { written, before, after, home: home.clone() })
     }
 
     pub fn is_written(&self) -> bool {
         self.written.resource.is_written()
+    }
+
+    pub fn address(&self) -> &str {
+        &self.written.resource.address
+    }
+
+    /// The one service whose sidecar can be affected by whatever it writes, if there is only one.
+    pub fn sole_callee(&self) -> Option<Service> {
+        let mut callees = BTreeSet::new();
+        for object in [self.written.before().ok()?, self.written.after().ok()?] {
+            match Document::of(&self.written, &object) {
+                Some(document) if document.kind.starts_with("service-") => {
+                    callees.insert(Service::beside(id(&object, ""), &self.home));
+                }
+                Some(_) => return None,
+                None => {}
+            }
+        }
+        callees.extend([&self.before, &self.after].into_iter().flat_map(Claim::places).cloned());
+        let callee = callees.pop_first()?;
+        let is_sole = callees.iter().all(|it| it.folded() == callee.folded());
+        (is_sole && !callee.is_wildcard() && !is_unknown(&callee)).then_some(callee)
     }
 
     /// The services whose intentions or defaults it touches.
@@ -81,6 +106,17 @@ impl<'a> Edit<'a> {
             mesh.entries.set(id.clone(), None);
         }
     }
+}
+
+/// The resources that the plan leaves alone, by the objects that they hold.
+pub(super) fn owners(edits: &[Edit]) -> Causes {
+    let mut owners = Causes::new();
+    for edit in edits.iter().filter(|it| !it.is_written()) {
+        for key in edit.before.rules.iter().map(Rule::key) {
+            owners.entry(key).or_default().insert(edit.address().to_owned());
+        }
+    }
+    owners
 }
 
 /// Adds what the plan knows of the present to `before`, and gives the mesh that the plan leaves.

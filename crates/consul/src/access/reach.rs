@@ -219,7 +219,7 @@ impl Question {
     pub(super) fn judge(&self, mesh: &Mesh) -> Reply {
         let (source, destination) = (&self.source.service, &self.destination.service);
         let by_intentions = self.allowed(mesh, source, destination);
-        let is_permissive = mesh.allowed(&Service::outsider(), destination);
+        let is_permissive = mesh.entries.is_permissive(destination);
         let allowed = by_intentions.or(&is_permissive.and(&http::without_mtls()));
         let outcome = Outcome::of(&allowed, &mesh.requests());
         let rules = mesh.matching(source, destination);

@@ -47,6 +47,10 @@ impl Release {
         self.is_since(version) != Some(false)
     }
 
+    pub fn is_enterprise(&self) -> bool {
+        self.is_enterprise == Some(true)
+    }
+
     pub fn is_community(&self) -> bool {
         self.is_enterprise == Some(false)
     }

@@ -14,9 +14,6 @@ use super::planned::{Edit, apply, is_modelled};
 use super::{Action, Mesh, Service, documents};
 use crate::{Connection, Consul, Scope};
 
-/// Beyond this many destinations, a partial view is not made whole one by one.
-const MAX_COMPLETED: usize = 500;
-
 pub(crate) const UNNAMED_CLUSTER: &str = "The plan does not say which Consul it is for, so what is safe only on the one that was read is unknown. \
      Set `address` in the provider block, or give --http-addr or --trust-environment.";
 
@@ -30,9 +27,9 @@ pub struct ConsulSystem {
 }
 
 /// A cluster that has been read.
-struct Live<'a> {
-    mesh: Mesh,
-    edits: Vec<Edit<'a>>,
+pub(super) struct Live<'a> {
+    pub mesh: Mesh,
+    pub edits: Vec<Edit<'a>>,
 }
 
 impl System for ConsulSystem {
@@ -46,24 +43,14 @@ impl System for ConsulSystem {
         resources: &[Written],
         gaps: &mut Review,
     ) -> Result<Option<Forecast<Mesh>>> {
-        let has_model = |name: &str| is_modelled(name) || crate::rights::is_modelled(name);
-        for other in resources
-            .iter()
-            .filter(|it| it.resource.is_written() && !has_model(&it.resource.type_name))
-        {
-            gaps.changes.extend(other.lacking_a_model());
-        }
+        report_unmodelled(resources, gaps)?;
         let resources: Vec<_> =
             resources.iter().filter(|it| is_modelled(&it.resource.type_name)).copied().collect();
-        let mut written = resources.iter().filter(|it| it.resource.is_written()).peekable();
-        if written.peek().is_none() {
+        if !resources.iter().any(|it| it.resource.is_written()) {
             return Ok(None);
         }
-        for resource in written {
-            gaps.changes.extend(documents::unmodelled_keys(resource)?);
-        }
-
-        let (Live { mesh: mut before, edits }, is_read) = match self.read(block, &resources, gaps) {
+        let live = self.connect_to_mesh(block).and_then(|it| self.read_from(&it, &resources, gaps));
+        let (Live { mesh: mut before, edits }, is_read) = match live {
             Ok(live) => (live, true),
             Err(cause) => {
                 gaps.lacks(format!(
@@ -101,15 +88,18 @@ impl ConsulSystem {
         self.reading == Reading::TrustingEnvironment || !self.flags.address.is_empty()
     }
 
-    fn read<'a>(
+    /// The blocks of one server may differ in their namespace, so each resource gets its own.
+    pub(super) fn connect_to_mesh(&self, block: &ProviderBlock) -> Result<Consul> {
+        self.connect_in(block, Value::Null)
+    }
+
+    pub(super) fn read_from<'a>(
         &self,
-        block: &ProviderBlock,
+        consul: &Consul,
         resources: &[Written<'a>],
         gaps: &mut Review,
     ) -> Result<Live<'a>> {
-        // The blocks of one server may differ in their namespace, so each resource gets its own.
-        let consul = self.connect_in(block, Value::Null)?;
-        let home = Service::home(&consul)?;
+        let home = Service::home(consul)?;
         let edits = self.edits(resources, &home)?;
         let touched: BTreeSet<_> = edits
             .iter()
@@ -118,13 +108,11 @@ impl ConsulSystem {
             .cloned()
             .collect();
         let places: Vec<_> = touched.iter().cloned().chain([home]).collect();
-        let mut mesh = Mesh::load(&consul, &places)?;
+        let mut mesh = Mesh::load(consul, &places)?;
         gaps.servers.push(format!("Consul at {}", consul.http.address()));
         if mesh.is_partial() {
             gaps.lacks("The token may not read all intentions, so some are not counted.");
-            for destination in touched.iter().take(MAX_COMPLETED) {
-                mesh.complete_at(&consul, destination);
-            }
+            mesh.complete_at_each(consul, &touched);
         } else if !mesh.entries.unread.is_empty() {
             let kinds: Vec<_> = mesh.entries.unread.iter().map(|it| it.name()).collect();
             gaps.lacks(format!(
@@ -180,19 +168,25 @@ impl ConsulSystem {
     }
 
     /// The namespace and partition, as far as they can be told without a server.
-    fn home(&self) -> Service {
+    pub(super) fn home(&self) -> Service {
         Service::at(&self.scope.partition, &self.scope.namespace, "*")
     }
 
     /// `home` is that of a provider block without a namespace.
-    fn edits<'a>(&self, resources: &[Written<'a>], home: &Service) -> Result<Vec<Edit<'a>>> {
+    pub(super) fn edits<'a>(
+        &self,
+        resources: &[Written<'a>],
+        home: &Service,
+    ) -> Result<Vec<Edit<'a>>> {
         let (mut homes, mut edits) = (BTreeMap::new(), Vec::new());
         for written in resources {
             let home = homes.entry(written.provider_key()).or_insert_with(|| {
                 let block = written.provider_block();
                 match block.get("namespace").value().and_then(Value::as_str) {
                     Some(namespace) => Service::at(&home.id().partition, namespace, "*"),
-                    None if self.lacks_namespace_of(&block) => Service::at(&home.id().partition, UNKNOWN, "*"),
+                    None if self.lacks_namespace_of(&block) => {
+                        Service::at(&home.id().partition, UNKNOWN, "*")
+                    }
                     None => home.clone(),
                 }
             });
@@ -201,12 +195,25 @@ impl ConsulSystem {
         Ok(edits)
     }
 
-    fn unread(&self) -> Mesh {
+    pub(super) fn unread(&self) -> Mesh {
         let mut mesh =
             Mesh { default_policy: self.default_policy, is_partial: true, ..Mesh::default() };
         mesh.entries.unread.extend(Kind::ALL);
         mesh
     }
+}
+
+/// Adds the writes whose types or keys the model of a mesh lacks.
+pub(super) fn report_unmodelled(resources: &[Written], gaps: &mut Review) -> Result<()> {
+    for written in resources.iter().filter(|it| it.resource.is_written()) {
+        let type_name = &written.resource.type_name;
+        if is_modelled(type_name) {
+            gaps.changes.extend(documents::unmodelled_keys(written)?);
+        } else if !crate::rights::is_modelled(type_name) {
+            gaps.changes.extend(written.lacking_a_model());
+        }
+    }
+    Ok(())
 }
 
 /// A variable may be only a part of the address, such as the host. One with a scheme or a port is not.

@@ -27,6 +27,15 @@ pub(super) struct Step<'a> {
     token: Requests,
 }
 
+/// A [`Step`] without the caller's own name, so that callers can be compared.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Treatment {
+    /// `None` for the caller itself.
+    source: Option<Service>,
+    /// The destination, the effect and whether it applies. `None` for an intention that was not read.
+    intention: Option<(Service, Effect, Requests)>,
+}
+
 impl Policy for Mesh {
     type Party = Service;
 
@@ -36,7 +45,7 @@ impl Policy for Mesh {
 
     fn allowed(&self, source: &Service, destination: &Service) -> Requests {
         if source.is_outsider() {
-            return self.entries.is_permissive(destination);
+            return self.entries.is_permissive(destination).or(&self.entries.exposed(destination));
         }
         if self.withholds(destination, source) {
             return Requests::none();
@@ -57,6 +66,9 @@ impl Policy for Mesh {
         if source.is_outsider() {
             let text = match self.entries.is_permissive(destination) {
                 it if it == Requests::all() => "let in by permissive mTLS, past every intention",
+                _ if self.entries.exposed(destination) != Requests::none() => {
+                    "let in on the paths that are exposed"
+                }
                 it if it == Requests::none() => "kept out by strict mTLS",
                 _ => "left to an mTLS mode that was not read",
             };
@@ -125,6 +137,17 @@ impl Mesh {
         self.steps(source, destination).iter().filter_map(|step| step.rule).collect()
     }
 
+    /// Equal for two callers of one namespace that the entries over `destination` treat alike.
+    pub(super) fn treatment(&self, caller: &Service, destination: &Service) -> Vec<Treatment> {
+        let treatment = |step: Step| Treatment {
+            source: (step.source != *caller).then_some(step.source),
+            intention: step
+                .rule
+                .map(|it| (it.destination.clone(), it.effect.clone(), step.applies)),
+        };
+        self.steps(caller, destination).into_iter().map(treatment).collect()
+    }
+
     /// The intentions that lose by precedence and that Envoy follows all the same.
     pub(super) fn rivals(&self, source: &Service, destination: &Service) -> Vec<&Rule> {
         let steps: Vec<_> =
@@ -179,12 +202,17 @@ impl Mesh {
     /// A caller elsewhere is judged as if the service were exported to it, unless the plan under
     /// review begins or ends that export.
     fn withholds(&self, destination: &Service, source: &Service) -> bool {
-        let (Some(counterpart), origin) = (&self.counterpart, source.origin()) else {
+        let origin = source.origin();
+        if origin == destination.origin() || self.entries.consumers(destination).contains(&origin) {
             return false;
-        };
-        origin != destination.origin()
-            && counterpart.consumers(destination).contains(&origin)
-            && !self.entries.consumers(destination).contains(&origin)
+        }
+        let is_changed =
+            self.counterpart.as_ref().is_some_and(|it| it.consumers(destination).contains(&origin));
+        let are_exports_known = self.entries.get(&Kind::Exports.of(destination)).is_ok();
+        is_changed
+            || (self.heeds_exports
+                && are_exports_known
+                && self.matching(source, destination).is_empty())
     }
 
     /// The requests that get the opposite of the default policy.

@@ -16,6 +16,10 @@ mod services;
 
 use palisade_plugin::Catalog;
 
+pub(crate) use agent_service::AgentService;
+pub(crate) use catalog_entry::CatalogEntry;
+pub(crate) use service::Service;
+
 use crate::Consul;
 
 pub(crate) fn register(catalog: &mut Catalog<Consul>) {

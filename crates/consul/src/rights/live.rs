@@ -163,6 +163,9 @@ impl Estate {
             }
             let key = Self::token_key(&token, datacenter);
             self.put_token(&key, &token, Some(datacenter));
+            if let Some(method) = stub["AuthMethod"].as_str() {
+                self.login_methods.insert(key.clone(), method.into());
+            }
             if stub["Legacy"] == true {
                 let whole = TOKENS.read_copy(route, &token.accessor_id)?;
                 self.put_legacy_rules(&key, whole.as_ref().map(|it| text_of(it, "Rules")));

@@ -5,6 +5,7 @@ mod changes;
 mod comparison;
 mod consequence;
 mod decision;
+mod guardrails;
 mod holder;
 mod holding;
 mod implied;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub use changes::Party;
 pub use consequence::consequence;
 pub use decision::{Basis, Citation, Decision};
+pub use guardrails::Member;
 pub use holder::Holder;
 pub use live::Extent;
 pub use logins::Login;
@@ -51,6 +53,8 @@ pub struct Estate {
     pub roles: Named<StoredRole>,
     pub tokens: BTreeMap<Key, Arc<StoredToken>>,
     pub bindings: BTreeMap<Key, Arc<StoredBinding>>,
+    /// The auth method of each token that a login made.
+    login_methods: BTreeMap<Key, String>,
     /// What an Enterprise namespace gives every token in it.
     namespace_defaults: Links,
     /// The text of each template, where the server gave it.

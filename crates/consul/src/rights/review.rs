@@ -14,8 +14,8 @@ use crate::{Scope, Target};
 pub struct RightsSystem(pub ConsulSystem);
 
 /// An estate, and where the provider works in it.
-struct Site {
-    estate: Estate,
+pub(super) struct Site {
+    pub estate: Estate,
     datacenter: Option<String>,
     home: Scope,
 }
@@ -64,7 +64,7 @@ impl System for RightsSystem {
 }
 
 impl RightsSystem {
-    fn read(&self, block: &ProviderBlock, gaps: &mut Review) -> Result<Site> {
+    pub(super) fn read(&self, block: &ProviderBlock, gaps: &mut Review) -> Result<Site> {
         let consul = self.0.connect(block)?;
         let estate = Estate::read(&consul)?;
         let datacenter = Some(consul.datacenter("")?);

@@ -128,7 +128,11 @@ impl Estate {
 }
 
 /// A name from each region that `glob` reaches. `identity` has the names that a login can take.
-fn sample_names(labels: &Labels, glob: &str, identity: Option<&str>) -> BTreeSet<String> {
+pub(super) fn sample_names(
+    labels: &Labels,
+    glob: &str,
+    identity: Option<&str>,
+) -> BTreeSet<String> {
     let Some((head, rest)) = glob.split_once('*') else { return [glob.to_owned()].into() };
     let mut heads = BTreeSet::from([head]);
     let rest = rest.replace('*', "");

@@ -12,7 +12,7 @@ use super::*;
 use crate::acl::{BindingRule, Policy, Role, Token};
 
 /// Policies are `name: rules`. Roles and tokens are as the API has them, with links as names.
-fn estate(default: Action, policies: &[(&str, &str)], holders: &Json) -> Estate {
+pub(super) fn estate(default: Action, policies: &[(&str, &str)], holders: &Json) -> Estate {
     let mut estate = Estate {
         default_policy: Some(default),
         edition: Edition::Community,

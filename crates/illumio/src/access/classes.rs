@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use palisade_access::guardrails::Breadth;
 use palisade_access::{Class, Path, TooManyPaths, listed};
 
 use super::Rulebook;
@@ -40,6 +41,15 @@ pub(super) fn paths(
     among: [&[usize]; 2],
     grain: Grain,
 ) -> Result<Vec<Path<Party>>, TooManyPaths> {
+    Ok(paths_with_breadth(versions, among, grain)?.into_iter().map(|(path, _)| path).collect())
+}
+
+/// A path from a crowd is broad.
+pub(super) fn paths_with_breadth(
+    versions: &[&Rulebook],
+    among: [&[usize]; 2],
+    grain: Grain,
+) -> Result<Vec<(Path<Party>, Breadth)>, TooManyPaths> {
     let Some(hosts) = versions.first().map(|it| &it.hosts) else { return Ok(Vec::new()) };
     let (sources, destinations) = if grain == Grain::Finest {
         (finest(versions, among[0]), finest(versions, among[1]))
@@ -77,27 +87,29 @@ pub(super) fn paths(
                 .extend(narrow.filter_map(|group| classes_in.get(&(version, *group))).flatten());
         }
         let pair = |source: &Arc<Class<Party>>| pair(hosts, source, destination);
-        let mut add = |source: &Arc<Class<Party>>, pair: Option<_>| {
-            paths.extend(pair.map(|pair| Path {
-                source: source.clone(),
-                destination: destination.clone(),
-                pair,
-            }));
+        let mut add = |source: &Arc<Class<Party>>, pair: Option<_>, breadth| {
+            let path =
+                |pair| Path { source: source.clone(), destination: destination.clone(), pair };
+            paths.extend(pair.map(|pair| (path(pair), breadth)));
         };
         for &&place in &singled_out {
-            add(&sources[place], pair(&sources[place]));
+            add(&sources[place], pair(&sources[place]), Breadth::Narrow);
         }
         for crowd in &crowds {
             let mut others =
                 crowd.classes.iter().filter(|it| !singled_out.contains(it)).map(|it| &sources[*it]);
             if crowd.classes.len() <= SMALL_CROWD || grain == Grain::Finest {
                 for source in others {
-                    add(source, pair(source));
+                    add(source, pair(source), Breadth::Narrow);
                 }
                 continue;
             }
             let is_whole = !singled_out.iter().any(|it| crowd.classes.binary_search(it).is_ok());
-            add(if is_whole { &crowd.whole } else { &crowd.rest }, others.find_map(pair));
+            add(
+                if is_whole { &crowd.whole } else { &crowd.rest },
+                others.find_map(pair),
+                Breadth::Broad,
+            );
         }
         if paths.len() > MAX_PATHS {
             return Err(TooManyPaths);
@@ -176,7 +188,6 @@ fn roles_of<'a>(versions: &[&'a Rulebook], class: &Class<Party>) -> Vec<(usize, 
         .collect()
 }
 
-/// Policy has no say between outside addresses, nor within one host.
 fn pair(
     hosts: &Hosts,
     source: &Class<Party>,
@@ -187,13 +198,7 @@ fn pair(
         .iter()
         .take(2)
         .flat_map(|from| destination.members.iter().take(2).map(move |to| (from, to)));
-    let mut possible = pairs.filter(|(from, to)| {
-        let (from_host, to_host) = (&hosts.all[from.place], &hosts.all[to.place]);
-        let is_one_host = from.place == to.place
-            || (matches!(from_host.identity, Identity::Workload(_))
-                && from_host.identity == to_host.identity);
-        !(is_one_host || (from_host.is_outside() && to_host.is_outside()))
-    });
+    let mut possible = pairs.filter(|(from, to)| hosts.is_pair(from, to));
     possible.next().map(|(from, to)| (from.clone(), to.clone()))
 }
 

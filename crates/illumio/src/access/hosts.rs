@@ -86,6 +86,14 @@ impl Hosts {
         Party { place, name: self.all[place].name.clone() }
     }
 
+    /// Policy has no say between outside addresses, nor within one host.
+    pub fn is_pair(&self, source: &Party, destination: &Party) -> bool {
+        let (from, to) = (&self.all[source.place], &self.all[destination.place]);
+        let is_one_host = source.place == destination.place
+            || (matches!(from.identity, Identity::Workload(_)) && from.identity == to.identity);
+        !(is_one_host || (from.is_outside() && to.is_outside()))
+    }
+
     pub fn within(&self, range: &RangeInclusive<IpAddr>) -> impl Iterator<Item = (IpAddr, usize)> {
         let first = self.by_address.partition_point(|(address, _)| address < range.start());
         self.by_address

@@ -3,6 +3,7 @@
 
 mod classes;
 mod estate;
+mod guardrails;
 mod hosts;
 mod machine;
 mod map;
@@ -18,8 +19,9 @@ mod tests;
 mod trace;
 
 pub use estate::{Estate, PolicyVersion};
+pub use guardrails::{Census, Member};
 pub use map::draw;
-pub use ports::{Flow, Network};
+pub use ports::{Flow, Network, connections, parse_protocol};
 pub use reach::Question;
 pub use review::IllumioSystem;
 pub use rulebook::Rulebook;

@@ -75,13 +75,45 @@ impl Flow {
 }
 
 impl Network {
-    pub(super) fn requests(self) -> Requests {
+    pub fn requests(self) -> Requests {
         if self == Self::Corporate {
             OFF_NETWORK.raised().complement()
         } else {
             OFF_NETWORK.raised()
         }
     }
+}
+
+/// The error says what to write.
+pub fn parse_protocol(text: &str) -> Result<u8, &'static str> {
+    match text.to_lowercase().as_str() {
+        "icmp" => Ok(ICMP),
+        "tcp" => Ok(TCP),
+        "udp" => Ok(UDP),
+        "icmpv6" => Ok(ICMPV6),
+        number => {
+            number.parse().map_err(|_| "give tcp, udp, icmp, icmpv6, or a number from 0 to 255")
+        }
+    }
+}
+
+/// The connections by these protocols on these ports. An empty list stands for all.
+pub fn connections(
+    protocols: &[u8],
+    ports: &[RangeInclusive<u16>],
+) -> Result<Requests, &'static str> {
+    if !ports.is_empty() && !protocols.iter().all(|it| [TCP, UDP].contains(it)) {
+        return Err("give ports only with tcp or udp");
+    }
+    let ports = if ports.is_empty() { &[0..=u16::MAX] } else { ports };
+    let each =
+        protocols.iter().flat_map(|protocol| ports.iter().map(|it| of_protocol(*protocol, it)));
+    Ok(Requests::union_of(each).or(&Requests::when(protocols.is_empty())))
+}
+
+/// The connections that make the best examples, best first.
+pub(super) fn ordinary() -> Vec<Requests> {
+    [TCP, UDP].map(|it| of_protocol(it, &(1..=u16::MAX))).into()
 }
 
 /// The connections on the networks that a rule's `network_type` names.

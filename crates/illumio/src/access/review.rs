@@ -15,6 +15,8 @@ use super::{Estate, PolicyVersion, Rulebook};
 use crate::provisioning::Revision;
 use crate::{Client, Illumio};
 
+pub(super) const OTHERS_DRAFT: &str = "someone else's draft is provisioned along with this plan's";
+
 pub struct IllumioSystem {
     pub reading: Reading,
 }
@@ -61,17 +63,9 @@ impl System for IllumioSystem {
                 return Ok(None);
             }
         };
-        gaps.servers.push(format!(
-            "the PCE at {}, organization {}",
-            pce.address(),
-            pce.options().org_id
-        ));
+        gaps.servers.push(describe(&pce));
         let mut forecast = lay_over(&edits, active, &draft, gaps);
-        let is_named = named_host(block).is_some() && block.get("org_id").value().is_some();
-        if !is_named
-            && self.reading != Reading::TrustingEnvironment
-            && !has_revision_of(&pce, resources)?
-        {
+        if !self.is_sure_of(&pce, block, resources)? {
             gaps.lacks(
                 "The plan does not say which PCE and organization it is for, so nothing counts as safe. \
                  Set `pce_host` and `org_id` in the provider block, or give --trust-environment.",
@@ -85,7 +79,20 @@ impl System for IllumioSystem {
 }
 
 impl IllumioSystem {
-    fn connect(&self, block: &ProviderBlock) -> Result<Client> {
+    /// Whether `pce` is known to be the one that the plan is for.
+    pub(super) fn is_sure_of(
+        &self,
+        pce: &Client,
+        block: &ProviderBlock,
+        resources: &[Written],
+    ) -> Result<bool> {
+        let is_named = named_host(block).is_some() && block.get("org_id").value().is_some();
+        Ok(is_named
+            || self.reading == Reading::TrustingEnvironment
+            || has_revision_of(pce, resources)?)
+    }
+
+    pub(super) fn connect(&self, block: &ProviderBlock) -> Result<Client> {
         if self.reading == Reading::Offline {
             bail!("--offline");
         }
@@ -129,12 +136,16 @@ pub(super) fn lay_over(
     let alternative = (!drafts.is_empty()).then(|| {
         let versions =
             Rulebook::of_versions([&active, &edits.apply(&active, draft, &drafts)], Vec::new());
-        (versions, "someone else's draft is provisioned along with this plan's".to_owned())
+        (versions, OTHERS_DRAFT.to_owned())
     });
     let cause = "the plan does not say for certain which new object it refers to";
     let unproved: BTreeMap<_, _> = edits.inferred.iter().map(|it| (it.clone(), cause)).collect();
     let [before, after] = versions;
     Forecast { before, after, alternative, causes: edits.causes.clone(), unproved }
+}
+
+pub(super) fn describe(pce: &Client) -> String {
+    format!("the PCE at {}, organization {}", pce.address(), pce.options().org_id)
 }
 
 /// A variable may be only a part of the URL. One with a scheme is taken to be all of it.

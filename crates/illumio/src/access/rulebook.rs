@@ -213,6 +213,10 @@ impl Policy for Rulebook {
         ports::sample(example)
     }
 
+    fn ordinary_requests(&self) -> Vec<Requests> {
+        ports::ordinary()
+    }
+
     fn itemised(&self) -> Option<Dimension> {
         Some(ports::PORT.clone())
     }

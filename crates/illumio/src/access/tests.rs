@@ -15,20 +15,26 @@ use crate::policy::{DenyRule, IpList, Label, Rule, RuleSet, Service};
 
 const POLICY: &str = "/orgs/1/sec_policy/draft";
 
-fn label(text: &str) -> Json {
+pub(super) fn label(text: &str) -> Json {
     json!({"href": format!("/orgs/1/labels/{text}")})
 }
 
-fn labelled(text: &str) -> Json {
+pub(super) fn labelled(text: &str) -> Json {
     json!([{"label": label(text)}])
 }
 
-fn from_list() -> Json {
+pub(super) fn from_list() -> Json {
     json!([{"ip_list": {"href": format!("{POLICY}/ip_lists/1")}}])
 }
 
 impl Estate {
-    fn with_workload(mut self, name: &str, mode: &str, labels: &[&str], address: &str) -> Self {
+    pub(super) fn with_workload(
+        mut self,
+        name: &str,
+        mode: &str,
+        labels: &[&str],
+        address: &str,
+    ) -> Self {
         for text in labels {
             let (key, value) = text.split_once('=').unwrap();
             self.add::<Label>(&json!({"href": label(text)["href"], "key": key, "value": value}))
@@ -44,7 +50,7 @@ impl Estate {
     }
 
     /// A rule from all to all on 443/tcp, less what `changes` says. With `override` it is a deny rule.
-    fn with_rule(mut self, number: usize, changes: Json) -> Self {
+    pub(super) fn with_rule(mut self, number: usize, changes: Json) -> Self {
         self.add::<RuleSet>(
             &json!({"href": format!("{POLICY}/rule_sets/1"), "name": "all", "scopes": [[]]}),
         )
@@ -64,7 +70,7 @@ impl Estate {
         self
     }
 
-    fn with_list(mut self, ranges: &[&str], names: &[&str]) -> Self {
+    pub(super) fn with_list(mut self, ranges: &[&str], names: &[&str]) -> Self {
         let ranges = Vec::from_iter(ranges.iter().map(|it| json!({"from_ip": it})));
         let names = Vec::from_iter(names.iter().map(|it| json!({"fqdn": it})));
         self.add::<IpList>(&json!({"href": format!("{POLICY}/ip_lists/1"), "name": "partners", "ip_ranges": ranges, "fqdns": names})).unwrap();
@@ -80,7 +86,7 @@ impl Estate {
     }
 }
 
-fn shop() -> Estate {
+pub(super) fn shop() -> Estate {
     Estate::default().with_workload("web", "idle", &["role=web"], "10.0.0.1").with_workload(
         "db",
         "full",

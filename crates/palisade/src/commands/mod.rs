@@ -5,12 +5,14 @@ mod install;
 mod map;
 mod mesh;
 mod mirror;
+mod plans;
 mod projects;
 mod provision;
 mod reach;
 mod review;
 mod status;
 mod terminal;
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -62,6 +64,8 @@ enum Command {
     Reach(reach::Reach),
     /// Show the paths that a Terraform plan opens and closes
     Review(Box<review::Review>),
+    /// Hold the live estate, or a plan, to rules about access
+    Verify(Box<verify::Verify>),
     /// Write a live estate as Terraform configuration with import blocks
     #[command(subcommand)]
     Export(export::Export),
@@ -94,7 +98,9 @@ impl Command {
     /// For the commands that give a verdict, 1 is one of the verdicts.
     fn failure_code(&self) -> ExitCode {
         match self {
-            Self::Reach(_) | Self::Review(_) | Self::Status(_) => ExitCode::from(2),
+            Self::Reach(_) | Self::Review(_) | Self::Verify(_) | Self::Status(_) => {
+                ExitCode::from(2)
+            }
             _ => ExitCode::FAILURE,
         }
     }
@@ -115,6 +121,7 @@ impl Command {
             Command::Provision(command) => command.run(),
             Command::Reach(command) => Ok(command.run()),
             Command::Review(command) => Ok(command.run()),
+            Command::Verify(command) => Ok(command.run()),
             Command::Export(command) => command.run(),
             Command::Map(command) => command.run(),
         }

@@ -1,28 +1,31 @@
 //! `palisade review`.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::builder::styling::AnsiColor;
 use clap::{Args, ValueEnum};
-use palisade_access::Secrets;
+use palisade_access::guardrails::Status;
 use palisade_access::plan::Plan;
 use palisade_access::review::{self, Kind, Reading};
 use palisade_output::{print_styled, say, warn};
 
 use super::mesh::MeshFlags;
+use super::plans::{PlanFlags, read_plan};
 use super::terminal::reading;
+use super::verify;
+use crate::guardrails::Guardrails;
 use crate::systems;
 
 const GATE_SHUT: u8 = 1;
 const ERROR: u8 = 2;
-const MAX_PLAN_MEGABYTES: u64 = 512;
 
 #[derive(Args)]
-#[command(after_help = "The exit code is 1 if --fail-on applies, and 2 on an error.")]
+#[command(
+    after_help = "The exit code is 1 if --fail-on applies or a guardrail is broken, 2 on an error, and 3 if \
+                  a guardrail cannot be proved."
+)]
 pub struct Review {
     /// The output of `terraform show -json PLAN`, or - for standard input
     plan: PathBuf,
@@ -35,15 +38,14 @@ pub struct Review {
     /// Exit with 1 if the plan does this
     #[arg(long, value_name = "WHAT")]
     fail_on: Option<Gate>,
-    /// Ask no server, and go by the plan alone
-    #[arg(long)]
-    offline: bool,
-    /// Where the plan does not name its server, take it to be the one that the environment names
-    #[arg(long, conflicts_with = "offline")]
-    trust_environment: bool,
-    /// Show header values in examples, though they may be secrets
-    #[arg(long)]
-    show_header_values: bool,
+    /// Also hold the plan to the guardrails of this file or folder; may be repeated
+    #[arg(long, value_name = "FILE")]
+    guardrails: Vec<PathBuf>,
+    /// Fail only on the breaches of guardrails that the plan brings in
+    #[arg(long, requires = "guardrails")]
+    only_new: bool,
+    #[command(flatten)]
+    flags: PlanFlags,
     #[command(flatten)]
     mesh: MeshFlags,
 }
@@ -64,6 +66,14 @@ enum Gate {
     Change,
 }
 
+#[derive(serde::Serialize)]
+struct Both<'a> {
+    #[serde(flatten)]
+    review: &'a review::Review,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    guardrails: Option<serde_json::Value>,
+}
+
 impl Review {
     /// Pipelines read 1 as "opens a path", so an error has a code of its own.
     pub fn run(self) -> ExitCode {
@@ -75,43 +85,42 @@ impl Review {
 
     fn judge(&self) -> Result<ExitCode> {
         let place = || format!("cannot review {}", self.plan.display());
-        let text = self.read().with_context(place)?;
+        let text = read_plan(&self.plan).with_context(place)?;
         let plan = Plan::parse(&text).with_context(place)?;
-        let how = match (self.offline, self.trust_environment) {
-            (true, _) => Reading::Offline,
-            (_, true) => Reading::TrustingEnvironment,
-            _ => Reading::AsPlanned,
+        let guardrails = match self.guardrails.as_slice() {
+            [] => None,
+            files => Some(Guardrails::load(files)?),
         };
-        if !self.offline {
+        let (how, secrets) = (self.flags.reading(), self.flags.secrets());
+        if how != Reading::Offline {
             reading("the live estate");
         }
-        let secrets = if self.show_header_values { Secrets::Shown } else { Secrets::Hidden };
         let review = review::Review::of(&plan, &systems::products(how, &self.mesh)?, secrets)?;
+        let report =
+            guardrails.map(|it| it.verify(Some(&plan), how, &self.mesh, secrets)).transpose()?;
+        let gate = verify::gate(self.only_new);
+        let both = |first: String, second: Option<String>| {
+            [first].into_iter().chain(second).collect::<Vec<_>>().join("\n")
+        };
         match if self.json { Format::Json } else { self.format } {
-            Format::Text => print_styled(&review.text(paint)),
-            Format::Markdown => print_styled(&review.markdown()),
-            Format::Json => say(serde_json::to_string_pretty(&review)?),
+            Format::Text => print_styled(&both(
+                review.text(paint),
+                report.as_ref().map(|it| it.text(verify::paint)),
+            )),
+            Format::Markdown => {
+                print_styled(&both(review.markdown(), report.as_ref().map(|it| it.markdown())))
+            }
+            Format::Json => {
+                let guardrails = report.as_ref().map(|it| verify::to_json(it, gate));
+                say(serde_json::to_string_pretty(&Both { review: &review, guardrails })?);
+            }
         }
         let fails =
             |gate| review.changes.iter().any(|it| gate == Gate::Change || it.kind.may_open());
-        Ok(if self.fail_on.is_some_and(fails) {
-            ExitCode::from(GATE_SHUT)
-        } else {
-            ExitCode::SUCCESS
-        })
-    }
-
-    /// PowerShell's `>` writes UTF-16 with a byte order mark.
-    fn read(&self) -> Result<String> {
-        let input: Box<dyn Read> = if self.plan.as_os_str() == "-" {
-            Box::new(io::stdin())
-        } else {
-            Box::new(File::open(&self.plan)?)
-        };
-        let (mut bytes, mut limited) = (Vec::new(), input.take(MAX_PLAN_MEGABYTES << 20));
-        limited.read_to_end(&mut bytes)?;
-        ensure!(limited.limit() > 0, "it is larger than {MAX_PLAN_MEGABYTES} MB");
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        if self.fail_on.is_some_and(fails) {
+            return Ok(ExitCode::from(GATE_SHUT));
+        }
+        Ok(verify::exit_code(report.map_or(Status::Holds, |it| it.status(gate))))
     }
 }
 

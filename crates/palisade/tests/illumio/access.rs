@@ -118,7 +118,11 @@ fn a_review_names_the_ports_and_addresses_that_open_and_close() {
     );
     assert_eq!(
         summary(review(&lab, &hcl("192.0.2.0/25", 81), &[])),
-        ["unknown|db|web on 22/tcp".to_owned(), "unknown|web|db on 22/tcp".to_owned(), format!("closes|{office}|db on 82/tcp")],
+        [
+            "unknown|db|web on 22/tcp".to_owned(),
+            "unknown|web|db on 22/tcp".to_owned(),
+            format!("closes|{office}|db on 82/tcp")
+        ],
         "a colleague's draft in the same rule set may go along"
     );
     let wider = "opens|addresses in office (192.0.2.128-192.0.2.255)|db on 80-82/tcp";

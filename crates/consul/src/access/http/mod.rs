@@ -4,6 +4,7 @@ mod normal;
 mod parts;
 pub(super) mod re2;
 mod request;
+mod scope;
 
 use palisade_access::{Pattern, Requests, Text};
 
@@ -11,6 +12,7 @@ pub(super) use normal::Normalisation;
 use parts::Header;
 pub(super) use parts::{TARGET, ordinary_requests, sample, without_mtls};
 pub use request::HttpRequest;
+pub use scope::{PathTest, with_methods};
 
 use super::Action;
 use super::rule::Clause;

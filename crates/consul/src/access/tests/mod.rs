@@ -17,7 +17,7 @@ use super::*;
 use crate::mesh::intentions::{Grant, Jwt, SourceId};
 
 /// Config entries as Consul 1.16.4 would hold them.
-fn mesh(default: Action, entries: &[Json]) -> Mesh {
+pub(super) fn mesh(default: Action, entries: &[Json]) -> Mesh {
     let mut mesh = Mesh {
         default_policy: Some(default),
         release: Release::parse("1.16.4").unwrap(),
@@ -51,12 +51,12 @@ fn mesh(default: Action, entries: &[Json]) -> Mesh {
     mesh
 }
 
-fn service(text: &str) -> Service {
+pub(super) fn service(text: &str) -> Service {
     Service::new(SourceId::parse(text).unwrap())
 }
 
 /// Each is `source destination action`.
-fn intentions(lines: &[&str]) -> Vec<Json> {
+pub(super) fn intentions(lines: &[&str]) -> Vec<Json> {
     let entry = |line: &&str| {
         let [source, destination, action] = line.split(' ').collect::<Vec<_>>().try_into().unwrap();
         let SourceId { name, peer, sameness_group, .. } = SourceId::parse(source).unwrap();
@@ -66,13 +66,13 @@ fn intentions(lines: &[&str]) -> Vec<Json> {
 }
 
 /// The permissions of `web => db`. Each is an action and its `HTTP` block.
-fn permitting(permissions: &[(&str, Json)]) -> Json {
+pub(super) fn permitting(permissions: &[(&str, Json)]) -> Json {
     let permissions: Vec<_> =
         permissions.iter().map(|(action, http)| json!({"Action": action, "HTTP": http})).collect();
     json!({"Name": "db", "Sources": [{"Name": "web", "Permissions": permissions}]})
 }
 
-fn defaults(settings: Json) -> Json {
+pub(super) fn defaults(settings: Json) -> Json {
     let mut entry = json!({"Kind": "service-defaults", "Name": "db"});
     entry.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
     entry

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use palisade_access::reach::Answer;
 use palisade_illumio::Client;
-use palisade_illumio::access::{Estate, Flow, Network, PolicyVersion, Question};
+use palisade_illumio::access::{Estate, Flow, Network, PolicyVersion, Question, parse_protocol};
 
 use super::Output;
 use crate::commands::terminal::reading;
@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long)]
     port: Option<u16>,
     /// tcp, udp, icmp, icmpv6, or an IANA protocol number
-    #[arg(long, default_value = "tcp", value_parser = protocol)]
+    #[arg(long, default_value = "tcp", value_parser = parse_protocol)]
     protocol: u8,
     /// The ICMP type [default: any]
     #[arg(long, value_name = "TYPE")]
@@ -41,18 +41,6 @@ pub struct Arguments {
     draft: bool,
     #[command(flatten)]
     pub(super) output: Output,
-}
-
-fn protocol(text: &str) -> Result<u8, &'static str> {
-    match text.to_lowercase().as_str() {
-        "icmp" => Ok(1),
-        "tcp" => Ok(6),
-        "udp" => Ok(17),
-        "icmpv6" => Ok(58),
-        number => {
-            number.parse().map_err(|_| "give tcp, udp, icmp, icmpv6, or a number from 0 to 255")
-        }
-    }
 }
 
 impl Arguments {

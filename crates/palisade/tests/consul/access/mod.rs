@@ -4,6 +4,7 @@ mod export;
 mod map;
 mod reach;
 mod review;
+mod verify;
 
 use std::collections::BTreeMap;
 

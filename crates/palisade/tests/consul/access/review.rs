@@ -3,7 +3,7 @@ use palisade_testkit::Project;
 use super::*;
 
 /// Saves the plan of `hcl` as `tfplan` and `plan.json`.
-fn plan(project: &Project, hcl: &str) {
+pub(super) fn plan(project: &Project, hcl: &str) {
     project.config(hcl).run(&["plan", "-out=tfplan"]).expect_success();
     project.write("plan.json", &project.run(&["show", "-json", "tfplan"]).expect_success().stdout);
 }
@@ -13,7 +13,7 @@ fn review(project: &Project, flags: &[&str]) -> Run {
 }
 
 /// A project whose provider block names the server, so that its plans do too.
-fn project_at(consul: &Consul) -> Project {
+pub(super) fn project_at(consul: &Consul) -> Project {
     let project = consul.project();
     project
         .write("provider.tf", &format!("provider \"consul\" {{ address = \"{}\" }}", consul.url()));
@@ -29,7 +29,7 @@ fn changes(project: &Project, flags: &[&str]) -> Vec<String> {
     report["changes"].as_array().unwrap().iter().map(line).collect()
 }
 
-fn intention(label: &str, source: &str, destination: &str, grant: &str) -> String {
+pub(super) fn intention(label: &str, source: &str, destination: &str, grant: &str) -> String {
     format!(
         "resource \"consul_service_intention\" \"{label}\" {{\nsource_name = \"{source}\"\ndestination_name = \"{destination}\"\n{grant}\n}}\n"
     )

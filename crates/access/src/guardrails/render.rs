@@ -1,0 +1,214 @@
+//! A report as text and as Markdown.
+
+use std::fmt::Write;
+
+use palisade_output::plain_line;
+
+use super::{Breach, Certainty, Gap, Judgement, Report, Status};
+use crate::text::{code, escaped};
+use crate::{counted, listed};
+
+/// A comment on a pull request has a limit of size.
+const MAX_MARKDOWN_ROWS: usize = 100;
+const MAX_MARKDOWN_ROWS_EACH: usize = 10;
+
+impl Status {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Broken => "broken",
+            Self::Unproved => "unproved",
+            Self::Holds => "holds",
+        }
+    }
+}
+
+impl Report {
+    /// `paint` gives the word for a status its colour.
+    pub fn text(&self, paint: impl Fn(Status, &str) -> String) -> String {
+        let mut out = String::new();
+        for judgement in &self.guardrails {
+            let Judgement { name, place, status, .. } = judgement;
+            let word = paint(*status, &format!("{:8}", status.word()));
+            _ = writeln!(out, "{word} {} ({})", plain_line(name), plain_line(place));
+            for line in judgement.lines(self.has_plan) {
+                _ = writeln!(out, "  {}", plain_line(&line));
+            }
+        }
+        _ = writeln!(out, "\n{}", self.summary());
+        for server in &self.servers {
+            _ = writeln!(out, "Read {}.", plain_line(server));
+        }
+        for note in &self.notes {
+            _ = writeln!(out, "Note: {}", plain_line(note));
+        }
+        out
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut out = format!("### Guardrails\n\n{}\n", self.summary());
+        let mut judgements: Vec<_> = self.guardrails.iter().collect();
+        judgements.sort_by_key(|it| (it.status_under(super::Gate::New), it.status));
+        let rows: Vec<_> = judgements.iter().flat_map(|it| it.rows(self.has_plan)).collect();
+        if !rows.is_empty() {
+            out.push_str("\n| Guardrail | Finding | Call | Example | Why | From |\n|---|---|---|---|---|---|\n");
+        }
+        for row in rows.iter().take(MAX_MARKDOWN_ROWS) {
+            _ = writeln!(out, "{row}");
+        }
+        let findings = judgements.iter().map(|it| it.breaches.len() + it.gaps.len() + it.omitted);
+        if findings.sum::<usize>() > rows.len().min(MAX_MARKDOWN_ROWS) {
+            out.push_str("\nNot all findings are shown; the text and JSON formats have more.\n");
+        }
+        for server in &self.servers {
+            _ = writeln!(out, "\nRead {}.", code(server));
+        }
+        let remarks =
+            self.notes.iter().cloned().chain(judgements.iter().flat_map(|it| it.remarks()));
+        for remark in remarks.take(MAX_MARKDOWN_ROWS) {
+            _ = writeln!(out, "\n> {}", escaped(&remark));
+        }
+        out
+    }
+
+    fn summary(&self) -> String {
+        let mut parts = Vec::new();
+        for (status, one, many) in [
+            (Status::Broken, "is broken", "are broken"),
+            (Status::Unproved, "cannot be proved", "cannot be proved"),
+            (Status::Holds, "holds", "hold"),
+        ] {
+            let count = self.guardrails.iter().filter(|it| it.status == status).count();
+            let subject =
+                if parts.is_empty() { counted(count, "guardrail") } else { count.to_string() };
+            if count > 0 {
+                parts.push(format!("{subject} {}", if count == 1 { one } else { many }));
+            }
+        }
+        let mut summary = format!("{}.", parts.join(", "));
+        let breaches = || self.guardrails.iter().flat_map(|it| &it.breaches);
+        if self.has_plan && breaches().next().is_some() {
+            let new = breaches().filter(|it| it.is_new).count();
+            _ = write!(summary, " New with this plan: {new} of the {} listed.", breaches().count());
+        }
+        if self.partial {
+            summary += " The view of the live estate is partial.";
+        }
+        summary
+    }
+}
+
+impl Judgement {
+    /// All that there is to say below its name.
+    pub(super) fn lines(&self, has_plan: bool) -> Vec<String> {
+        let mut lines = Vec::new();
+        for breach in &self.breaches {
+            lines.push(format!("{}: {}", breach.heading(has_plan), breach.call()));
+            let mut detail = |label: &str, text: String| {
+                if !text.is_empty() {
+                    lines.push(format!("    {label:5} {text}"));
+                }
+            };
+            detail("e.g.", breach.example_text());
+            for reason in breach.reasons() {
+                detail("why", reason);
+            }
+            detail("doubt", breach.doubt_text());
+            detail("from", breach.resources.join(", "));
+            detail("also", listed(breach.likewise.iter()));
+            if !breach.future.is_empty() {
+                detail("note", format!("does not exist yet: {}", breach.future.join(", ")));
+            }
+        }
+        if self.omitted > 0 {
+            lines.push(format!("{} more are not listed.", self.omitted));
+        }
+        lines.extend(self.gaps.iter().map(|it| format!("unknown: {}", it.text())));
+        lines.extend(self.remarks());
+        lines
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let mut remarks: Vec<_> = self.warnings.iter().map(|it| format!("warning: {it}")).collect();
+        for it in &self.exceptions {
+            remarks.push(if it.is_used {
+                format!("exception until {}: {} ({})", it.until, it.reason, it.place)
+            } else {
+                format!("warning: {}: this exception excuses nothing.", it.place)
+            });
+        }
+        remarks
+    }
+
+    fn rows(&self, has_plan: bool) -> Vec<String> {
+        let row = |finding: &str, cells: [String; 4]| {
+            format!(
+                "| {} | {finding} | {} |",
+                code(&self.name),
+                cells.map(|it| code(&it)).join(" | ")
+            )
+        };
+        let mut rows = Vec::new();
+        for breach in self.breaches.iter().take(MAX_MARKDOWN_ROWS_EACH) {
+            let stress = if breach.is_new || !has_plan { "**" } else { "" };
+            let mut why = breach.reasons();
+            why.extend(Some(breach.doubt_text()).filter(|it| !it.is_empty()));
+            let mut call = breach.call();
+            if !breach.future.is_empty() {
+                _ = write!(call, " (does not exist yet: {})", breach.future.join(", "));
+            }
+            let cells = [call, breach.example_text(), why.join("; "), breach.resources.join(", ")];
+            rows.push(row(&format!("{stress}{}{stress}", breach.heading(has_plan)), cells));
+        }
+        for Gap { cause, resources } in self.gaps.iter().take(MAX_MARKDOWN_ROWS_EACH) {
+            rows.push(row(
+                "**unknown**",
+                [String::new(), String::new(), cause.clone(), resources.join(", ")],
+            ));
+        }
+        rows
+    }
+}
+
+impl Breach {
+    fn heading(&self, has_plan: bool) -> String {
+        let noun = if self.certainty == Certainty::Sure { "breach" } else { "possible breach" };
+        match (has_plan, self.is_new) {
+            (false, _) => noun.to_owned(),
+            (true, true) => format!("new {noun}"),
+            (true, false) => format!("existing {noun}"),
+        }
+    }
+
+    fn call(&self) -> String {
+        let relays = self.chain.iter().skip(1).map(|it| it.source.as_str());
+        let parties: Vec<_> =
+            [&*self.source].into_iter().chain(relays).chain([&*self.destination]).collect();
+        let server = self.server.as_ref().map(|it| format!(" (in {it})")).unwrap_or_default();
+        parties.join(" => ") + &server
+    }
+
+    fn reasons(&self) -> Vec<String> {
+        if self.chain.is_empty() {
+            return vec![self.reason.clone()];
+        }
+        self.chain.iter().map(|it| it.reason.clone()).collect()
+    }
+
+    fn example_text(&self) -> String {
+        self.example.as_ref().map(|it| it.text.clone()).unwrap_or_default()
+    }
+
+    fn doubt_text(&self) -> String {
+        let clauses = self.depends_on.iter().map(|statement| format!("whether {statement}"));
+        clauses.collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl Gap {
+    fn text(&self) -> String {
+        match self.resources.as_slice() {
+            [] => self.cause.clone(),
+            resources => format!("{}: {}", resources.join(", "), self.cause),
+        }
+    }
+}
