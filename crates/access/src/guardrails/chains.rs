@@ -64,7 +64,7 @@ impl<P: Policy, R: Roster<Party = P::Party>> Search<'_, P, R> {
             self.spend(callers.len())?;
             // Exceptions leave some callers other requests than others.
             let mut groups = Vec::<(Vec<Requests>, Vec<usize>)>::new();
-            for (source, caller) in callers.iter().filter(|(source, _)| *source != target) {
+            for (source, caller) in &callers {
                 let forbidden =
                     caller.iter().zip(&callee).map(|(a, b)| guardrail.judged(a, b)).collect();
                 match groups.iter_mut().find(|(it, _)| *it == forbidden) {

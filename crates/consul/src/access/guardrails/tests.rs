@@ -261,8 +261,10 @@ fn each_verdict_is_that_of_trying_every_pair_and_request() {
         let [old, new] = [&before, &after].map(Trial::of);
         for demand in [Demand::Never, Demand::Only, Demand::Always, Demand::NeverByChain].repeat(3)
         {
-            let [from, to, excused] =
-                [(); 3].map(|()| random.choice(["a", "b", "ab", "a*", "*b", "*"]).unwrap());
+            // Between patterns there is mostly a direct call, and so no chain to find.
+            let ends = &["a", "b", "ab", "a*", "*b", "*"]
+                [..if demand == Demand::NeverByChain { 4 } else { 6 }];
+            let [from, to, excused] = [(); 3].map(|()| *random.choice(ends).unwrap());
             let (count, has_exception) = (random.choice([1, 2, 4]).unwrap(), random.u8(..3) == 0);
             let mut rule = guardrail(demand, &[from], &[to]);
             let post = with_methods(&["POST".into()]);

@@ -88,6 +88,7 @@ fn the_default_policy_is_taken_only_from_where_it_is_certain() {
         project.palisade(&["reach", "consul", "web", "db"]).code
     };
     let without_acls = Consul::options()
+        .without_acls()
         .config(&json!({"acl": {"enabled": false, "default_policy": "deny"}}))
         .start();
     assert_eq!(code(&without_acls, ""), Some(0));

@@ -159,6 +159,7 @@ impl Call<'_> {
             ["config", ..] | ["connect", "intentions", ..] => self.mesh(&segments),
             ["agent", "self"] => Ok(self.describe_agent()),
             _ if self.release == Release::V1_10 => Ok(self.pass_on(self.request.clone())),
+            ["agent", "version"] => Ok(self.describe_build()),
             ["peerings"] => self.list_peerings(),
             ["peering", name] => self.peering(name),
             ["acl", collection] => self.acl(collection, None),

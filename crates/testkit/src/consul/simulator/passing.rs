@@ -25,12 +25,7 @@ impl Call<'_> {
     }
 
     pub(super) fn describe_agent(&self) -> Reply {
-        let (version, edition) = match self.release {
-            Release::V1_10 => ("1.10.9", ""),
-            Release::V1_16 => ("1.16.4", ""),
-            Release::Newest => ("1.22.0", ""),
-            Release::Enterprise => ("1.22.0", "ent"),
-        };
+        let (version, edition) = self.version();
         self.pass_on(self.request.clone()).edit_json(|agent| {
             agent["Config"]["Version"] = json!(version);
             agent["Config"]["PrimaryDatacenter"] =
@@ -42,6 +37,24 @@ impl Call<'_> {
                 settings["DefaultIntentionPolicy"] = json!(self.site.default_intention_policy);
             }
         })
+    }
+
+    /// Any token may ask for this.
+    pub(super) fn describe_build(&self) -> Reply {
+        let (version, edition) = self.version();
+        let version =
+            if edition.is_empty() { version.into() } else { format!("{version}+{edition}") };
+        Reply::json(200, &json!({"HumanVersion": version}))
+    }
+
+    /// With the edition.
+    fn version(&self) -> (&'static str, &'static str) {
+        match self.release {
+            Release::V1_10 => ("1.10.9", ""),
+            Release::V1_16 => ("1.16.4", ""),
+            Release::Newest => ("1.22.0", ""),
+            Release::Enterprise => ("1.22.0", "ent"),
+        }
     }
 }
 
