@@ -7,7 +7,9 @@ use std::ops::RangeInclusive;
 use ipnet::IpNet;
 use palisade_model::{Check, Codec, Field, Json, Model};
 
-pub const ENFORCEMENT_MODES: &[&str] = &["idle", "visibility_only", "full", "selective"];
+/// The mode in which a host blocks all that no rule allows.
+pub const FULL: &str = "full";
+pub const ENFORCEMENT_MODES: &[&str] = &["idle", "visibility_only", FULL, "selective"];
 pub const SEVERITIES: &[&str] = &["error", "warning", "informational"];
 pub const PORTS: RangeInclusive<i64> = 0..=65_535;
 
@@ -89,7 +91,7 @@ pub struct Deletion {
 pub struct Draft {
     #[field(flatten)]
     pub identity: Identity,
-    /// Changes whenever Terraform writes the object. List it in `illumio-core_provisioning`.
+    /// Changes whenever Terraform writes the object. For `objects` of `illumio-core_provisioning`.
     #[field(volatile, local)]
     pub revision: String,
     /// The change that waits to be provisioned: `create`, `update`, `delete` or none.

@@ -71,6 +71,7 @@ pub const SYSLOG: Kind = Kind {
 };
 pub const TRAFFIC_FILTER: Kind =
     nameless("traffic collector setting", "settings/traffic_collector", Organization);
+pub const USER_GROUP: Kind = named("user group", "security_principals", Organization);
 pub const VEN: Kind = named("VEN", "vens", Organization);
 pub const VIRTUAL_SERVICE: Kind = named("virtual service", "virtual_services", Policy);
 /// The whole collection, which one resource manages.
@@ -87,6 +88,12 @@ impl Kind {
             Policy => true,
             Parent(parent, _) => parent.is_versioned(),
         }
+    }
+
+    /// Whether the PCE refuses a second member with the same [`Kind::names`].
+    pub fn has_unique_names(&self) -> bool {
+        [LABEL, LABEL_TYPE, LABEL_GROUP, IP_LIST, RULE_SET, BOUNDARY, VIRTUAL_SERVICE]
+            .contains(self)
     }
 
     /// The form of a member's href.

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use palisade_model::equivalence::{field_satisfies, satisfies};
-use palisade_model::{Check, Field, Json, Model, Problem, Type, Value, api};
-use palisade_plugin::Plan;
+use palisade_model::{Bearing, Check, Field, Json, Model, Problem, Schema, Type, Value, api};
+use palisade_plugin::{Context, Plan};
 use serde_json::json;
 
 use crate::fields::{items, text};
@@ -39,8 +39,21 @@ pub trait Object: Model + Clone + Default + 'static {
         Ok(Vec::new())
     }
 
-    /// Adjusts the plan of an existing object. `self` is the configuration.
-    fn plan(&self, _prior: &Self, _plan: &mut Plan<Client>) {}
+    /// Adjusts the plan of a create or update. `self` is the configuration.
+    fn plan(&self, _prior: Option<&Self>, _plan: &mut Plan<Client>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adjusts the plan that destroys it.
+    fn plan_destroy(&self, _plan: &mut Plan<Client>) {}
+
+    /// Runs after each refresh that found it.
+    fn after_read(&self, _cx: &mut Context<Client>) {}
+
+    /// Runs before an update is sent.
+    fn before_update(&self, _prior: &Self, _cx: &mut Context<Client>) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether a member of the kind's collection is of this type.
     fn covers(_answer: &Json) -> bool {
@@ -82,7 +95,8 @@ pub trait Object: Model + Clone + Default + 'static {
         })
     }
 
-    fn delete(&self, pce: &Client, href: &str) -> Result<()> {
+    fn delete(&self, href: &str, cx: &mut Context<Client>) -> Result<()> {
+        let pce = cx.client;
         match Self::KIND {
             kind if kind.is_singleton => Ok(()),
             kind if kind.is_versioned() => pce.releasing(href, &|| pce.delete_draft(href)),
@@ -129,6 +143,7 @@ pub(crate) fn members(pce: &Client, kind: &Kind, version: &str) -> Result<Vec<Js
 pub(crate) fn overlay<T: Object>(object: &T, answer: &Json) -> Result<T> {
     let mut value = api::decode_over(T::schema(), answer, object.to_value())?;
     T::schema().fill_defaults(&mut value);
+    fill_null_map_members(T::schema(), &mut value);
     // Singletons may come without an href.
     if value.get("id").is_zero() {
         let id = object.to_value().get("id").clone();
@@ -141,6 +156,33 @@ pub(crate) fn overlay<T: Object>(object: &T, answer: &Json) -> Result<T> {
     Ok(T::from_value(value))
 }
 
+/// Upstream shows a null member of a map as `""`, and `ven["name"]` must not fail where it did not.
+pub(crate) fn fill_null_map_members(schema: &Schema, object: &mut Value) {
+    let Value::Map(members) = object else { return };
+    for field in &schema.fields {
+        if let Some(value) = members.get_mut(field.name) {
+            fill_within(&field.ty, value);
+        }
+    }
+}
+
+fn fill_within(ty: &Type, value: &mut Value) {
+    match (ty, value) {
+        (Type::Object(schema), object) => fill_null_map_members(schema, object),
+        (Type::List(element) | Type::Set(element), Value::List(items)) => {
+            for item in items {
+                fill_within(element, item);
+            }
+        }
+        (Type::Map(element), Value::Map(members)) => {
+            for member in members.values_mut().filter(|member| member.is_null()) {
+                *member = element.zero();
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Tells whether an answer is what `wanted` asks for.
 pub(crate) fn recognises<T: Object>(wanted: &T) -> impl Fn(&Json) -> bool {
     move |answer| {
@@ -148,6 +190,10 @@ pub(crate) fn recognises<T: Object>(wanted: &T) -> impl Fn(&Json) -> bool {
             .absorb(answer)
             .is_ok_and(|found| satisfies(T::schema(), &wanted.to_value(), &found.to_value()))
     }
+}
+
+pub(crate) fn bears_on_access(field: &Field) -> bool {
+    !field.is_output() && field.bearing != Some(Bearing::Inert)
 }
 
 pub(crate) fn text_of(object: &impl Model, field: &str) -> String {

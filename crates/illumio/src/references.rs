@@ -70,6 +70,14 @@ pub struct ServiceRef {
 
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(href))]
+pub struct UserGroupRef {
+    /// The group's href, which ends in its SID.
+    #[field(required, format = |text| kind::USER_GROUP.parse(text))]
+    pub href: String,
+}
+
+#[derive(Clone, Debug, Default, Model)]
+#[access(modelled(href))]
 pub struct VirtualServiceRef {
     /// The virtual service's href, draft or active.
     #[field(required, format = |text| kind::VIRTUAL_SERVICE.parse(text), refers_to = "illumio-core_virtual_service.href")]

@@ -1,13 +1,15 @@
 //! The life of any [`Object`] as a Terraform resource.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use palisade_model::{Bearing, Field, Json, Type};
+use palisade_model::equivalence::satisfies;
+use palisade_model::{Json, Type};
 use palisade_plugin::{Context, Plan, ensure_as_planned};
 
 use crate::client::{Window, may_have_landed};
 use crate::fields::text;
 use crate::import::{import, import_forms, names};
-use crate::object::{Written, collection_of, recognises, text_of, with_text};
+use crate::object::{Written, bears_on_access, collection_of, recognises, text_of, with_text};
+use crate::provisioning::drafts;
 use crate::{Client, Object, href, kind};
 
 /// Implements `Resource` for each object, and defines `register`, which adds them all to a catalog.
@@ -47,8 +49,7 @@ macro_rules! resources {
                 abandon(&self, cx)
             }
             fn holds(&self, _: Option<&Client>, _: Option<&palisade_plugin::Private>) -> Vec<String> {
-                let href = text_of(self, "id");
-                if href.is_empty() || Self::KIND.is_singleton { Vec::new() } else { vec![href] }
+                holds(self)
             }
             fn import(id: &str, cx: &mut Context<Client>) -> Result<Self> {
                 import(cx.client, id)
@@ -65,6 +66,9 @@ macro_rules! resources {
             }
             fn plan(&self, prior: Option<&Self>, draft: &mut Plan<Client>) -> Result<()> {
                 plan(self, prior, draft)
+            }
+            fn plan_destroy(&self, draft: &mut Plan<Client>) -> Result<()> {
+                plan_destroy(self, draft)
             }
             fn destroy_warning(&self) -> Option<String> {
                 Object::destroy_warning(self)
@@ -114,13 +118,28 @@ fn own_href<T: Object>(object: &T) -> Result<String> {
         .map_err(|fault| anyhow::anyhow!("the id in the state {fault}"))
 }
 
-fn plan<T: Object>(config: &T, prior: Option<&T>, plan: &mut Plan<Client>) -> Result<()> {
-    if let Some(prior) = prior {
-        config.plan(prior, plan);
+/// The object's href, and its name if no other object can have that. What is not yet known is empty.
+fn holds<T: Object>(object: &T) -> Vec<String> {
+    let mut held = Vec::new();
+    let href = text_of(object, "id");
+    if !href.is_empty() && !T::KIND.is_singleton {
+        held.push(href);
     }
+    let name: Vec<_> = T::KIND.names.iter().map(|key| text_of(object, key)).collect();
+    if T::KIND.has_unique_names() && name.iter().all(|part| !part.is_empty()) {
+        held.push(format!("the {} {:?}", T::KIND.noun, name.join(":")));
+    }
+    held
+}
+
+fn plan<T: Object>(config: &T, prior: Option<&T>, plan: &mut Plan<Client>) -> Result<()> {
+    config.plan(prior, plan)?;
     let Some(pce) = plan.client else { return Ok(()) };
+    if T::KIND.is_versioned() {
+        drafts::plan_write(config, prior, plan)?;
+    }
     if plan.has_changes() {
-        pce.require(&config.features())?;
+        require_new_features(config, prior, pce)?;
     }
     // A flag that is not yet known would be taken for false.
     if T::schema()
@@ -137,13 +156,31 @@ fn plan<T: Object>(config: &T, prior: Option<&T>, plan: &mut Plan<Client>) -> Re
     Ok(())
 }
 
+/// What the PCE holds already, it has.
+fn require_new_features<T: Object>(wanted: &T, prior: Option<&T>, pce: &Client) -> Result<()> {
+    let (mut features, held) = (wanted.features(), prior.map(T::features).unwrap_or_default());
+    features.retain(|feature| !held.contains(feature));
+    pce.require(&features)
+}
+
+fn plan_destroy<T: Object>(state: &T, plan: &mut Plan<Client>) -> Result<()> {
+    state.plan_destroy(plan);
+    drafts::plan_deletion(state, plan)
+}
+
 fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> Result<T> {
     let pce = cx.client;
-    pce.require(&wanted.features())?;
+    require_new_features(wanted, prior, pce)?;
+    // A draft that is only pending is planned as an update too.
+    let changes =
+        prior.is_none_or(|prior| !satisfies(T::schema(), &wanted.to_value(), &prior.to_value()));
     if let Some(problem) =
-        wanted.vet(pce, prior, true)?.into_iter().find(|problem| !problem.is_warning)
+        wanted.vet(pce, prior, changes)?.into_iter().find(|problem| !problem.is_warning)
     {
         bail!(problem);
+    }
+    if let Some(prior) = prior {
+        wanted.before_update(prior, cx)?;
     }
     if !T::KIND.is_versioned() {
         if let Some(prior) = prior
@@ -156,6 +193,14 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
         let (written, answer) = send(wanted, prior, cx, &mut false)?;
         return written.absorb(&answer);
     }
+    let written = write_draft(wanted, prior, cx)?;
+    cx.checkpoint(&written);
+    drafts::finish_write(&own_href(&written)?, pce)?;
+    Ok(written)
+}
+
+fn write_draft<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> Result<T> {
+    let pce = cx.client;
     let _turn = pce.begin_draft();
     let existing = prior.map(own_href).transpose()?;
     let existing = existing.or_else(|| T::KIND.is_singleton.then(|| collection_of(wanted, pce)));
@@ -201,10 +246,6 @@ fn ensure_unchanged<T: Object>(
         return Ok(());
     }
     ensure_as_planned(prior, &prior.absorb(live)?, wanted, |field| !bears_on_access(field))
-}
-
-fn bears_on_access(field: &Field) -> bool {
-    !field.is_output() && field.bearing != Some(Bearing::Inert)
 }
 
 /// Returns `wanted` with its id, and what the PCE then holds.
@@ -253,7 +294,7 @@ fn abandon<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
     if T::KIND.is_singleton || *T::KIND == kind::REPORT || is_active {
         return Ok(());
     }
-    state.delete(cx.client, &href)
+    state.delete(&href, cx)
 }
 
 fn delete<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
@@ -261,7 +302,8 @@ fn delete<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
     if T::KIND.is_versioned() && !T::KIND.is_singleton {
         ensure_unchanged(state, cx.client.fetch(&href)?.as_ref(), None, cx.client)?;
     }
-    state.delete(cx.client, &href).inspect_err(|_| {
+    drafts::prepare_deletion(T::KIND, cx)?;
+    state.delete(&href, cx).inspect_err(|_| {
         if href::is_rule(&href) {
             cx.checkpoint(&with_text(state, "update_type", "delete"));
         }
@@ -296,6 +338,7 @@ fn read<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<Option<T>> {
         cx.warn(marked_for_deletion(&href, &answer));
     }
     let stored = state.absorb(&answer)?;
+    stored.after_read(cx);
     if !T::KIND.is_versioned() {
         return Ok(Some(stored));
     }
@@ -305,11 +348,9 @@ fn read<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<Option<T>> {
         && text_of(state, "created_at").is_empty()
         && answer["update_type"] == "update";
     let active = if is_foreign { pce.fetch(&href::active(&href))? } else { None };
-    Ok(Some(with_text(
-        &stored,
-        "revision",
-        &pce.revision(&known, &href, active.as_ref().unwrap_or(&answer)),
-    )))
+    let revision = pce.revision(&known, &href, active.as_ref().unwrap_or(&answer));
+    drafts::refresh(&revision, &answer, cx)?;
+    Ok(Some(with_text(&stored, "revision", &revision)))
 }
 
 pub(crate) fn marked_for_deletion(href: &str, draft: &Json) -> String {

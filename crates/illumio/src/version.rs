@@ -23,7 +23,7 @@ impl fmt::Display for Version {
 }
 
 /// Something that older PCEs refuse.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Feature {
     pub name: &'static str,
     pub since: Version,
@@ -35,6 +35,8 @@ impl Feature {
         Self { name: "`use_workload_subnets`", since: Version(22, 3, 0) };
     pub const LABEL_TYPES: Self =
         Self { name: "A label key other than role, app, env and loc", since: Version(22, 5, 0) };
+    pub const ALL_IPS_EXCEPT: Self =
+        Self { name: "`all_ips_except_for_in_…`", since: Version(26, 0, 0) };
     pub const VEN_TYPES: Self =
         Self { name: "`ven_type = \"endpoint\"`", since: Version(23, 1, 0) };
     pub const DENY_RULES: Self = Self { name: "A deny rule", since: Version(24, 2, 0) };

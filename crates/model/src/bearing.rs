@@ -90,7 +90,9 @@ impl Schema {
 }
 
 fn differs(field: &Field, old: &Value, new: &Value) -> bool {
-    !field_satisfies(field, new, old)
+    // A plan carries over the blocks that it leaves to the server, so none at all is a removal.
+    let is_emptied = *new == Value::List(Vec::new()) && !field.volatile && !old.items().is_empty();
+    (is_emptied && field.computed) || !field_satisfies(field, new, old)
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub(crate) const CLASSIC_KEYS: [&str; 4] = ["role", "app", "env", "loc"];
+pub(crate) const CORPORATE_NETWORK: &str = "5b0c6f7e-1d2a-4c3b-9e4f-0a1b2c3d4e5f";
 
 fn require(condition: bool, token: &str, message: &str) -> Outcome<()> {
     if condition { Ok(()) } else { Err(Reply::refusal(token, message)) }
@@ -55,10 +56,7 @@ impl Store {
                     "multicast" => "M",
                     other => other,
                 };
-                // Older releases abbreviate.
-                if !self.profile.has(Feature::VenType) {
-                    new["transmission"] = short.to_owned().into();
-                }
+                new["transmission"] = short.to_owned().into();
             }
             Kind::Report => {
                 new["num_vulnerabilities"] = items(&new["detected_vulnerabilities"]).len().into()
@@ -69,7 +67,7 @@ impl Store {
     }
 
     fn check_references(&self, kind: Kind, body: &Value) -> Outcome<()> {
-        // Networks, container workloads and virtual servers come from outside the API.
+        // Other networks, container workloads and virtual servers come from outside the API.
         let is_simulated = |href: &&String| {
             !["/networks/", "/container_workloads/", "/virtual_servers/"]
                 .iter()
@@ -182,6 +180,14 @@ impl Store {
                 }
             }
         }
+        let is_corporate = matches!(text(&new["network_type"]), "" | "brn");
+        let has_only_ip_lists =
+            |side: &str| items(&new[side]).iter().all(|actor| actor.get("ip_list").is_some());
+        require(
+            is_corporate || has_only_ip_lists("consumers") || has_only_ip_lists("providers"),
+            "non_brn_must_use_ip_list",
+            "Off the corporate network, one side must hold only IP lists",
+        )?;
         let services = items(&new["ingress_services"]);
         let distinct: BTreeSet<_> = services.iter().map(Value::to_string).collect();
         require(distinct.len() == services.len(), "duplicate_service", "A service is named twice")?;
@@ -203,7 +209,7 @@ impl Store {
             let mut full = json!({
                 "link_state": "unknown", "cidr_block": null, "default_gateway_address": null, "friendly_name": null,
                 "loopback": false, "network_detection_mode": "single_private_brn",
-                "network": {"href": format!("{}/networks/04ac9819-e438-42b3-b892-2968e32ca255", self.org), "name": "Corporate"},
+                "network": {"href": format!("{}/networks/{CORPORATE_NETWORK}", self.org), "name": "Corporate"},
             });
             merge(&mut full, interface);
             *interface = full;
@@ -213,7 +219,9 @@ impl Store {
 
     /// Each of the two forms of a profile's labels is mirrored into the other.
     fn admit_cluster_profile(&self, new: &mut Value, body: &Value) -> Outcome<()> {
-        let idle = new["managed"] == true && new["enforcement_mode"] == "idle";
+        // A cluster's default profile is both from the start.
+        let sets_either = ["managed", "enforcement_mode"].iter().any(|key| body.get(key).is_some());
+        let idle = sets_either && new["managed"] == true && new["enforcement_mode"] == "idle";
         require(
             !idle,
             "container_workload_profile_invalid_managed_idle",
@@ -245,7 +253,7 @@ impl Store {
         for (name, given) in body.as_object().into_iter().flatten() {
             let mut timeouts = items(&old[name]).to_vec();
             for mut timeout in items(given).iter().cloned() {
-                if self.profile.has(Feature::VenType) && timeout["ven_type"].is_null() {
+                if self.profile.has(Feature::VenType) && text(&timeout["ven_type"]).is_empty() {
                     timeout["ven_type"] = "server".into();
                 }
                 timeouts.retain(|old| {
@@ -266,15 +274,18 @@ fn elements<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mu
     object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
-/// Writing one of two alternatives clears the other.
+/// Writing one of two alternatives removes the other's key. Clients do not expect a null there.
 fn keep_one_of(new: &mut Value, body: &Value, [first, second]: [&str; 2]) -> Outcome<()> {
-    match (body.get(first), body.get(second)) {
+    let dropped = match (body.get(first), body.get(second)) {
         (Some(_), Some(_)) => {
             return Err(Reply::invalid(&format!("Give {first} or {second}, not both")));
         }
-        (Some(_), None) => new[second] = Value::Null,
-        (None, Some(_)) => new[first] = Value::Null,
-        (None, None) => {}
+        (Some(_), None) => second,
+        (None, Some(_)) => first,
+        (None, None) => return Ok(()),
+    };
+    if let Some(fields) = new.as_object_mut() {
+        fields.remove(dropped);
     }
     Ok(())
 }

@@ -81,17 +81,15 @@ impl Store {
     }
 
     pub fn store_vulnerabilities(&mut self, collection: &str, call: &Call) -> Outcome {
+        let mut rows = Vec::new();
         for body in batch(bodies::post(Kind::Vulnerability, self.profile), &call.body)? {
             let mut fields = body.clone();
             fields.as_object_mut().map(|fields| fields.remove("reference_id"));
-            self.upsert(
-                Kind::Vulnerability,
-                &format!("{collection}/{}", text(&body["reference_id"])),
-                &fields,
-                call.user,
-            )?;
+            let href = format!("{collection}/{}", text(&body["reference_id"]));
+            self.upsert(Kind::Vulnerability, &href, &fields, call.user)?;
+            rows.push(json!({"href": href}));
         }
-        Ok(Reply::empty(201))
+        Ok(Reply::new(201, rows.into()))
     }
 
     /// Removes VENs together with their workloads.

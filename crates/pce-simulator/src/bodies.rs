@@ -39,13 +39,15 @@ pub(crate) fn post(kind: Kind, profile: Profile) -> Shape {
         Kind::DenyRule => object([("description", Text), ("network_type", NETWORK_TYPE)])
             .with(&["enabled", "override", "unscoped_consumers"], Bool)
             .with(&["providers*", "consumers*"], actor().with(&["exclusion"], Bool).filled_list())
-            .with(&["ingress_services*"], rule_service().filled_list()),
+            .with(&["ingress_services*"], rule_service().filled_list())
+            .with(&["egress_services"], href().list()),
         Kind::Boundary => object([
             ("name*", Name),
             ("enabled", Bool),
             ("ingress_services*", rule_service().list()),
         ])
-        .with(&["providers*", "consumers*"], actor().filled_list()),
+        .with(&["providers*", "consumers*"], actor().filled_list())
+        .with_if(profile.has(Feature::BoundaryNetworks), "network_type", NETWORK_TYPE),
         Kind::VirtualService => virtual_service(named()),
         Kind::FirewallSettings => firewall_settings(profile),
         Kind::Label => object([("key*", Name), ("value*", Name)]).with(EXTERNAL, Name.nullable()),
@@ -83,7 +85,8 @@ pub(crate) fn post(kind: Kind, profile: Profile) -> Shape {
             .with(&["assign_labels"], href().list())
             .with(&["labels"], assigned.or(restricted).list())
         }
-        Kind::ServiceBackend => Null,
+        Kind::ServiceBackend | Kind::Network => Null,
+        Kind::UserGroup => object([("sid*", Name), ("name*", Name), ("description", Text)]),
         Kind::EventSettings => object([
             ("audit_event_retention_seconds", Integer(86_400, 17_280_000)),
             ("audit_event_min_severity", SEVERITY),
@@ -95,7 +98,7 @@ pub(crate) fn post(kind: Kind, profile: Profile) -> Shape {
                     .with_if(
                         profile.has(Feature::VenType),
                         "ven_type",
-                        Word(&["server", "endpoint"]),
+                        Word(&["server", "endpoint", ""]),
                     );
             object([]).with(
                 &["workload_disconnected_timeout_seconds", "workload_goodbye_timeout_seconds"],
@@ -339,7 +342,10 @@ fn syslog() -> Shape {
 }
 
 fn report() -> Shape {
-    let finding = object([("ip_address*", Address), ("port", PORT), ("proto", Integer(-1, 255))])
+    // Illumio's own provider sends both numbers as text.
+    let finding = object([("ip_address*", Address)])
+        .with(&["port"], PORT.or(Text))
+        .with(&["proto"], Integer(-1, 255).or(Text))
         .with(&["workload*", "vulnerability*"], href())
         .with(&["external_data_reference"], Text)
         .with(&["state"], Word(&["active", "fixed"]));

@@ -12,14 +12,12 @@ pub(crate) const MOST_ROWS: usize = 500;
 
 impl Store {
     pub fn list(&mut self, kind: Kind, collection: &str, version: Version, call: &Call) -> Outcome {
-        if let Some((name, _)) = call.query.iter().find(|(name, _)| !takes(kind, name)) {
-            return Err(Reply::invalid(&format!("Unknown query parameter {name}")));
-        }
+        let filters: Vec<_> = call.query.iter().filter(|(name, _)| takes(kind, name)).collect();
         let with_deleted = call.parameter("include_deleted") == Some("true");
         let mut rows = members(self.version(version), collection);
         rows.retain(|row| with_deleted || row.body["deleted"] != true);
         let total = rows.len();
-        rows.retain(|row| call.query.iter().all(|(name, wanted)| matches(row, name, wanted)));
+        rows.retain(|row| filters.iter().all(|(name, wanted)| matches(row, name, wanted)));
         let matched = rows.len();
         let asked =
             call.parameter("max_results").and_then(|most| most.parse().ok()).unwrap_or(usize::MAX);
@@ -54,7 +52,7 @@ impl Store {
     }
 }
 
-/// Whether the collection has this query parameter.
+/// Whether the collection has this query parameter. The PCE ignores any other.
 fn takes(kind: Kind, parameter: &str) -> bool {
     let own = match kind {
         Kind::IpList => "name description fqdn ip_address",
@@ -81,7 +79,7 @@ fn takes(kind: Kind, parameter: &str) -> bool {
         }
         Kind::PairingProfile => "name description labels agent_software_release",
         Kind::Binding => "virtual_service workload",
-        Kind::Cluster => "name",
+        Kind::Cluster | Kind::UserGroup => "name",
         Kind::ClusterProfile => {
             "name namespace assign_labels enforcement_mode linked managed visibility_level"
         }

@@ -28,6 +28,8 @@ pub(crate) enum Kind {
     TrafficFilter,
     Vulnerability,
     Report,
+    UserGroup,
+    Network,
 }
 
 /// Collections by their path below the organization. `*` is the id of a parent.
@@ -53,6 +55,8 @@ const COLLECTIONS: &[(Kind, &str)] = &[
     (Kind::TrafficFilter, "settings/traffic_collector"),
     (Kind::Vulnerability, "vulnerabilities"),
     (Kind::Report, "vulnerability_reports"),
+    (Kind::UserGroup, "security_principals"),
+    (Kind::Network, "networks"),
 ];
 
 impl Kind {
@@ -118,6 +122,18 @@ impl Kind {
         })
     }
 
+    /// The keys that an object of this kind shows, beside `href`, of a `target` that it names.
+    pub fn keys_shown_of(self, target: Self) -> &'static [&'static str] {
+        match (self, target) {
+            (Self::PairingProfile | Self::WorkloadSettings, _) => &[],
+            (_, Self::Label) => &["key", "value"],
+            (_, Self::LabelGroup | Self::IpList | Self::VirtualService) => &["name"],
+            (_, Self::Workload) => &["name", "hostname", "deleted"],
+            (_, Self::UserGroup) => &["name", "sid", "deleted"],
+            _ => &[],
+        }
+    }
+
     /// What a new object holds where the request is silent.
     pub fn defaults(self) -> Value {
         match self {
@@ -139,9 +155,9 @@ impl Kind {
                 "description": null, "apply_to": "host_only", "labels": [], "ip_overrides": [],
                 "service_addresses": [], "pce_fqdn": null,
             }),
-            Self::Label => json!({"deleted": false}),
+            Self::Label | Self::UserGroup => json!({"deleted": false}),
             Self::LabelType => {
-                json!({"deleted": false, "display_info": {}, "usage": {"labels": false}})
+                json!({"deleted": false, "usage": {"labels": false}})
             }
             Self::Workload => json!({
                 "deleted": false, "name": null, "hostname": null, "description": null, "public_ip": null,

@@ -19,6 +19,7 @@ mod routes;
 mod schemas;
 mod seed;
 mod shape;
+mod snapshot;
 mod store;
 
 use std::{path::Path, sync::Arc};
@@ -108,6 +109,12 @@ impl Pce {
     /// Pairs a host, and returns the hrefs of its workload and its VEN. `fields` are set on the workload.
     pub fn pair(&self, hostname: &str, fields: &Value) -> (String, String) {
         self.store.lock().pair(hostname, fields)
+    }
+
+    /// Sets fields of a draft or of an object that is not versioned, unchecked: for what a PCE may
+    /// hold though these releases cannot write it.
+    pub fn patch(&self, href: &str, fields: &Value) {
+        self.store.lock().patch(href, fields);
     }
 
     /// Reports a Kubernetes service, as the cluster's Kubelink would.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     bodies,
     kind::Kind,
-    message::{Outcome, Reply, User, items, merge},
+    message::{Outcome, Reply, User, items, merge, text},
     shape::Shape,
     store::{
         Object, Store, Version, below, members, parent, references, remove_family, stamp, uuid,
@@ -26,7 +26,10 @@ impl Store {
         user: User,
     ) -> Outcome<Value> {
         validate(&bodies::post(kind, self.profile), body)?;
-        let id = self.new_id(kind);
+        let id = match kind {
+            Kind::UserGroup => text(&body["sid"]).to_owned(),
+            _ => self.new_id(kind),
+        };
         let href = format!("{collection}/{id}");
         let mut fields = self.admit(kind, &href, &kind.defaults(), body)?;
         let rules = fields.as_object_mut().and_then(|fields| fields.remove("rules"));
@@ -41,7 +44,8 @@ impl Store {
                 created["container_cluster_token"] =
                     format!("1_{}", uuid().replace('-', "")).into();
                 let default_profile = format!("{href}/container_workload_profiles/{}", uuid());
-                self.insert(Kind::ClusterProfile, &default_profile, &json!({"name": null}), user);
+                let fields = json!({"name": "Default Profile", "managed": true});
+                self.insert(Kind::ClusterProfile, &default_profile, &fields, user);
             }
             Kind::ClusterProfile if self.assumptions.container_profiles_have_keys => {
                 created["pairing_key"] = uuid().into();
@@ -57,7 +61,7 @@ impl Store {
             return Err(Reply::empty(404));
         }
         match kind {
-            Kind::Binding | Kind::ServiceBackend => return Err(Reply::empty(405)),
+            Kind::Binding | Kind::ServiceBackend | Kind::Network => return Err(Reply::empty(405)),
             Kind::Workload if old["managed"] == true => {
                 validate(&bodies::managed_workload(), body)?
             }
@@ -67,7 +71,7 @@ impl Store {
         if let Some(rules) = fields.as_object_mut().and_then(|fields| fields.remove("rules")) {
             self.replace_rules(href, &rules, user)?;
         }
-        self.patch(href, &fields);
+        self.replace(href, fields);
         self.touch(href, user);
         Ok(Reply::empty(204))
     }
@@ -87,10 +91,11 @@ impl Store {
         let object = self.find(href)?;
         let kind = object.kind;
         match kind {
-            Kind::Label if !object.is_live() => {
-                return Err(Reply::refusal("label_already_deleted", "Already deleted"));
+            _ if object.body["deleted"] == true => {
+                // Only a label's token is known whole. Clients look for the ending.
+                let noun = if kind == Kind::Label { "label" } else { "object" };
+                return Err(Reply::refusal(&format!("{noun}_already_deleted"), "Already deleted"));
             }
-            _ if object.body["deleted"] == true => return Err(Reply::empty(404)),
             Kind::Ven | Kind::FirewallSettings | Kind::EventSettings | Kind::WorkloadSettings => {
                 return Err(Reply::empty(405));
             }

@@ -37,7 +37,7 @@ impl Profile {
             >= match feature {
                 Feature::Exclusion => (22, 2),
                 Feature::WorkloadSubnets => (22, 3),
-                Feature::LabelTypes => (22, 5),
+                Feature::LabelTypes | Feature::BoundaryNetworks => (22, 5),
                 Feature::VenType => (23, 1),
                 Feature::DenyRules => (24, 2),
             }
@@ -54,6 +54,7 @@ pub(crate) enum Feature {
     Exclusion,
     WorkloadSubnets,
     LabelTypes,
+    BoundaryNetworks,
     VenType,
     DenyRules,
 }

@@ -117,7 +117,9 @@ impl Store {
         }
         match (call.method.as_str(), kind) {
             ("GET", _) => self.list(kind, href, version, call),
-            (_, Kind::Ven | Kind::ServiceBackend | Kind::Report) => Err(Reply::empty(405)),
+            (_, Kind::Ven | Kind::ServiceBackend | Kind::Report | Kind::Network) => {
+                Err(Reply::empty(405))
+            }
             ("POST", _) => Ok(Reply::new(201, self.create(kind, href, &call.body, call.user)?)),
             _ => Err(Reply::empty(405)),
         }

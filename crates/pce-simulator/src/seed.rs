@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    admission::CLASSIC_KEYS,
+    admission::{CLASSIC_KEYS, CORPORATE_NETWORK},
     kind::Kind,
     message::{User, merge},
     profile::Feature,
@@ -32,6 +32,8 @@ impl Store {
                 &json!({"key": key, "display_name": name}),
             );
         }
+        let network = format!("{}/networks/{CORPORATE_NETWORK}", self.org);
+        self.insert(Kind::Network, &network, &json!({"name": "Corporate"}), User::Colleague);
         let quarantine =
             self.add(Kind::Label, "labels", &json!({"key": "env", "value": "Quarantine"}));
         let firewall = json!({

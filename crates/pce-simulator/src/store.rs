@@ -55,7 +55,7 @@ pub(crate) struct Store {
     /// Valid pairing keys by the href of their profile.
     pub pairing_keys: BTreeMap<String, Vec<String>>,
     pub assumptions: crate::Assumptions,
-    serial: u64,
+    pub serial: u64,
 }
 
 impl Store {
@@ -115,6 +115,13 @@ impl Store {
         }
     }
 
+    /// Stores an object's whole body, so that a key can also go.
+    pub fn replace(&mut self, href: &str, body: Value) {
+        if let Some(object) = self.objects.get_mut(href) {
+            object.body = body;
+        }
+    }
+
     pub fn version(&self, version: Version) -> &Objects {
         if version == Version::Active { &self.active } else { &self.objects }
     }
@@ -127,7 +134,9 @@ impl Store {
     pub fn render(&self, object: &Object, version: Version) -> Value {
         let mut body = object.body.clone();
         if let Some(fields) = body.as_object_mut() {
-            fields.values_mut().for_each(|field| self.expand_references(field));
+            for field in fields.values_mut() {
+                self.expand_references(object.kind, field);
+            }
             fields.remove("detected_vulnerabilities");
         }
         if object.kind == Kind::RuleSet {
@@ -147,22 +156,26 @@ impl Store {
         body
     }
 
-    /// Adds to each `{href}` the names of what it refers to.
-    fn expand_references(&self, value: &mut Value) {
+    /// Adds to each `{href}` in an object of the kind `owner` the names of what it refers to.
+    fn expand_references(&self, owner: Kind, value: &mut Value) {
         match value {
             Value::Array(elements) => {
-                elements.iter_mut().for_each(|element| self.expand_references(element))
+                for element in elements {
+                    self.expand_references(owner, element);
+                }
             }
             Value::Object(fields) => {
                 match fields.get("href").and_then(|href| self.objects.get(text(href))) {
                     Some(target) => {
-                        for key in ["key", "value", "name", "hostname", "deleted"] {
-                            fields.extend(
-                                target.body.get(key).map(|value| (key.to_owned(), value.clone())),
-                            );
+                        for key in owner.keys_shown_of(target.kind) {
+                            fields.insert((*key).to_owned(), target.body[key].clone());
                         }
                     }
-                    None => fields.values_mut().for_each(|field| self.expand_references(field)),
+                    None => {
+                        for field in fields.values_mut() {
+                            self.expand_references(owner, field);
+                        }
+                    }
                 }
             }
             _ => {}

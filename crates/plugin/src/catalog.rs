@@ -58,6 +58,7 @@ pub struct ResourceType {
     pub(crate) import_id: fn(Value) -> String,
     pub(crate) validate: Validate,
     pub(crate) plan: fn(Value, Option<Value>, Option<&AnyClient>, &mut Draft) -> Result<()>,
+    pub(crate) plan_destroy: fn(Value, Option<&AnyClient>, &mut Draft) -> Result<()>,
     pub(crate) destroy_warning: fn(Value) -> Option<String>,
     pub(crate) upgrade: fn(i64, &mut Json),
     pub(crate) moved_from: fn(&str, &Json) -> Result<Option<Value>>,
@@ -168,6 +169,10 @@ impl<C: 'static> Catalog<C> {
             plan: |config, prior, client, draft| {
                 let mut plan = Plan { client: client.and_then(|it| it.downcast_ref()), draft };
                 R::from_value(config).plan(prior.map(R::from_value).as_ref(), &mut plan)
+            },
+            plan_destroy: |state, client, draft| {
+                let mut plan = Plan { client: client.and_then(|it| it.downcast_ref()), draft };
+                R::from_value(state).plan_destroy(&mut plan)
             },
             destroy_warning: |state| R::from_value(state).destroy_warning(),
             upgrade: R::upgrade,

@@ -89,6 +89,11 @@ pub trait Resource: Model + 'static {
         Ok(())
     }
 
+    /// Sees the plan that destroys this object. Private state that it sets reaches the delete.
+    fn plan_destroy(&self, _plan: &mut Plan<Self::Client>) -> Result<()> {
+        Ok(())
+    }
+
     /// A warning for a plan that destroys this object.
     fn destroy_warning(&self) -> Option<String> {
         None

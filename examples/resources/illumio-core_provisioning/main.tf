@@ -64,9 +64,6 @@ resource "illumio-core_security_rule" "web_to_db" {
 resource "illumio-core_provisioning" "policy" {
   description = "Let the shop reach its database"
 
-  objects = [
-    illumio-core_service.postgres.revision,
-    illumio-core_rule_set.shop.revision,
-    illumio-core_security_rule.web_to_db.revision,
-  ]
+  # A resource stands for all that it refers to, and a module for all that is in it.
+  depends_on = [illumio-core_security_rule.web_to_db]
 }

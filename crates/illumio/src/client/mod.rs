@@ -24,10 +24,11 @@ pub(crate) use self::errors::{is_in_use, may_have_landed, token};
 pub(crate) use self::lost::Window;
 use self::memo::Memo;
 pub(crate) use self::reading::PAGE;
+use crate::estate::KeptHosts;
 use crate::kind::{Home, Kind};
 use crate::policy::RuleSet;
 use crate::policy::void::Keyed;
-use crate::provisioning::{Ledger, Mode, short_digest};
+use crate::provisioning::{Ledger, Mode, Schedule, short_digest};
 use crate::{Feature, Illumio, Version};
 
 /// The PCE allows each key 500 a minute. The margin is for requests that overtake each other.
@@ -57,6 +58,8 @@ pub struct Client {
     /// The organizations that the server has shown itself to hold.
     organizations: Memo<()>,
     pub(crate) ledger: Ledger,
+    pub(crate) schedule: Schedule,
+    pub(crate) kept_hosts: Mutex<KeptHosts>,
     /// Rule sets by href, as they will be after this run; `None` where that is not known.
     pub(crate) rule_sets: Memo<Option<RuleSet>>,
     pub(crate) labels: Memo<Option<Keyed>>,
@@ -80,6 +83,7 @@ impl Client {
         Ok(Self {
             fingerprint: short_digest(&format!("{} {}", settings.base_url, options.org_id), 4),
             http: palisade_http::Client::new(settings, interrupt)?,
+            schedule: Schedule::new(options.provisioning),
             options,
             bulk: Default::default(),
             read_ahead: Default::default(),
@@ -89,6 +93,7 @@ impl Client {
             version: Default::default(),
             organizations: Default::default(),
             ledger: Default::default(),
+            kept_hosts: Default::default(),
             rule_sets: Default::default(),
             labels: Default::default(),
             directory: Default::default(),

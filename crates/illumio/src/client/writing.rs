@@ -95,6 +95,18 @@ impl Client {
         Ok(if answer.is_array() { Written::At(href.to_owned()) } else { Written::Whole(answer) })
     }
 
+    /// Creates an object whose href the caller chooses.
+    pub(crate) fn create_at(&self, href: &str, body: &Json) -> Result<Written> {
+        let sent = Timestamp::now();
+        match self.put(href, body) {
+            Ok(_) => Ok(Written::At(href.to_owned())),
+            Err(error) if may_have_landed(&error) => {
+                Err(error.context(self.window(sent, Timestamp::now())))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
     /// From now on, a read shows what the PCE holds at that moment.
     pub(crate) fn stop_reading_ahead(&self) {
         self.has_written.store(true, Ordering::Relaxed);

@@ -1,5 +1,5 @@
-use anyhow::Result;
-use palisade_model::{Check, Json, Model};
+use anyhow::{Result, ensure};
+use palisade_model::{Check, Json, Model, Problem};
 
 use crate::fields::{ENFORCEMENT_MODES, History, Identity, Options, check_one_of};
 use crate::kind::{self, Kind};
@@ -74,17 +74,12 @@ impl Object for ClusterProfile {
     const TYPE: &str = "illumio-core_container_cluster_workload_profile";
     const KIND: &Kind = &kind::CLUSTER_PROFILE;
 
+    /// Kubelink makes one without a name for each namespace.
     fn is_built_in(&self) -> bool {
         self.name.is_empty()
     }
 
     fn validate(&self, check: &mut Check) {
-        if self.managed && matches!(self.enforcement_mode.as_str(), "idle" | "") {
-            check.error(
-                "enforcement_mode",
-                "A managed profile needs an `enforcement_mode` other than \"idle\".",
-            );
-        }
         for (index, rule) in self.labels.iter().enumerate() {
             let choices = [
                 ("assignment", rule.assignment.is_some()),
@@ -94,15 +89,22 @@ impl Object for ClusterProfile {
         }
     }
 
-    /// The PCE fills in one form of the labels from the other, so only leaving out both clears them.
-    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        // A cluster's default profile is managed and idle, though the PCE lets nobody write that.
+        let changes = plan.changes("managed") || plan.changes("enforcement_mode");
+        if changes && self.managed && plan.known("enforcement_mode") {
+            let message = "A managed profile needs an `enforcement_mode` other than \"idle\".";
+            ensure!(self.enforcement_mode != "idle", Problem::error("enforcement_mode", message));
+        }
+        // The PCE fills in one form of the labels from the other, so only leaving out both clears them.
         if !self.has_labels()
-            && prior.has_labels()
+            && prior.is_some_and(Self::has_labels)
             && plan.known("labels")
             && plan.known("assign_labels")
         {
             plan.set("labels", &self.labels);
         }
+        Ok(())
     }
 
     fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {

@@ -144,7 +144,7 @@ impl Object for PairingKeys {
         ))
     }
 
-    fn delete(&self, pce: &Client, keys: &str) -> Result<()> {
-        pce.delete(keys)
+    fn delete(&self, keys: &str, cx: &mut palisade_plugin::Context<Client>) -> Result<()> {
+        cx.client.delete(keys)
     }
 }

@@ -92,7 +92,7 @@ impl Object for Report {
                 &href,
             ));
         }
-        self.update(pce, self)
+        pce.create_at(&href, &self.to_api())
     }
 
     /// The PCE takes a report only whole.

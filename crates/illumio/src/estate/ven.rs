@@ -1,5 +1,6 @@
 use anyhow::Result;
 use palisade_model::{Model, Problem};
+use palisade_plugin::Context;
 
 use super::workload::Interface;
 use super::workload_facts::Named;
@@ -163,7 +164,7 @@ impl Object for Ven {
         Some("The VEN stays paired; Terraform only forgets it.".into())
     }
 
-    fn delete(&self, _: &Client, _: &str) -> Result<()> {
+    fn delete(&self, _: &str, _: &mut Context<Client>) -> Result<()> {
         Ok(())
     }
 }

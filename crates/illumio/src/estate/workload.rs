@@ -1,6 +1,5 @@
-use anyhow::{Result, bail};
-use palisade_model::{Check, Json, Model, Problem};
-use serde_json::json;
+use anyhow::Result;
+use palisade_model::{Check, Json, Model};
 
 use super::workload_facts::Facts;
 use crate::fields::{self, ENFORCEMENT_MODES, External, Link, Options};
@@ -19,26 +18,6 @@ pub struct Workload {
     /// Interfaces that policy leaves alone.
     #[field(computed)]
     pub ignored_interface_names: Vec<String>,
-    #[field(flatten)]
-    pub facts: Facts,
-}
-
-/// A host with a VEN. Pairing creates it, so it can only be imported.
-///
-/// **Destroying it unpairs the VEN**, unless `unpair_on_destroy` is false.
-#[derive(Clone, Debug, Default, Model)]
-#[access(unknown(ignored_interface_names), inert(unpair_on_destroy))]
-pub struct ManagedWorkload {
-    #[field(flatten)]
-    pub placement: Placement,
-    /// Interfaces that policy leaves alone.
-    #[field(unordered)]
-    pub ignored_interface_names: Vec<String>,
-    /// Whether destroying this resource unpairs the VEN. Defaults to true. Apply a change to it before the destroy.
-    #[field(local)]
-    pub unpair_on_destroy: Option<bool>,
-    #[field(flatten, output, volatile)]
-    pub host: Host,
     #[field(flatten)]
     pub facts: Facts,
 }
@@ -133,7 +112,7 @@ pub struct Interface {
     pub network_detection_mode: String,
 }
 
-fn has_ven(answer: &Json) -> bool {
+pub(super) fn has_ven(answer: &Json) -> bool {
     answer["managed"] == true || answer["ven"]["href"].is_string()
 }
 
@@ -156,54 +135,5 @@ impl Object for Workload {
 
     fn create(&self, pce: &Client) -> Result<Written> {
         pce.create_workload(self.to_api(), &recognises(self))
-    }
-}
-
-impl ManagedWorkload {
-    fn unpairs(&self) -> bool {
-        self.unpair_on_destroy != Some(false)
-    }
-}
-
-impl Object for ManagedWorkload {
-    const TYPE: &str = "illumio-core_managed_workload";
-    const KIND: &Kind = &kind::WORKLOAD;
-
-    fn covers(answer: &Json) -> bool {
-        has_ven(answer)
-    }
-
-    fn vet(&self, _: &Client, prior: Option<&Self>, _changes: bool) -> Result<Vec<Problem>> {
-        Ok(super::ven::require_import(Self::TYPE, prior.is_some()))
-    }
-
-    fn destroy_warning(&self) -> Option<String> {
-        self.unpairs().then(|| {
-            format!(
-                "Destroying this resource unpairs the VEN on {}, which then enforces no policy. \
-                 To keep it paired, first apply `unpair_on_destroy = false`.",
-                self.host.hostname
-            )
-        })
-    }
-
-    fn delete(&self, pce: &Client, href: &str) -> Result<()> {
-        if !self.unpairs() {
-            return Ok(());
-        }
-        let Some(workload) = pce.fetch(href)?.filter(|workload| workload["deleted"] != true) else {
-            return Ok(());
-        };
-        let Some(ven) = workload["ven"]["href"].as_str() else {
-            bail!("the workload {href} names no VEN to unpair")
-        };
-        let answer = pce.put(
-            &pce.path("vens/unpair"),
-            &json!({"vens": [{"href": ven}], "firewall_restore": "default"}),
-        )?;
-        match answer["errors"].as_array().filter(|errors| !errors.is_empty()) {
-            Some(errors) => bail!("the PCE did not unpair {ven}: {}", Json::from(errors.clone())),
-            None => Ok(()),
-        }
     }
 }

@@ -14,6 +14,7 @@ use self::tables::Table;
 use crate::client::PAGE;
 use crate::estate::with_virtual_service;
 use crate::kind::{self, Home, Kind};
+use crate::object::fill_null_map_members;
 use crate::provisioning::short_digest;
 use crate::{Client, href};
 
@@ -51,10 +52,11 @@ pub(crate) fn register(catalog: &mut Catalog<Client>) {
             VERSION,
             move || Schema::clone(&table),
             move |config, cx| {
-                let found = match lookup.filters {
+                let mut found = match lookup.filters {
                     None => lookup.read_one(cx.client, &schema, config)?,
                     Some(_) => lookup.read_many(cx.client, &schema, config)?,
                 };
+                fill_null_map_members(&schema, &mut found);
                 Ok(object_with_zeros(&schema, found))
             },
         );
@@ -242,9 +244,6 @@ fn with_zeros(ty: &Type, value: Value) -> Value {
         Type::Object(schema) => object_with_zeros(schema, value),
         Type::List(element) | Type::Set(element) => {
             Value::List(value.into_items().into_iter().map(|it| with_zeros(element, it)).collect())
-        }
-        Type::Map(_) => {
-            Value::Map(value.into_fields().into_iter().filter(|(_, it)| !it.is_null()).collect())
         }
         _ if value.is_null() => ty.zero(),
         _ => value,

@@ -141,11 +141,3 @@ pub(super) fn validate_services(check: &mut Check, services: &[IngressService]) 
         check_port_range(check, &path, &service.port, &service.to_port);
     }
 }
-
-/// The first choice is what the PCE takes when none is sent.
-pub(super) const NETWORK_TYPES: &[&str] = &["brn", "non_brn", "all"];
-
-/// `brn` says no more than silence, and older PCEs do not know the key.
-pub(super) fn network_type(text: &str) -> Result<String, String> {
-    Ok(if text == "brn" { String::new() } else { text.to_owned() })
-}

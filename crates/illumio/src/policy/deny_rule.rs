@@ -1,8 +1,10 @@
 use anyhow::Result;
 use palisade_model::{Check, Model, Problem};
+use palisade_plugin::Plan;
 
-use super::actors::{
-    IngressService, NETWORK_TYPES, Selector, both_sides, network_type, validate_services,
+use super::actors::{IngressService, Selector, both_sides, validate_services};
+use super::conditions::{
+    Conditions, NETWORK_TYPES, check_network, ensure_none_is_lost, network_type,
 };
 use super::void::{self, Scoped};
 use crate::fields::{Draft, Options};
@@ -43,6 +45,8 @@ pub struct DenyRule {
     #[field(one_of = NETWORK_TYPES, format = network_type)]
     pub network_type: String,
     #[field(flatten)]
+    pub conditions: Conditions,
+    #[field(flatten)]
     pub draft: Draft,
 }
 
@@ -69,7 +73,21 @@ impl Object for DenyRule {
     fn features(&self) -> Vec<Feature> {
         let excludes =
             self.providers.iter().chain(&self.consumers).any(|selector| selector.exclusion);
-        Feature::used([(true, Feature::DENY_RULES), (excludes, Feature::DENY_EXCLUSION)])
+        Feature::used([
+            (true, Feature::DENY_RULES),
+            (excludes, Feature::DENY_EXCLUSION),
+            self.conditions.feature(),
+        ])
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        match prior {
+            Some(prior) => ensure_none_is_lost(self, prior, plan)?,
+            None => self.conditions.plan_new(plan),
+        }
+        let sides = [&self.providers, &self.consumers]
+            .map(|side| side.iter().map(|selector| &selector.target).collect());
+        check_network(&self.network_type, sides, plan)
     }
 
     fn vet(&self, pce: &Client, _prior: Option<&Self>, changes: bool) -> Result<Vec<Problem>> {

@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ipnet::IpNet;
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Attribute, Check, Json, Model, Problem, Type, Value};
 
 use crate::fields::{self, Draft, External, Options};
 use crate::kind::{self, Kind};
@@ -66,9 +66,6 @@ impl Object for IpList {
     }
 
     fn validate(&self, check: &mut Check) {
-        if self.ip_ranges.is_empty() && self.fqdns.is_empty() && check.known("fqdns") {
-            check.error("ip_ranges", "An IP list needs at least one `ip_ranges` or `fqdns` block.");
-        }
         for (index, IpRange { from_ip, to_ip, .. }) in self.ip_ranges.iter().enumerate() {
             let path = format!("ip_ranges.{index}");
             match (from_ip.parse::<IpNet>(), from_ip.parse::<IpAddr>(), to_ip.parse::<IpAddr>()) {
@@ -98,10 +95,22 @@ impl Object for IpList {
         }
     }
 
-    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
-        if plan.known("ip_ranges") && distinct(&self.ip_ranges) == distinct(&prior.ip_ranges) {
-            plan.keep("ip_ranges");
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        let is_known = plan.known("ip_ranges");
+        // A PCE may hold an empty list, which can then be imported as it is.
+        if self.ip_ranges.is_empty() && self.fqdns.is_empty() && is_known && plan.known("fqdns") {
+            let was_empty = prior.is_some_and(|it| it.ip_ranges.is_empty() && it.fqdns.is_empty());
+            let message = "An IP list needs at least one `ip_ranges` or `fqdns` block.";
+            ensure!(was_empty, Problem::error("ip_ranges", message));
         }
+        if is_known && prior.is_some_and(|it| distinct(&it.ip_ranges) == distinct(&self.ip_ranges))
+        {
+            plan.keep("ip_ranges");
+        } else if !self.ip_ranges.is_empty() {
+            let ranges = PlannedRanges::of(&self.ip_ranges, plan);
+            plan.set("ip_ranges", &ranges);
+        }
+        Ok(())
     }
 
     /// The PCE merges ranges that are spelt differently and mean the same.
@@ -112,14 +121,48 @@ impl Object for IpList {
     }
 }
 
+impl IpRange {
+    fn as_stored(&self) -> Self {
+        let spell = |text: &str| fields::network(text).unwrap_or_default();
+        Self { from_ip: spell(&self.from_ip), to_ip: spell(&self.to_ip), ..self.clone() }
+    }
+}
+
 fn distinct(ranges: &[IpRange]) -> BTreeSet<IpRange> {
-    let spell = |text: &str| fields::network(text).unwrap_or_default();
-    ranges
-        .iter()
-        .map(|range| IpRange {
-            from_ip: spell(&range.from_ip),
-            to_ip: spell(&range.to_ip),
-            ..range.clone()
-        })
-        .collect()
+    ranges.iter().map(IpRange::as_stored).collect()
+}
+
+/// Ranges as the PCE will store them, which is how upstream plans them. What is unknown stays so.
+struct PlannedRanges(Value);
+
+impl PlannedRanges {
+    fn of(configured: &[IpRange], plan: &Plan<Client>) -> Self {
+        let (mut planned, mut seen) = (Vec::new(), BTreeSet::new());
+        for (index, range) in configured.iter().map(IpRange::as_stored).enumerate() {
+            let mut value = range.to_value();
+            for field in &IpRange::schema().fields {
+                if !plan.known(&format!("ip_ranges.{index}.{}", field.name)) {
+                    value.set(field.name, Value::Unknown);
+                }
+            }
+            if !value.is_known() || seen.insert(range) {
+                planned.push(value);
+            }
+        }
+        Self(Value::List(planned))
+    }
+}
+
+impl Attribute for PlannedRanges {
+    fn value_type() -> Type {
+        Vec::<IpRange>::value_type()
+    }
+
+    fn to_value(&self) -> Value {
+        self.0.clone()
+    }
+
+    fn from_value(value: Value) -> Self {
+        Self(value)
+    }
 }

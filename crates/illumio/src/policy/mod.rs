@@ -2,6 +2,7 @@
 
 mod actors;
 mod boundary;
+mod conditions;
 mod deny_rule;
 mod ip_list;
 mod label;
@@ -16,6 +17,7 @@ pub mod void;
 
 pub use actors::{Actor, IngressService, Selector, Target};
 pub use boundary::Boundary;
+pub use conditions::Conditions;
 pub use deny_rule::DenyRule;
 pub use ip_list::{Fqdn, IpList, IpRange};
 pub use label::Label;

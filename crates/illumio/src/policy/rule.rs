@@ -1,15 +1,23 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use palisade_model::{Check, Model, Problem};
+use palisade_model::{Check, Json, Model, Problem};
+use palisade_plugin::Plan;
 
-use super::actors::{
-    Actor, IngressService, NETWORK_TYPES, both_sides, network_type, validate_services,
+use super::actors::{Actor, IngressService, both_sides, validate_services};
+use super::conditions::{
+    Conditions, NETWORK_TYPES, check_network, effective_network, ensure_none_is_lost, network_type,
 };
 use super::void::{self, Scoped};
 use crate::fields::{Draft, External};
 use crate::kind::{self, Kind};
+use crate::object::{Written, changes, put_changes};
+use crate::references::UserGroupRef;
 use crate::{Client, Feature, Object};
+
+const USER_GROUPS: &str = "consuming_security_principals";
+/// In private state: the configuration that was last applied named user groups.
+const OWNS_USER_GROUPS: &str = "owns_user_groups";
 
 /// A rule that allows traffic, in a rule set.
 ///
@@ -19,6 +27,7 @@ use crate::{Client, Feature, Object};
 #[access(modelled(rule_set_href, enabled, providers, consumers, ingress_services))]
 #[access(modelled(resolve_labels_as, unscoped_consumers, machine_auth, use_workload_subnets))]
 #[access(modelled(network_type), inert(description), unknown(sec_connect, stateless))]
+#[access(unknown(consuming_security_principals))]
 pub struct Rule {
     /// The rule set that holds it.
     #[field(required, replace, local, format = |text| kind::RULE_SET.parse(text), refers_to = "illumio-core_rule_set.href")]
@@ -34,6 +43,10 @@ pub struct Rule {
     /// Who opens the connection. One actor to a block.
     #[field(required, set)]
     pub consumers: Vec<Actor>,
+    /// A user group to which the consumers are limited. Groups that were set outside Terraform stay
+    /// when there is no such block.
+    #[field(set, optional, computed)]
+    pub consuming_security_principals: Vec<UserGroupRef>,
     /// A service, or a protocol with ports. Left out when providers resolve only as virtual services.
     #[field(set, always)]
     pub ingress_services: Vec<IngressService>,
@@ -60,6 +73,8 @@ pub struct Rule {
     #[field(optional, computed, one_of = NETWORK_TYPES, format = network_type)]
     pub network_type: String,
     #[field(flatten)]
+    pub conditions: Conditions,
+    #[field(flatten)]
     pub external: External,
     #[field(flatten)]
     pub draft: Draft,
@@ -82,6 +97,31 @@ impl Rule {
         let consumers = self.consumers.iter().filter(|_| !self.unscoped_consumers);
         let actors = self.providers.iter().chain(consumers).filter(|_| self.enabled);
         actors.filter_map(|actor| actor.selector.target.labelled()).collect()
+    }
+
+    /// Blocks cannot say "none", so leaving them out lifts only a limit that Terraform set.
+    fn plan_user_groups(&self, prior: Option<&Self>, plan: &mut Plan<Client>) {
+        if !self.consuming_security_principals.is_empty() || !plan.known(USER_GROUPS) {
+            plan.private().insert(OWNS_USER_GROUPS.into(), true.into());
+            return;
+        }
+        let owned_them = plan.private().remove(OWNS_USER_GROUPS).is_some();
+        let Some(prior) = prior else {
+            return plan.set(USER_GROUPS, &self.consuming_security_principals);
+        };
+        match prior.consuming_security_principals.as_slice() {
+            [] => {}
+            _ if owned_them => plan.set(USER_GROUPS, &self.consuming_security_principals),
+            [first, ..] => plan.warn(
+                "",
+                format!(
+                    "The rule stays limited to user groups. The PCE holds {}, which is not \
+                     configured. Add a `{USER_GROUPS}` block for each group, or lift the limit in \
+                     the PCE.",
+                    first.href
+                ),
+            ),
+        }
     }
 }
 
@@ -114,7 +154,30 @@ impl Object for Rule {
                 Feature::EXCLUSION,
             ),
             (!self.use_workload_subnets.is_empty(), Feature::WORKLOAD_SUBNETS),
+            self.conditions.feature(),
         ])
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        match prior {
+            Some(prior) => ensure_none_is_lost(self, prior, plan)?,
+            None => self.conditions.plan_new(plan),
+        }
+        self.plan_user_groups(prior, plan);
+        let network = effective_network(&self.network_type, prior.map(|it| &*it.network_type));
+        let sides = [&self.providers, &self.consumers]
+            .map(|side| side.iter().map(|actor| &actor.selector.target).collect());
+        check_network(network, sides, plan)
+    }
+
+    fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {
+        let mut changes = changes(prior, self);
+        let lifts_limit = self.consuming_security_principals.is_empty()
+            && !prior.consuming_security_principals.is_empty();
+        if lifts_limit && let Some(keys) = changes.as_object_mut() {
+            keys.insert(USER_GROUPS.into(), Json::Array(Vec::new()));
+        }
+        put_changes(pce, prior, changes)
     }
 
     fn vet(&self, pce: &Client, _prior: Option<&Self>, changes: bool) -> Result<Vec<Problem>> {

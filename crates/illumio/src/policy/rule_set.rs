@@ -1,3 +1,4 @@
+use anyhow::Result;
 use palisade_model::{Check, Model};
 use palisade_plugin::Plan;
 
@@ -117,12 +118,16 @@ impl Object for RuleSet {
     }
 
     /// Its rules are planned next, and must be held against the scopes as they will be.
-    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
-        let Some(pce) = plan.client.filter(|_| plan.changes("scopes")) else { return };
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        let (Some(prior), Some(pce)) = (prior, plan.client) else { return Ok(()) };
+        if !plan.changes("scopes") {
+            return Ok(());
+        }
         let href = &prior.draft.identity.href;
         pce.rule_sets.insert(href, plan.known("scopes").then(|| self.clone()));
         for problem in void::vet_scopes(pce, href, &self.scopes).unwrap_or_default() {
             plan.warn(&problem.path, problem.message);
         }
+        Ok(())
     }
 }

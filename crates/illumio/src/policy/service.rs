@@ -1,3 +1,4 @@
+use anyhow::Result;
 use palisade_model::{Check, Model};
 use palisade_plugin::Plan;
 
@@ -94,13 +95,15 @@ impl Object for Service {
     }
 
     /// The PCE takes neither inbound list empty, so only a new service can be without both.
-    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        let Some(prior) = prior else { return Ok(()) };
         let is_known = plan.known("service_ports") && plan.known("windows_services");
         let is_outbound_only = !self.is_inbound() && !self.windows_egress_services.is_empty();
         if is_known && is_outbound_only && prior.is_inbound() {
             let has_ports = !prior.service_ports.is_empty();
             plan.replace(if has_ports { "service_ports" } else { "windows_services" });
         }
+        Ok(())
     }
 
     fn validate(&self, check: &mut Check) {

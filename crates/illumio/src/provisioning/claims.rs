@@ -46,6 +46,12 @@ impl Claims {
         self.0.keys().map(|href| href::unit(href).to_owned()).collect()
     }
 
+    /// Each claimed rule, with whether it was deleted.
+    pub fn rules(&self) -> impl Iterator<Item = (&String, bool)> {
+        let rules = self.0.iter().filter(|(href, _)| href::is_rule(href));
+        rules.map(|(href, claims)| (href, claims.contains(&Claim::Deleted)))
+    }
+
     pub fn mentions(&self, href: &str) -> bool {
         self.0.contains_key(href)
     }
@@ -65,6 +71,8 @@ impl Claims {
 pub struct Change {
     pub href: String,
     pub state: Claim,
+    /// The href of its last writer.
+    pub author: String,
     /// Names the object and its last writer.
     pub description: String,
 }
@@ -87,6 +95,7 @@ pub fn changes(draft: &Json, active: &Json) -> Vec<Change> {
     let vanished = actives.keys().filter(|href| !drafts.contains_key(*href)).map(|href| Change {
         href: href.clone(),
         state: Claim::Deleted,
+        author: author(draft),
         description: format!(
             "{href} (delete; rule set last written by {})",
             text(&draft["updated_by"]["href"])
@@ -106,7 +115,16 @@ fn with_rules(object: &Json) -> BTreeMap<String, &Json> {
 }
 
 fn change(draft: &Json, state: Claim) -> Change {
-    Change { href: href::draft(text(&draft["href"])), state, description: describe(draft) }
+    Change {
+        href: href::draft(text(&draft["href"])),
+        state,
+        author: author(draft),
+        description: describe(draft),
+    }
+}
+
+fn author(draft: &Json) -> String {
+    text(&draft["updated_by"]["href"]).to_owned()
 }
 
 pub fn describe(draft: &Json) -> String {

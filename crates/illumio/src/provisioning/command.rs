@@ -45,7 +45,8 @@ pub fn provision_file(pce: &Client, path: &Path, note: &str, dry_run: bool) -> R
         left_for_other_pces: 0,
     };
     if !dry_run {
-        outcome.version = subset.map(|subset| subset.commit(pce, note)).transpose()?;
+        let version = subset.map(|subset| subset.commit(pce, note)).transpose()?;
+        outcome.version = version.map(|version| version.href);
         let settled = journal.settle(pce.fingerprint());
         outcome.left_for_other_pces = settled.with_context(|| {
             format!("the policy is provisioned, but {} was not cleared", path.display())

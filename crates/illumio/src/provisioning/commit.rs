@@ -14,6 +14,13 @@ use crate::{Client, href};
 /// Drafts that are ours, closed under their dependencies, and never none.
 pub struct Subset(BTreeSet<String>);
 
+/// What a provisioning made.
+pub struct PolicyVersion {
+    pub href: String,
+    /// The href of the user whose key made it.
+    pub author: String,
+}
+
 /// A pending object, with all that provisioning it would change.
 pub struct Pending {
     pub description: String,
@@ -69,8 +76,7 @@ impl Subset {
         self.0.iter().map(String::as_str)
     }
 
-    /// Returns the href of the new policy version.
-    pub fn commit(&self, pce: &Client, note: &str) -> Result<String> {
+    pub fn commit(&self, pce: &Client, note: &str) -> Result<PolicyVersion> {
         let body = json!({"update_description": note, "change_subset": self.body()});
         let history = pce.path("sec_policy");
         let landed = || {
@@ -85,7 +91,10 @@ impl Subset {
         };
         let version =
             pce.post(&history, &body, &landed).context("the drafts were not provisioned")?;
-        Ok(text(&version["href"]).to_owned())
+        Ok(PolicyVersion {
+            href: text(&version["href"]).to_owned(),
+            author: text(&version["created_by"]["href"]).to_owned(),
+        })
     }
 
     fn body(&self) -> Json {
@@ -136,7 +145,7 @@ fn require_ours(found: &BTreeMap<String, Pending>, claims: &Claims) -> Result<()
     bail!(
         "nothing was provisioned, because that would also provision drafts that are not known to be Terraform's:\n\n  {}\n\n\
          Have their author provision or revert them, then run this again. If Terraform wrote one in an earlier run, \
-         list its `revision` in the `objects` of `illumio-core_provisioning`.",
+         add its resource to the `depends_on` of `illumio-core_provisioning`.",
         foreign.join("\n  ")
     )
 }

@@ -6,13 +6,14 @@
 mod claims;
 mod command;
 mod commit;
+pub(crate) mod drafts;
 mod journal;
 mod resource;
 mod revision;
+mod schedule;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
 use palisade_model::Json;
@@ -20,11 +21,12 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use self::claims::{Claim, Claims};
 pub use self::command::{Provisioned, provision_file};
-use self::commit::Subset;
+use self::commit::{PolicyVersion, Subset};
 use self::journal::Journal;
 pub use self::resource::Provisioning;
 pub(crate) use self::revision::{Revision, short_digest};
-use crate::{Client, href};
+pub(crate) use self::schedule::{Schedule, Shift};
+use crate::{Client, href, kind};
 
 pub const JOURNAL: &str = "hrefs.csv";
 pub const DEFAULT_NOTE: &str = "Provisioned by terraform";
@@ -45,8 +47,8 @@ pub(crate) struct Ledger {
     claims: Mutex<Claims>,
     /// Shared by writers and exclusive for provisioning, which so never sees a write without its claim.
     turn: RwLock<()>,
-    /// The provisioning resource is gone, so nothing later in the run will provision.
-    is_tearing_down: AtomicBool,
+    /// The rules that this process has refreshed, and so knows to be Terraform's.
+    refreshed_rules: Mutex<BTreeSet<String>>,
 }
 
 impl Client {
@@ -135,7 +137,7 @@ impl Client {
         units: &BTreeSet<String>,
         mut claims: Claims,
         note: &str,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<PolicyVersion>> {
         let _turn = self.ledger.turn.write();
         claims.extend(self.ledger.claims.lock().clone());
         if let Some(mut journal) = Journal::open(Path::new(JOURNAL))? {
@@ -182,8 +184,7 @@ impl Client {
                 units.insert(parent);
             }
         }
-        let waits =
-            was_live && href::is_rule(href) && !self.ledger.is_tearing_down.load(Ordering::Relaxed);
+        let waits = was_live && href::is_rule(href) && !self.schedule.misses_provisioning();
         if self.options().provisioning == Mode::Resource && !waits {
             self.provision(&units, Claims::default(), DEFAULT_NOTE)
                 .context("the draft is deleted, but the active copy is not")?;
@@ -217,12 +218,14 @@ impl Client {
         Ok(hrefs.into_iter().filter(is_clean).collect())
     }
 
-    /// Runs the `delete` of `href`, and once more if the active policy held on to it and now does not.
+    /// Runs the `delete` of `href`, and once more if this run could free it from what held on to it.
     pub(crate) fn releasing(&self, href: &str, delete: &dyn Fn() -> Result<()>) -> Result<()> {
-        match delete() {
-            Err(error) if crate::client::is_in_use(&error) && self.release(href)? => delete(),
-            outcome => outcome,
-        }
+        let refusal = match delete() {
+            Err(error) if crate::client::is_in_use(&error) => error,
+            outcome => return outcome,
+        };
+        let was_on_host = kind::LABEL.parse(href).is_ok() && self.unlabel_kept_hosts(href)?;
+        if self.release(href)? || was_on_host { delete() } else { Err(refusal) }
     }
 
     /// Provisions this run's drafts whose active copies still name `href`, and so keep it from being

@@ -1,35 +1,64 @@
 use std::collections::BTreeSet;
-use std::sync::atomic::Ordering;
 
 use anyhow::{Result, bail, ensure};
 use palisade_model::{Check, Model, Problem};
-use palisade_plugin::{Context, Origin, Plan, Resource};
+use palisade_plugin::{Context, Origin, Plan, Private, Resource};
+use serde::{Deserialize, Serialize};
 
-use super::claims::{Claim, Claims};
+use super::claims::{Change, Claim, Claims};
 use super::revision::Revision;
 use super::{DEFAULT_NOTE, Mode, commit};
-use crate::Client;
+use crate::{Client, href};
 
-/// Makes the listed drafts active, as one policy version, and never anyone else's.
+const MEMORY: &str = "memory";
+
+/// Makes Terraform's drafts active, as one policy version, and never anyone else's.
 ///
-/// Needs `provisioning = "resource"` on the provider. See the provisioning guide.
+/// Needs `provisioning = "resource"` on the provider, and a `depends_on` that names the policy's
+/// resources or modules. See the provisioning guide.
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(objects), inert(description))]
 pub struct Provisioning {
-    /// The `revision` of each policy resource on this PCE.
-    #[field(required)]
+    /// The `revision` of policy resources on this PCE: another way to depend on them.
     pub objects: BTreeSet<String>,
     /// The note of each policy version that it makes.
     pub description: String,
     /// The href of the last policy version that it made.
     #[field(volatile)]
     pub version: String,
-    /// The listed objects whose drafts are not active. Any such object makes the plan an update.
+    /// Listed objects and removed rules whose drafts are not active. Any makes the plan an update.
     #[field(volatile)]
     pub pending: BTreeSet<String>,
     /// The path of the organization's policy.
     #[field(computed)]
     pub id: String,
+}
+
+/// Kept in private state, since a rule that a run removed has no resource left to speak for it.
+#[derive(Default, Serialize, Deserialize)]
+struct Memory {
+    /// The rules that this state has managed.
+    rules: BTreeSet<String>,
+    /// The user whose key last provisioned.
+    author: Option<String>,
+    /// The plan that refreshed it has drafts, which a second plan during the apply may not yet see.
+    has_drafts: bool,
+}
+
+impl Memory {
+    fn load(private: &Private) -> Self {
+        private.get(MEMORY).and_then(|it| Self::deserialize(it).ok()).unwrap_or_default()
+    }
+
+    fn store(&self, private: &mut Private) {
+        private.insert(MEMORY.into(), serde_json::json!(self));
+    }
+
+    fn is_our_removal(&self, change: &Change) -> bool {
+        change.state == Claim::Deleted
+            && self.rules.contains(&change.href)
+            && self.author.as_ref().is_none_or(|author| *author == change.author)
+    }
 }
 
 impl Provisioning {
@@ -58,8 +87,9 @@ impl Provisioning {
         Ok(())
     }
 
-    /// What has left the list since `prior` is provisioned too: it was probably deleted.
-    fn provision(self, prior: Self, pce: &Client) -> Result<Self> {
+    /// Provisions this run's drafts, the listed ones, and what has left the list since `prior`.
+    fn provision(self, prior: Self, cx: &mut Context<Client>) -> Result<Self> {
+        let (pce, mut memory) = (cx.client, Memory::load(cx.private()));
         self.check_provider(pce)?;
         let listed = self.claims();
         let mut claims = listed.clone();
@@ -68,14 +98,35 @@ impl Provisioning {
         {
             claims.add(&gone.href, Claim::Content(gone.content));
             // Our deletion of anything but a rule has provisioned itself.
-            if crate::href::is_rule(&gone.href) {
+            if href::is_rule(&gone.href) {
                 claims.add(&gone.href, Claim::Deleted);
             }
         }
-        let note =
-            Some(self.description.as_str()).filter(|note| !note.is_empty()).unwrap_or(DEFAULT_NOTE);
-        let version = pce.provision(&claims.units(), claims, note)?.unwrap_or(prior.version);
+        for removed in prior.pending.intersection(&memory.rules) {
+            claims.add(removed, Claim::Deleted);
+        }
+        pce.schedule.close();
+        claims.extend(pce.ledger.claims.lock().clone());
+        let made = pce.provision(&claims.units(), claims.clone(), self.note())?;
+
+        for (rule, is_deleted) in claims.rules() {
+            if is_deleted {
+                memory.rules.remove(rule);
+            } else {
+                memory.rules.insert(rule.clone());
+            }
+        }
+        let mut version = prior.version;
+        if let Some(made) = made {
+            version = made.href;
+            memory.author = Some(made.author).filter(|author| !author.is_empty());
+        }
+        Memory { has_drafts: false, ..memory }.store(cx.private());
         Ok(Self { version, pending: BTreeSet::new(), id: pce.path("sec_policy"), ..self })
+    }
+
+    fn note(&self) -> &str {
+        if self.description.is_empty() { DEFAULT_NOTE } else { &self.description }
     }
 }
 
@@ -95,23 +146,33 @@ impl Resource for Provisioning {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
-        if prior.is_some_and(|prior| !prior.pending.is_empty()) {
+        let Some(pce) = plan.client else { return Ok(()) };
+        self.check_provider(pce)?;
+        let has_own_reason = plan.has_changes()
+            || prior.is_some_and(|prior| !prior.pending.is_empty())
+            || Memory::load(plan.private()).has_drafts;
+        if pce.schedule.plan_provisioning(has_own_reason) {
             plan.recompute("pending");
         }
-        plan.client.map_or(Ok(()), |pce| self.check_provider(pce))
+        Ok(())
     }
 
     fn create(self, cx: &mut Context<Client>) -> Result<Self> {
-        cx.client.ledger.is_tearing_down.store(false, Ordering::Relaxed);
-        self.provision(Self::default(), cx.client)
+        self.provision(Self::default(), cx)
     }
 
     fn read(self, cx: &mut Context<Client>) -> Result<Option<Self>> {
-        let claims = self.claims();
-        let changes = commit::pending(cx.client, &claims.units())?
-            .into_values()
-            .flat_map(|unit| unit.changes);
-        let (ours, foreign): (Vec<_>, Vec<_>) = changes.partition(|change| claims.cover(change));
+        let (pce, claims) = (cx.client, self.claims());
+        let mut memory = Memory::load(cx.private());
+        memory.rules.extend(pce.ledger.refreshed_rules.lock().iter().cloned());
+        memory.has_drafts = pce.schedule.has_drafts();
+        memory.store(cx.private());
+
+        let mut units = claims.units();
+        units.extend(memory.rules.iter().map(|rule| href::unit(rule).to_owned()));
+        let changes = commit::pending(pce, &units)?.into_values().flat_map(|unit| unit.changes);
+        let (ours, foreign): (Vec<_>, Vec<_>) =
+            changes.partition(|change| claims.cover(change) || memory.is_our_removal(change));
         for change in foreign.iter().filter(|change| claims.mentions(&change.href)) {
             cx.warn(format!(
                 "A draft is not active. Terraform did not write {}, so it will not provision it. Have its author provision or revert it.",
@@ -122,13 +183,23 @@ impl Resource for Provisioning {
     }
 
     fn update(self, prior: Self, cx: &mut Context<Client>) -> Result<Self> {
-        self.provision(prior, cx.client)
+        self.provision(prior, cx)
     }
 
     /// Terraform destroys this resource first, so the deletions that follow provision themselves.
     fn delete(self, cx: &mut Context<Client>) -> Result<()> {
-        cx.client.ledger.claims.lock().extend(self.claims());
-        cx.client.ledger.is_tearing_down.store(true, Ordering::Relaxed);
+        let pce = cx.client;
+        pce.restore_kept_hosts()?;
+        pce.schedule.close();
+        if pce.options().provisioning == Mode::Resource {
+            let waiting = pce.ledger.claims.lock().units();
+            pce.provision(&waiting, self.claims(), self.note())?;
+        }
+        let mut claims = pce.ledger.claims.lock();
+        claims.extend(self.claims());
+        for removed in self.pending.intersection(&Memory::load(cx.private()).rules) {
+            claims.add(removed, Claim::Deleted);
+        }
         Ok(())
     }
 

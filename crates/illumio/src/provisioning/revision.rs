@@ -9,7 +9,8 @@ use crate::fields::text;
 use crate::href;
 
 /// Every key of a policy object that anyone can write, whether or not a resource offers it.
-const CONTENT: &str = "allow_captive_portal_outbound apply_to blocked_connection_reject_scopes consumers \
+const CONTENT: &str = "all_ips_except_for_in_consumers all_ips_except_for_in_providers \
+    allow_captive_portal_outbound apply_to blocked_connection_reject_scopes consumers \
     consuming_security_principals containers_inherit_host_policy_scopes description egress_services enabled \
     external_data_reference external_data_set firewall_coexistence fqdns ike_authentication_type \
     ingress_services ip_forwarding_enabled_scopes ip_overrides ip_ranges ip_tables_rules key labels \

@@ -105,7 +105,8 @@ impl Object for WorkloadSettings {
     }
 
     /// An imported state, or upstream's, also holds the timeouts that are not configured.
-    fn plan(&self, prior: &Self, plan: &mut Plan<Client>) {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        let Some(prior) = prior else { return Ok(()) };
         for ((name, wanted), (_, held)) in self.lists().into_iter().zip(prior.lists()) {
             let is_held = |wanted: &Timeout| {
                 held.iter().any(|it| {
@@ -116,6 +117,7 @@ impl Object for WorkloadSettings {
                 plan.keep(name);
             }
         }
+        Ok(())
     }
 
     /// Of a list that names some timeouts, the others are no concern of this resource.

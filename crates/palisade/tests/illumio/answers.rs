@@ -73,3 +73,25 @@ fn a_saved_plan_undoes_no_later_change() {
     lab.project.run(&["destroy", "-refresh=false", "-auto-approve"]).expect_failure();
     assert_eq!(lab.get(&href), changed);
 }
+
+#[cfg(unix)]
+#[test]
+fn the_next_run_finds_a_report_whose_answer_was_lost() {
+    let (lab, relay) = relayed();
+    let hcl = resource("vulnerability_report");
+    let (landed, has_landed) = mpsc::channel();
+    relay.script(move |request, backend| {
+        (request.method == "PUT" && request.path.contains("/vulnerability_reports/")).then(|| {
+            backend.send(request);
+            _ = landed.send(());
+            Reply::text(502, "bad gateway")
+        })
+    });
+    let running = lab.project.config(&hcl).spawn(&["apply", "-auto-approve"]);
+    has_landed.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+    running.signal("TERM");
+    running.wait().expect_failure();
+    relay.heal();
+    lab.project.apply();
+    lab.project.assert_no_changes();
+}

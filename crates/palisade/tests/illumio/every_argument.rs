@@ -4,7 +4,6 @@ use palisade_testkit::{Cli, assert_includes};
 use serde_json::json;
 
 use crate::lab::Lab;
-use crate::takeover::assert_takes_over;
 
 /// An apply fails unless the PCE then holds what is configured, so each one checks every argument.
 #[test]
@@ -30,7 +29,6 @@ fn each_can_be_set_and_removed_again() {
                 .any(|it| it["workload"] == json!([lab.href("unmanaged_workload.host")]))
         );
         lab.project.assert_no_changes();
-        assert_takes_over(&lab.project);
 
         lab.project.set_env("TF_VAR_full", "false");
         lab.project.apply();

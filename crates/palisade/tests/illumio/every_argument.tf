@@ -142,10 +142,17 @@ resource "illumio-core_security_rule" "rule" {
   consumers {
     ip_list { href = data.illumio-core_ip_lists.any.items[0].href }
   }
-  consumers {
-    workload { href = illumio-core_unmanaged_workload.host.href }
+  # Off the corporate network, one side holds only IP lists.
+  dynamic "consumers" {
+    for_each = var.full ? [] : [1]
+    content {
+      workload { href = illumio-core_unmanaged_workload.host.href }
+    }
   }
-  consumers { actors = "container_host" }
+  dynamic "consumers" {
+    for_each = var.full ? [] : [1]
+    content { actors = "container_host" }
+  }
   providers {
     virtual_service { href = illumio-core_virtual_service.orders.href }
   }

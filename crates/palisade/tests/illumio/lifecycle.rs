@@ -8,7 +8,6 @@ use palisade_testkit::{Lifecycle, Project, Provider};
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, edit, resource};
-use crate::takeover::assert_takes_over;
 
 struct Case {
     /// The type and the name of the example's last resource.
@@ -47,7 +46,7 @@ impl Case {
 
     fn run_on_real_pce(&self) {
         let pce = Client::from_environment().unwrap();
-        let mut project = Project::new(Provider::ILLUMIO).env("ILLUMIO_PROVISIONING", "resource");
+        let mut project = Project::new(Provider::ILLUMIO);
         std::env::vars()
             .filter(|(name, _)| name.starts_with("ILLUMIO_"))
             .for_each(|(name, value)| project.set_env(&name, &value));
@@ -56,6 +55,10 @@ impl Case {
             "PUT" => Some(pce.put(href, &body).unwrap()),
             _ => Some(pce.delete(href).map(Value::from).unwrap()),
         });
+        // A binding has made its virtual service active, whose deletion is still a draft.
+        if project.dir().join("hrefs.csv").exists() {
+            project.palisade(&["provision"]).expect_success();
+        }
     }
 
     fn steps(&self, project: &Project, is_newest: bool, request: Request) {
@@ -70,9 +73,6 @@ impl Case {
             Some(name) => steps.import(name),
             None => steps.import_by_id(),
         };
-        if is_newest {
-            assert_takes_over(project);
-        }
         let steps = match &self.drift {
             Value::Null => steps.replace(&edited, &self.updated),
             drift => steps
@@ -161,7 +161,7 @@ fn rule_set() {
     Case {
         address: "rule_set.shop",
         profiles: [V21_5, Saas],
-        created: json!({"scopes": [[{"label": {"deleted": false}}, {"label": {"deleted": false}}]], "ip_tables_rules": [{"ip_version": "4"}]}),
+        created: json!({"scopes": [[{"label_group": null}, {"label_group": null}]], "ip_tables_rules": [{"ip_version": "4"}]}),
         name: Some("shop"),
         edit: ("\nlabel {\nhref = illumio-core_label.prod.href\n}", ""),
         updated: json!({"scopes": [[{"label": {"value": "shop"}}]]}),
@@ -175,10 +175,10 @@ fn security_rule() {
     Case {
         address: "security_rule.web_to_db",
         profiles: [V21_5, Saas],
-        created: json!({"consumers": [{"label": {"value": "web"}}], "ingress_services": [{"name": "PostgreSQL"}]}),
+        created: json!({"consumers": [{"label": {"value": "web"}}], "providers": [{"label": {"value": "db"}}]}),
         name: None,
-        edit: ("enabled = true", "enabled = false\nnetwork_type = \"all\"\nstateless = true"),
-        updated: json!({"enabled": false, "network_type": "all", "stateless": true}),
+        edit: ("enabled = true", "enabled = false\nstateless = true"),
+        updated: json!({"enabled": false, "stateless": true}),
         drift: json!({"consumers": [{"actors": "ams"}], "unscoped_consumers": true}),
     }
     .run();
@@ -193,7 +193,7 @@ fn deny_rule() {
         name: None,
         edit: ("override = true", ""),
         updated: json!({"override": false}),
-        drift: json!({"enabled": false, "network_type": "non_brn"}),
+        drift: json!({"enabled": false}),
     }
     .run();
 }

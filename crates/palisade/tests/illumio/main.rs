@@ -5,12 +5,15 @@
 mod access;
 mod answers;
 mod complaints;
+mod conditions;
 mod data_sources;
+mod enforcement;
 mod every_argument;
 mod faults;
 mod foreign_drafts;
 mod lab;
 mod lifecycle;
+mod pending;
 mod pipeline;
 mod provisioning;
 mod reach;

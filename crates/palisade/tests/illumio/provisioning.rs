@@ -10,8 +10,16 @@ use crate::lab::{Lab, edit, resource, without};
 const POLICY: &str = "illumio-core_provisioning.policy";
 const RULE: &str = "illumio-core_security_rule.web_to_db.revision,";
 
+pub const DEPENDENCY: &str = "depends_on = [illumio-core_security_rule.web_to_db]";
+
+/// The example, with a list of revisions in place of `depends_on`.
+fn listing_revisions() -> String {
+    let others = "illumio-core_service.postgres.revision,\nillumio-core_rule_set.shop.revision,";
+    resource("provisioning").replace(DEPENDENCY, &format!("objects = [\n{others}\n{RULE}\n]"))
+}
+
 pub fn applied() -> (Lab, String) {
-    let (lab, hcl) = (Lab::new().provisioning(), resource("provisioning"));
+    let (lab, hcl) = (Lab::new().provisioning(), listing_revisions());
     lab.project.config(&hcl).apply();
     (lab, hcl)
 }
@@ -31,7 +39,7 @@ pub fn open_rule() -> Value {
 fn one_apply_makes_everything_active_and_one_destroy_leaves_nothing() {
     let binding = without(&resource("service_binding"), "service.postgres");
     let hcl = edit(
-        &resource("provisioning"),
+        &listing_revisions(),
         RULE,
         &format!("{RULE}\nillumio-core_virtual_service.orders.revision,"),
     ) + &binding;
@@ -125,7 +133,7 @@ fn an_active_policy_that_has_moved_away_from_our_draft_is_drift() {
     lab.colleague("PUT", &service, json!({"service_ports": [{"proto": -1}]}));
     lab.colleague("POST", "sec_policy", json!({}));
     lab.colleague("PUT", &service, json!({"service_ports": [{"proto": 6, "port": 5432}]}));
-    lab.project.apply().assert_changes(&[(POLICY, Action::Update)]);
+    assert_eq!(lab.project.apply().action(POLICY), Some(Action::Update));
     assert_eq!(lab.active("service.postgres").unwrap()["service_ports"][0]["port"], 5432);
 }
 

@@ -6,7 +6,6 @@ use palisade_testkit::{Action, Lifecycle, example};
 use serde_json::{Value, json};
 
 use crate::lab::{AES_KEY, Lab, edit, resource};
-use crate::takeover::assert_takes_over;
 
 fn follow<'a>(lab: &'a Lab, address: &str) -> Lifecycle<'a> {
     Lifecycle::new(&lab.project, &format!("illumio-core_{address}"), |state| {
@@ -25,7 +24,6 @@ fn firewall_settings() {
         follow(&lab, "firewall_settings.this")
             .create(&hcl, &json!({"ike_authentication_type": "certificate", "blocked_connection_reject_scopes": [[]]}))
             .import_by_id()
-            .check(|_| assert_takes_over(&lab.project))
             .update(&edit(&hcl, "certificate", "psk"), &json!({"ike_authentication_type": "psk"}))
             .outside_change(put(&lab, json!({"blocked_connection_reject_scopes": []})))
             .destroy_keeping_object();
@@ -39,7 +37,6 @@ fn organization_settings() {
         follow(&lab, "organization_settings.this")
             .create(&hcl, &json!({"audit_event_retention_seconds": 2_592_000, "format": "JSON"}))
             .import_by_id()
-            .check(|_| assert_takes_over(&lab.project))
             .update(&edit(&hcl, "warning", "error"), &json!({"audit_event_min_severity": "error"}))
             .outside_change(put(&lab, json!({"audit_event_retention_seconds": 86_400})))
             .destroy_keeping_object();
@@ -60,7 +57,6 @@ fn workload_settings() {
         follow(&lab, "workload_settings.this")
             .create(&hcl, &goodbye(600))
             .import_by_id()
-            .check(|_| assert_takes_over(&lab.project))
             .update(&edit(&hcl, "value = 600", "value = 700"), &goodbye(700))
             .outside_change(put(
                 &lab,
@@ -77,7 +73,6 @@ fn managed_workload() {
         let hcl = resource("managed_workload");
         follow(&lab, "managed_workload.web")
             .update(&hcl, &json!({"name": "web-1", "enforcement_mode": "selective", "labels": [{"value": "web"}]}))
-            .check(|_| assert_takes_over(&lab.project))
             .outside_change(put(&lab, json!({"enforcement_mode": "idle"})))
             .check(|_| _ = lab.project.run(&["plan", "-destroy"]).assert_says("unpairs the VEN on web-1.example.com"))
             .destroy();
@@ -108,7 +103,6 @@ fn ven() {
                 &resource("ven"),
                 &json!({"status": "suspended", "description": "Under maintenance"}),
             )
-            .check(|_| assert_takes_over(&lab.project))
             .outside_change(put(&lab, json!({"status": "active"})))
             .destroy_keeping_object();
     }
@@ -121,7 +115,6 @@ fn vulnerabilities() {
         Lifecycle::new(&lab.project, "illumio-core_vulnerabilities.known", |_| lab.find(target))
             .create(&hcl, &json!({"score": 75, "cve_ids": ["CVE-2014-0160"]}))
             .import_by_id()
-            .check(|_| assert_takes_over(&lab.project))
             .update(&edit(&hcl, "score = 75", "score = 0"), &json!({"score": 0}))
             .outside_change(|_| lab.colleague("PUT", target, json!({"name": "other", "score": 1})))
             .destroy_keeping_object();
@@ -134,7 +127,6 @@ fn vulnerability_report() {
         let hcl = resource("vulnerability_report");
         follow(&lab, "vulnerability_report.weekly")
             .create(&hcl, &json!({"num_vulnerabilities": 1, "scanned_ips": ["10.2.0.5"]}))
-            .check(|_| assert_takes_over(&lab.project))
             .update(&edit(&hcl, "Weekly scan", "Monday's scan"), &json!({"name": "Monday's scan"}))
             .outside_change(put(&lab, json!({"name": "other", "report_type": "other"})))
             .outside_delete(|state| {
@@ -169,7 +161,6 @@ fn pairing_keys() {
         lab.project.config(&hcl).apply();
         let profile = lab.href("pairing_profile.web");
         assert_eq!((decrypted().len(), decrypted()), (2, lab.pce.pairing_keys(&profile)));
-        assert_takes_over(&lab.project);
 
         lab.project
             .config(&edit(&hcl, "count = 2", "count = 3"))

@@ -1,64 +1,32 @@
 //! Configurations and states of illumio/illumio-core 1.1.6.
 //!
-//! The states are made here, from its schema and the habits of its SDK; that provider is not run.
+//! `upstream/README.md` says how the states were recorded.
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use palisade_testkit::{Project, Provider, assert_schema_superset};
+use palisade_testkit::{Project, Provider, assert_schema_superset, repository};
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, edit, resource};
 
 static UPSTREAM: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(include_str!("upstream_schema.json")).unwrap());
+    LazyLock::new(|| serde_json::from_str(include_str!("upstream/schema.json")).unwrap());
+const ESTATE: &str = include_str!("upstream/estate.tf");
 
-/// Rewrites the project's state as upstream would hold it, and requires an empty plan.
-#[track_caller]
-pub fn assert_takes_over(project: &Project) {
-    project.set_state(&as_upstream(project.state())).assert_no_changes();
+fn recording(file: &str) -> PathBuf {
+    repository().join("crates/palisade/tests/illumio/upstream").join(file)
 }
 
-fn as_upstream(mut state: Value) -> Value {
-    for resource in state["resources"].as_array_mut().unwrap() {
-        let schema = &UPSTREAM["resource_schemas"][resource["type"].as_str().unwrap()];
-        for instance in
-            resource["instances"].as_array_mut().unwrap().iter_mut().filter(|_| !schema.is_null())
-        {
-            instance["attributes"] = narrow(&schema["block"], &instance["attributes"]);
-            instance
-                .as_object_mut()
-                .unwrap()
-                .retain(|key, _| !key.starts_with("identity") && key != "private");
-        }
-    }
-    state
-}
-
-/// Only upstream's attributes, with zero values for those that are unset.
-fn narrow(block: &Value, object: &Value) -> Value {
-    let entries = |section: &str| block[section].as_object().into_iter().flatten();
-    let attributes = entries("attributes").map(|(name, attribute)| {
-        let zero = match attribute["type"].as_str().or(attribute["type"][0].as_str()) {
-            Some("string") => json!(""),
-            Some("bool") => json!(false),
-            Some("number") => json!(0),
-            Some("map") => json!({}),
-            _ => json!([]),
-        };
-        (name, if object[name].is_null() { zero } else { object[name].clone() })
-    });
-    let blocks = entries("block_types").map(|(name, nested)| {
-        (
-            name,
-            object[name]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|item| narrow(&nested["block"], item))
-                .collect(),
-        )
-    });
-    attributes.chain(blocks).collect()
+/// A project with upstream's state, and a PCE that holds what upstream left there.
+fn taken_over() -> Lab {
+    let read = |file| serde_json::from_slice(&fs::read(recording(file)).unwrap()).unwrap();
+    let lab = Lab::new();
+    lab.pce.restore(&read("pce.json"));
+    lab.project.config(ESTATE).set_state(&read("state.json"));
+    lab
 }
 
 #[test]
@@ -67,14 +35,41 @@ fn the_schema_is_a_superset_of_upstreams() {
 }
 
 #[test]
+fn upstreams_state_of_every_resource_plans_nothing() {
+    let lab = taken_over();
+    let state = lab.project.state();
+    let resources = state["resources"].as_array().unwrap();
+    let types: BTreeSet<_> = resources.iter().filter_map(|it| it["type"].as_str()).collect();
+    let all = UPSTREAM["resource_schemas"].as_object().unwrap().keys().map(String::as_str);
+    assert_eq!(types, all.collect());
+    lab.project.assert_no_changes();
+}
+
+#[test]
+fn upstreams_drafts_are_provisioned_once_the_resource_is_added() {
+    let lab = taken_over().provisioning();
+    let drafts: Vec<_> = lab
+        .project
+        .addresses()
+        .into_iter()
+        .filter(|address| lab.project.attributes(address)["update_type"].is_string())
+        .collect();
+    let policy =
+        format!("\"illumio-core_provisioning\" \"all\" {{ depends_on = [{}] }}", drafts.join(","));
+    lab.project.config(&format!("{ESTATE}resource {policy}")).apply();
+    assert_eq!(lab.pending(), [""; 0]);
+    assert!(lab.active("security_rule.web_to_db").is_some());
+}
+
+#[test]
 fn a_virtual_service_of_schema_version_1_is_upgraded() {
     let lab = Lab::new();
-    let network = "/orgs/1/networks/04ac9819-e438-42b3-b892-2968e32ca255";
-    let address = format!("ip = \"10.0.0.9\"\nnetwork {{\nhref = \"{network}\"\n}}");
+    let network = lab.get("networks")[0]["href"].take();
+    let address = format!("ip = \"10.0.0.9\"\nnetwork {{\nhref = {network}\n}}");
     lab.project
         .config(&edit(&resource("virtual_service"), "fqdn = \"orders.example.com\"", &address))
         .apply();
-    let mut state = as_upstream(lab.project.state());
+    let mut state = lab.project.state();
     let instance = &mut state["resources"][1]["instances"][0];
     instance["schema_version"] = 1.into();
     instance["attributes"]["service_addresses"] =
@@ -82,26 +77,42 @@ fn a_virtual_service_of_schema_version_1_is_upgraded() {
     lab.project.set_state(&state).run(&["plan", "-refresh=false"]).assert_says("No changes");
 }
 
+/// With `PALISADE_WRITE_RECORDING=1`, it also rewrites the recording.
 #[test]
-fn ranges_that_upstream_normalised_and_merged_plan_nothing() {
+#[ignore = "needs illumio/illumio-core 1.1.6 in PALISADE_TEST_ILLUMIO_UPSTREAM"]
+fn upstream_takes_its_state_back() {
+    let upstream = std::env::var("PALISADE_TEST_ILLUMIO_UPSTREAM").unwrap();
+    let use_upstream =
+        |lab: &Lab| _ = lab.project.use_binary(Provider::ILLUMIO, Path::new(&upstream));
     let lab = Lab::new();
-    let hcl = resource("ip_list");
-    lab.project.config(&hcl).apply();
-    lab.project.config(&edit(
-        &hcl,
-        "\"10.1.0.0/16\"",
-        "\"10.1.0.1/16\"\n}\nip_ranges {\nfrom_ip = \"10.1.0.2/16\"",
-    ));
-    assert_takes_over(&lab.project);
+    lab.pce.pair("web-1.example.com", &json!({}));
+    use_upstream(&lab);
+    lab.project.config(ESTATE);
+    lab.project.import("illumio-core_managed_workload.web", &first(&lab, "workloads"));
+    lab.project.import("illumio-core_ven.web", &first(&lab, "vens"));
+    // Upstream cannot bind to a draft.
+    let target = "-target=illumio-core_virtual_service.orders";
+    lab.project.run(&["apply", "-auto-approve", target]).expect_success();
+    lab.colleague("POST", "sec_policy", json!({}));
+    lab.project.apply();
+    if std::env::var_os("PALISADE_WRITE_RECORDING").is_some() {
+        for (file, json) in [("state.json", lab.project.state()), ("pce.json", lab.pce.snapshot())]
+        {
+            fs::write(recording(file), format!("{json}\n")).unwrap();
+        }
+    }
+
+    let edited = ESTATE.replace("first", "second");
+    let its_own_changes = lab.project.plan().changes().len();
+    lab.project.use_binary(Provider::ILLUMIO, &palisade_testkit::tools::palisade());
+    lab.project.assert_no_changes();
+    lab.project.config(&edited).apply();
+    use_upstream(&lab);
+    let plan = lab.project.plan();
+    assert_eq!(plan.changes().len(), its_own_changes, "{plan}");
+    lab.project.config(ESTATE).apply();
 }
 
-#[test]
-fn a_state_without_revisions_can_adopt_the_provisioning_resource() {
-    let lab = Lab::new();
-    lab.project.config(&resource("security_rule")).apply();
-    lab.project.set_state(&as_upstream(lab.project.state()));
-    let lab = lab.provisioning();
-    std::fs::remove_file(lab.project.dir().join("hrefs.csv")).unwrap();
-    lab.project.config(&resource("provisioning")).apply();
-    assert!(lab.active("security_rule.web_to_db").is_some());
+fn first(lab: &Lab, collection: &str) -> String {
+    lab.get(collection)[0]["href"].as_str().unwrap().to_owned()
 }

@@ -27,6 +27,12 @@ fn each_mistake_is_named_with_its_fix() {
             "providers = [\"virtual_services\"]",
             "remove `ingress_services`",
         ),
+        (
+            "security_rule",
+            "enabled = true",
+            "enabled = true\nnetwork_type = \"all\"",
+            "to be IP lists",
+        ),
         ("service", "proto = 6", "proto = 1", "`port` needs `proto` 6"),
         ("service", "port = 5432", "port = 5432\nto_port = 80", "must be greater than `port`"),
         ("ip_list", "10.1.9.50", "10.1.8.1", "is not a rising range"),

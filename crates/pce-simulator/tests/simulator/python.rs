@@ -16,8 +16,9 @@ fn illumios_python_client_provisions_a_rule_set() {
         script.args(["-c", include_str!("ring_fence.py")]).envs(pce.variables(server.url()));
         let run = Run::from(script.env("NO_PROXY", "127.0.0.1").output().unwrap()).expect_success();
 
+        let service = get(&pce, "sec_policy/active/services?name=HTTPS").body[0]["href"].take();
         let rule =
-            json!({"providers": [{"actors": "ams"}], "ingress_services": [{"name": "HTTPS"}]});
+            json!({"providers": [{"actors": "ams"}], "ingress_services": [{"href": service}]});
         let expected = json!({"scopes": [[{"label": {"value": "shop"}}]], "rules": [rule]});
         assert_includes(&get(&pce, run.stdout.trim()).body, &expected);
         assert_eq!(get(&pce, "sec_policy/pending").body, json!({}));

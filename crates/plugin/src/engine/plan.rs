@@ -26,6 +26,9 @@ impl Engine {
         let planned = report.attempt(|| {
             let before = (!prior.is_null()).then(|| typed(schema, prior.clone()));
             if draft.call.config.is_null() {
+                if let Some(state) = before.clone() {
+                    (resource.plan_destroy)(state, self.client(), &mut draft)?;
+                }
                 let warning = before.and_then(resource.destroy_warning);
                 draft.call.problems.extend(warning.map(|text| Problem::warning("", text)));
                 self.plan_custody(resource, &mut draft)?;

@@ -1,0 +1,154 @@
+use anyhow::{Result, bail};
+use palisade_model::{Json, Model, Problem};
+use palisade_plugin::{Context, Plan};
+use serde_json::json;
+
+use super::kept_hosts::KeptHost;
+use super::workload::{Host, Placement, has_ven};
+use super::workload_facts::Facts;
+use crate::fields::FULL;
+use crate::kind::{self, Kind};
+use crate::provisioning::{Mode, Shift};
+use crate::{Client, Object};
+
+/// In private state: the mode from which Terraform put the host in full enforcement.
+const MODE_BEFORE_FULL: &str = "mode_before_full";
+/// In private state: the plan that refreshed it also provisions.
+const AWAITS_PROVISIONING: &str = "awaits_provisioning";
+
+/// A host with a VEN. Pairing creates it, so it can only be imported.
+///
+/// **Destroying it unpairs the VEN**, unless `unpair_on_destroy` is false.
+#[derive(Clone, Debug, Default, Model)]
+#[access(unknown(ignored_interface_names), inert(unpair_on_destroy))]
+pub struct ManagedWorkload {
+    #[field(flatten)]
+    pub placement: Placement,
+    /// Interfaces that policy leaves alone.
+    #[field(unordered)]
+    pub ignored_interface_names: Vec<String>,
+    /// Whether destroying this resource unpairs the VEN. Defaults to true. Apply a change to it before the destroy.
+    #[field(local)]
+    pub unpair_on_destroy: Option<bool>,
+    #[field(flatten, output, volatile)]
+    pub host: Host,
+    #[field(flatten)]
+    pub facts: Facts,
+}
+
+impl ManagedWorkload {
+    fn unpairs(&self) -> bool {
+        self.unpair_on_destroy != Some(false)
+    }
+
+    fn is_in_full(&self) -> bool {
+        self.placement.enforcement_mode == FULL
+    }
+
+    fn unpair(pce: &Client, href: &str) -> Result<()> {
+        let Some(workload) = pce.fetch(href)?.filter(|workload| workload["deleted"] != true) else {
+            return Ok(());
+        };
+        let Some(ven) = workload["ven"]["href"].as_str() else {
+            bail!("the workload {href} names no VEN to unpair")
+        };
+        let answer = pce.put(
+            &pce.path("vens/unpair"),
+            &json!({"vens": [{"href": ven}], "firewall_restore": "default"}),
+        )?;
+        match answer["errors"].as_array().filter(|errors| !errors.is_empty()) {
+            Some(errors) => bail!("the PCE did not unpair {ven}: {}", Json::from(errors.clone())),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Object for ManagedWorkload {
+    const TYPE: &str = "illumio-core_managed_workload";
+    const KIND: &Kind = &kind::WORKLOAD;
+
+    fn covers(answer: &Json) -> bool {
+        has_ven(answer)
+    }
+
+    fn vet(&self, _: &Client, prior: Option<&Self>, _changes: bool) -> Result<Vec<Problem>> {
+        Ok(super::ven::require_import(Self::TYPE, prior.is_some()))
+    }
+
+    fn after_read(&self, cx: &mut Context<Client>) {
+        if cx.client.schedule.is_provisioning_due() {
+            cx.private().insert(AWAITS_PROVISIONING.into(), true.into());
+        } else {
+            cx.private().remove(AWAITS_PROVISIONING);
+        }
+    }
+
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+        let (Some(prior), Some(pce)) = (prior, plan.client) else { return Ok(()) };
+        let may_be_in_full = self.is_in_full() || !plan.known("enforcement_mode");
+        // With `hrefs.csv` no order would help, so only a change of mode is refused there.
+        let is_relabelled = plan.changes("labels") && pce.options().provisioning == Mode::Resource;
+        let shift = match (prior.is_in_full(), may_be_in_full) {
+            (false, true) => Shift::NeedsRules,
+            (true, true) if is_relabelled => Shift::NeedsRules,
+            (true, false) => Shift::LeavesFull,
+            _ => return Ok(()),
+        };
+        pce.schedule.plan_host(&prior.host.hostname, shift)
+    }
+
+    fn before_update(&self, prior: &Self, cx: &mut Context<Client>) -> Result<()> {
+        let awaits_provisioning = cx.private().contains_key(AWAITS_PROVISIONING);
+        if !self.is_in_full() {
+            cx.private().remove(MODE_BEFORE_FULL);
+            return Ok(());
+        }
+        let is_relabelled = crate::object::changes(prior, self).get("labels").is_some();
+        if awaits_provisioning && (!prior.is_in_full() || is_relabelled) {
+            cx.client.schedule.ensure_provisioned_before(&prior.host.hostname)?;
+        }
+        if !prior.is_in_full() {
+            let mode = prior.placement.enforcement_mode.as_str();
+            cx.private().entry(MODE_BEFORE_FULL).or_insert(mode.into());
+        }
+        Ok(())
+    }
+
+    fn destroy_warning(&self) -> Option<String> {
+        self.unpairs().then(|| {
+            format!(
+                "Destroying this resource unpairs the VEN on {}, which then enforces no policy. \
+                 To keep it paired, first apply `unpair_on_destroy = false`.",
+                self.host.hostname
+            )
+        })
+    }
+
+    fn plan_destroy(&self, plan: &mut Plan<Client>) {
+        if !self.is_in_full() {
+            return;
+        }
+        let earlier_mode = plan.private().get(MODE_BEFORE_FULL).cloned();
+        let order = "For that to come before its rules go, this resource needs `depends_on = \
+                     [illumio-core_provisioning.NAME]`.";
+        let outcome = match earlier_mode {
+            _ if self.unpairs() => format!("It leaves that when it is unpaired. {order}"),
+            Some(mode) => format!(
+                "If this run also destroys the policy or one of its labels, it goes back to the \
+                 mode {mode}. {order}"
+            ),
+            None => "It stays there, and blocks whatever the rules that this run removes allowed. \
+                     To avoid that, first apply another `enforcement_mode`."
+                .to_owned(),
+        };
+        plan.warn("", format!("{} is in full enforcement. {outcome}", self.host.hostname));
+    }
+
+    fn delete(&self, href: &str, cx: &mut Context<Client>) -> Result<()> {
+        if self.unpairs() {
+            return Self::unpair(cx.client, href);
+        }
+        let mode_before_full = cx.private().get(MODE_BEFORE_FULL).cloned();
+        cx.client.keep_host(KeptHost { href: href.to_owned(), mode_before_full })
+    }
+}

@@ -1,0 +1,110 @@
+//! Conditions of a rule that upstream has no argument for. A configuration that leaves one out keeps
+//! what the PCE holds, since dropping it would make the rule match more.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+use palisade_model::{Model, Problem};
+use palisade_plugin::Plan;
+
+use super::Target;
+use crate::{Client, Feature, Object, kind};
+
+/// The first choice is what the PCE takes when none is sent.
+pub(super) const NETWORK_TYPES: &[&str] = &["brn", "non_brn", "all"];
+
+/// `brn` says no more than silence, and older PCEs do not know the key.
+pub(super) fn network_type(text: &str) -> Result<String, String> {
+    Ok(if text == "brn" { String::new() } else { text.to_owned() })
+}
+
+/// What allow rules and deny rules share.
+#[derive(Clone, Debug, Default, Model)]
+#[access(unknown)]
+pub struct Conditions {
+    /// The hrefs of the services that may open the connection. Unset, they stay as they are.
+    #[field(optional, computed, link = "href", format = |text| kind::SERVICE.parse(text), refers_to = "illumio-core_service.href")]
+    pub egress_services: BTreeSet<String>,
+    /// Makes the consumers all addresses but those named. Needs PCE 26. Unset, it stays as it is.
+    #[field(optional, computed)]
+    pub all_ips_except_for_in_consumers: bool,
+    /// Makes the providers all addresses but those named. Needs PCE 26. Unset, it stays as it is.
+    #[field(optional, computed)]
+    pub all_ips_except_for_in_providers: bool,
+}
+
+impl Conditions {
+    pub(super) fn feature(&self) -> (bool, Feature) {
+        let is_used = self.all_ips_except_for_in_consumers || self.all_ips_except_for_in_providers;
+        (is_used, Feature::ALL_IPS_EXCEPT)
+    }
+
+    /// A new rule has only what is configured, so nothing here is left to be known after apply.
+    pub(super) fn plan_new(&self, plan: &mut Plan<Client>) {
+        if plan.known("egress_services") {
+            plan.set("egress_services", &self.egress_services);
+        }
+        for (name, flag) in [
+            ("all_ips_except_for_in_consumers", self.all_ips_except_for_in_consumers),
+            ("all_ips_except_for_in_providers", self.all_ips_except_for_in_providers),
+        ] {
+            if plan.known(name) {
+                plan.set(name, &flag);
+            }
+        }
+    }
+}
+
+/// A rule that moves to another rule set is made anew from its configuration alone.
+pub(super) fn ensure_none_is_lost<T: Object>(
+    config: &T,
+    prior: &T,
+    plan: &Plan<Client>,
+) -> Result<()> {
+    if !plan.changes("rule_set_href") {
+        return Ok(());
+    }
+    let (config, prior) = (config.to_value(), prior.to_value());
+    for field in T::schema().fields.iter().filter(|it| it.computed && !it.is_output()) {
+        let (name, held) = (field.name, prior.get(field.name));
+        let is_held = !held.is_zero() && held.as_str() != Some("brn");
+        if is_held && config.get(name).is_zero() && !plan.changes(name) {
+            let message = format!(
+                "The PCE holds `{name}` for this rule, which its replacement in another rule set \
+                 would lose. Add it to the configuration: `terraform state show` gives its value."
+            );
+            bail!(Problem::error("rule_set_href", message));
+        }
+    }
+    Ok(())
+}
+
+/// The PCE refuses a rule off the corporate network unless one side holds only IP lists. A rule that
+/// it holds already is not judged.
+pub(super) fn check_network(
+    network_type: &str,
+    sides: [Vec<&Target>; 2],
+    plan: &Plan<Client>,
+) -> Result<()> {
+    let changes = ["network_type", "providers", "consumers"].iter().any(|it| plan.changes(it));
+    if !changes || !plan.known("network_type") || matches!(network_type, "" | "brn") {
+        return Ok(());
+    }
+    let may_fit = ["providers", "consumers"].into_iter().zip(sides).any(|(side, targets)| {
+        let may_be_ip_list = |(index, target): (usize, &&Target)| {
+            target.ip_list.is_some() || !plan.known(&format!("{side}.{index}.ip_list"))
+        };
+        targets.iter().enumerate().all(may_be_ip_list)
+    });
+    let message = format!(
+        "With the network type {network_type:?}, the PCE needs all `consumers` or all `providers` \
+         to be IP lists. Name only IP lists on one side, or set `network_type = \"brn\"`."
+    );
+    ensure!(may_fit, Problem::error("network_type", message));
+    Ok(())
+}
+
+/// The configured network type, or else the one that stays.
+pub(super) fn effective_network<'a>(configured: &'a str, prior: Option<&'a str>) -> &'a str {
+    if configured.is_empty() { prior.unwrap_or_default() } else { configured }
+}

@@ -1,0 +1,240 @@
+//! The order of one run: drafts, then provisioning, then full enforcement. Nothing here does I/O.
+//!
+//! A provider cannot see Terraform's graph. But a resource is planned and applied only after all that
+//! it depends on, so whatever comes too early or too late has no dependency where it needs one.
+
+use anyhow::{Result, bail};
+use parking_lot::Mutex;
+
+use super::Mode;
+
+/// How far the provisioning resource has come in this process.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Stage {
+    #[default]
+    Unseen,
+    /// It was planned, with nothing to do.
+    Idle,
+    /// It was planned, and will provision.
+    Due,
+    /// It has provisioned, or is destroyed.
+    Over,
+}
+
+/// What a planned change of the policy may do to a host in full enforcement.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Effect {
+    pub may_grant: bool,
+    pub may_revoke: bool,
+}
+
+/// A planned change of a host.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shift {
+    /// It enters full enforcement, or gets other labels there.
+    NeedsRules,
+    LeavesFull,
+}
+
+pub(crate) struct Schedule {
+    mode: Mode,
+    seen: Mutex<Seen>,
+}
+
+/// Each text names the first of its kind.
+#[derive(Default)]
+struct Seen {
+    stage: Stage,
+    has_drafts: bool,
+    grant: Option<String>,
+    revocation: Option<String>,
+    host_needing_rules: Option<String>,
+    host_leaving_full: Option<String>,
+}
+
+impl Schedule {
+    pub fn new(mode: Mode) -> Self {
+        Self { mode, seen: Mutex::default() }
+    }
+
+    /// Plans a create or update of the policy object `name`.
+    pub fn plan_draft(&self, name: &str, effect: Effect) -> Result<()> {
+        let mut seen = self.seen.lock();
+        if seen.stage == Stage::Idle {
+            bail!(
+                "{name} would stay a draft, because the provisioning resource does not wait for it. \
+                 Add this resource, or its module, to the `depends_on` of \
+                 `illumio-core_provisioning`. Use one of those for each provider."
+            );
+        }
+        seen.has_drafts = true;
+        if effect.may_grant {
+            if let Some(host) = &seen.host_needing_rules {
+                bail!(self.host_before_rules(host, name));
+            }
+            seen.grant.get_or_insert_with(|| name.to_owned());
+        }
+        if effect.may_revoke { self.note_revocation(&mut seen, name) } else { Ok(()) }
+    }
+
+    /// Plans the removal of an allow rule or a rule set.
+    pub fn plan_revocation(&self, name: &str) -> Result<()> {
+        self.note_revocation(&mut self.seen.lock(), name)
+    }
+
+    /// Notes a draft that is planned or written, and tells whether it is too late for the
+    /// provisioning resource to take it.
+    pub fn misses_provisioning(&self) -> bool {
+        let mut seen = self.seen.lock();
+        seen.has_drafts = true;
+        matches!(seen.stage, Stage::Idle | Stage::Over)
+    }
+
+    pub fn has_drafts(&self) -> bool {
+        self.seen.lock().has_drafts
+    }
+
+    /// Returns whether the provisioning resource has to run.
+    pub fn plan_provisioning(&self, has_own_reason: bool) -> bool {
+        let mut seen = self.seen.lock();
+        let is_due = has_own_reason || seen.has_drafts;
+        if is_due {
+            seen.stage = Stage::Due;
+        } else if seen.stage == Stage::Unseen {
+            seen.stage = Stage::Idle;
+        }
+        is_due
+    }
+
+    pub fn is_provisioning_due(&self) -> bool {
+        self.seen.lock().stage == Stage::Due
+    }
+
+    /// Call before the provisioning resource gathers the drafts: any later one provisions itself.
+    pub fn close(&self) {
+        self.seen.lock().stage = Stage::Over;
+    }
+
+    pub fn plan_host(&self, host: &str, shift: Shift) -> Result<()> {
+        let mut seen = self.seen.lock();
+        match shift {
+            Shift::NeedsRules => {
+                if let (Some(grant), Stage::Unseen) = (&seen.grant, seen.stage) {
+                    bail!(self.host_before_rules(host, grant));
+                }
+                seen.host_needing_rules.get_or_insert_with(|| host.to_owned());
+            }
+            Shift::LeavesFull => {
+                if let Some(revocation) = &seen.revocation {
+                    bail!(rules_go_before_host(host, revocation));
+                }
+                seen.host_leaving_full.get_or_insert_with(|| host.to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    /// At apply, for a host that was planned after the provisioning resource, perhaps by chance.
+    pub fn ensure_provisioned_before(&self, host: &str) -> Result<()> {
+        match self.seen.lock().stage {
+            Stage::Idle | Stage::Over => Ok(()),
+            Stage::Unseen | Stage::Due => bail!(self.host_before_rules(host, "the policy")),
+        }
+    }
+
+    /// `palisade provision` comes after the apply, and so after any host has left full enforcement.
+    fn note_revocation(&self, seen: &mut Seen, name: &str) -> Result<()> {
+        if self.mode == Mode::File {
+            return Ok(());
+        }
+        if let Some(host) = &seen.host_leaving_full {
+            bail!(rules_go_before_host(host, name));
+        }
+        seen.revocation.get_or_insert_with(|| name.to_owned());
+        Ok(())
+    }
+
+    fn host_before_rules(&self, host: &str, draft: &str) -> String {
+        let advice = match self.mode {
+            Mode::Resource => {
+                "Give the host's resource `depends_on = [illumio-core_provisioning.NAME]`, and have \
+                 that depend on the policy. If a rule refers to the host's resource, change the \
+                 host in a later run."
+            }
+            Mode::File => {
+                "Apply and provision the policy first, and change the mode in a later run. Or set \
+                 `provisioning = \"resource\"`, and give the host's resource `depends_on = \
+                 [illumio-core_provisioning.NAME]`."
+            }
+        };
+        format!(
+            "{host} could be in full enforcement while this run's change of {draft} is still a \
+             draft, and block what that allows. {advice}"
+        )
+    }
+}
+
+fn rules_go_before_host(host: &str, revocation: &str) -> String {
+    format!(
+        "this run takes {host} out of full enforcement, and changes or removes {revocation}. \
+         Terraform may provision first, and the host would then block what that allowed. Apply the \
+         host's `enforcement_mode` in one run, and change the policy in the next."
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Plans the steps in this order, and gives the first refusal.
+    fn refusal(mode: Mode, steps: &str) -> Option<String> {
+        let schedule = Schedule::new(mode);
+        let plan = |step| match step {
+            "grant" => schedule.plan_draft("it", Effect { may_grant: true, may_revoke: false }),
+            "deny" => schedule.plan_draft("it", Effect::default()),
+            "revoke" => schedule.plan_revocation("it"),
+            "raise" => schedule.plan_host("host", Shift::NeedsRules),
+            "lower" => schedule.plan_host("host", Shift::LeavesFull),
+            _ => {
+                schedule.plan_provisioning(false);
+                Ok(())
+            }
+        };
+        steps.split(' ').try_for_each(plan).err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn only_an_order_that_could_cut_a_host_off_or_leave_a_draft_is_refused() {
+        for (mode, steps, words) in [
+            (Mode::Resource, "grant provision raise", None),
+            (Mode::Resource, "grant provision deny", None),
+            (Mode::Resource, "raise deny provision", None),
+            (Mode::Resource, "lower grant provision", None),
+            (Mode::Resource, "provision deny", Some("would stay a draft")),
+            (Mode::Resource, "raise grant", Some("depends_on")),
+            (Mode::Resource, "grant raise", Some("depends_on")),
+            (Mode::Resource, "grant provision raise grant", Some("depends_on")),
+            (Mode::Resource, "revoke provision lower", Some("in the next")),
+            (Mode::Resource, "lower revoke", Some("in the next")),
+            (Mode::File, "grant raise", Some("provision the policy first")),
+            (Mode::File, "revoke lower revoke", None),
+        ] {
+            match (refusal(mode, steps), words) {
+                (Some(refusal), Some(words)) => assert!(refusal.contains(words), "{refusal}"),
+                (refusal, words) => assert_eq!(refusal.as_deref(), words, "{steps}"),
+            }
+        }
+    }
+
+    #[test]
+    fn a_draft_is_either_taken_by_the_provisioning_resource_or_told_that_it_is_not() {
+        let schedule = Schedule::new(Mode::Resource);
+        assert!(!schedule.misses_provisioning());
+        assert!(schedule.plan_provisioning(false));
+        assert!(!schedule.misses_provisioning());
+        assert!(schedule.ensure_provisioned_before("host").is_err());
+        schedule.close();
+        assert!(schedule.misses_provisioning());
+        assert!(schedule.ensure_provisioned_before("host").is_ok());
+    }
+}
