@@ -11,7 +11,7 @@ use palisade_http::signals;
 use crate::desired::LegacyConnection;
 use crate::files::read_text;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
     /// The agent's address [default: CONSUL_HTTP_ADDR, then localhost:8500]

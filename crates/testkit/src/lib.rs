@@ -10,6 +10,7 @@
 )]
 
 pub mod browser;
+pub mod map_page;
 pub mod consul;
 mod files;
 pub mod hcp;

@@ -1,21 +1,28 @@
 //! Who may reach whom, as a page or as a diagram's source.
 
 mod diagrams;
-mod layout;
+mod marks;
 mod page;
 
 use serde::Serialize;
 
 use crate::Outcome;
+pub use marks::{Finder, Layer, LayerKind, Mark, MarkKind};
 
 #[derive(Serialize)]
 pub struct Map {
     pub title: String,
     /// What the nodes are, in the plural.
     pub noun: &'static str,
+    /// What happens to a call that no rule is about, in a sentence.
+    pub default: &'static str,
+    /// What the nodes can be grouped by, best first.
+    pub groupings: Vec<String>,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     pub findings: Vec<Finding>,
+    pub layers: Vec<Layer>,
+    pub marks: Vec<Mark>,
     /// Whether something that decides access could not be read or is not modelled.
     pub partial: bool,
     /// What could not be read, or had to be assumed.
@@ -25,12 +32,31 @@ pub struct Map {
 #[derive(Serialize)]
 pub struct Node {
     pub name: String,
+    pub kind: NodeKind,
     pub detail: String,
     /// The wildcard nodes that stand for it too, most exact first. The first edge that is found by
     /// trying these for the destination, and within each for the source, decides.
     pub wildcards: Vec<usize>,
     /// What happens where no edge decides. Of the two ends, an unknown one counts, else the stricter.
     pub fallback: Fallback,
+    /// Its value for each of the map's groupings; empty where it has none.
+    pub groups: Vec<String>,
+    /// The hosts of a node that stands for all that the policy treats alike.
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeKind {
+    Party,
+    /// The policy has a say on its calls, and none on calls to it.
+    Caller,
+    /// The policy has no say between two of these.
+    Outside,
+    /// Stands for other nodes, and for parties that have none or do not exist yet.
+    Wildcard,
+    /// Stands for other nodes only.
+    Union,
 }
 
 #[derive(Clone, Serialize)]
@@ -56,6 +82,8 @@ pub struct Finding {
     pub text: String,
     /// The node to look at.
     pub node: Option<usize>,
+    /// With `node`, the path to look at.
+    pub source: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -192,3 +192,20 @@ fn enrol<Party: std::fmt::Display>(class: &Class<Party>, review: &mut Review) ->
     }
     name
 }
+
+impl<P: Policy> super::Forecast<P> {
+    /// Those of `paths` whose access changes, each with its changes.
+    pub fn changes_among(
+        &self,
+        paths: Vec<Path<P::Party>>,
+        secrets: Secrets,
+    ) -> Vec<(Path<P::Party>, Vec<Change>)> {
+        let differ = Differ { versions: [&self.before, &self.after], causes: &self.causes, secrets };
+        let describe = |(path, differences): Changed<P::Party>| {
+            let names = [path.source.name(), path.destination.name()];
+            let changes = differ.describe(names, (&path.pair.0, &path.pair.1), &differences);
+            (path, changes)
+        };
+        differ.changed_among(paths).into_iter().map(describe).collect()
+    }
+}

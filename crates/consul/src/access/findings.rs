@@ -15,38 +15,41 @@ pub(super) struct Fault {
     pub text: String,
     /// The service to look at.
     pub service: Option<Service>,
+    /// With `service`, the path to look at.
+    pub caller: Option<Service>,
 }
 
 pub(super) fn all(mesh: &Mesh, catalog: &Catalog, paths: &[Path<Service>]) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let mut add = |service: Option<&Service>, found: Vec<(FindingKind, String)>| {
+    let mut add = |caller: Option<&Service>, service: Option<&Service>, found: Vec<(FindingKind, String)>| {
         faults.extend(found.into_iter().map(|(kind, text)| Fault {
             kind,
             text,
             service: service.cloned(),
+            caller: caller.cloned(),
         }));
     };
     let mut of_permissions = HashMap::new();
     for rule in mesh.rules() {
-        add(Some(&rule.destination), of_rule(mesh, rule));
+        add(Some(&rule.source), Some(&rule.destination), of_rule(mesh, rule));
         let found: &Vec<_> =
             of_permissions.entry(&rule.effect).or_insert_with(|| of_clauses(mesh, rule));
         let in_rule = found.iter().map(|(kind, text)| (*kind, format!("In {rule}, {text}.")));
-        add(Some(&rule.destination), in_rule.collect());
+        add(Some(&rule.source), Some(&rule.destination), in_rule.collect());
     }
     for path in paths {
-        add(Some(&path.pair.1), of_path(mesh, path));
+        add(Some(&path.pair.0), Some(&path.pair.1), of_path(mesh, path));
     }
     let grants = mesh.rules().filter(|it| it.effect != Effect::Plain(Action::Deny));
     let granted: BTreeSet<_> = grants.flat_map(|it| [&it.source, &it.destination]).collect();
     for service in granted.into_iter().filter(|it| catalog.lacks(it)) {
         let text =
             format!("{service} has grants, but is not in the catalog of {}.", catalog.datacenter);
-        add(Some(service), vec![(FindingKind::MissingService, text)]);
+        add(None, Some(service), vec![(FindingKind::MissingService, text)]);
     }
     if mesh.default_policy == Some(Action::Allow) {
         let text = "The default policy allows every call that no intention denies.";
-        add(None, vec![(FindingKind::AllowAll, text.into())]);
+        add(None, None, vec![(FindingKind::AllowAll, text.into())]);
     }
     faults
 }

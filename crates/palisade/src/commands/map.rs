@@ -3,16 +3,24 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
-use palisade_access::{counted, map};
-use palisade_consul::access::{self as consul, Catalog, Mesh, Service};
+use palisade_access::plan::Plan;
+use palisade_access::review::{Part, Reading, System};
+use palisade_access::{Secrets, counted, map};
+use palisade_consul::access::{self as consul, Catalog, ConsulSystem, Mesh, Service};
 use palisade_illumio::Client;
-use palisade_illumio::access::{self as illumio, Estate, PolicyVersion};
+use palisade_illumio::access::{self as illumio, Estate, IllumioSystem, PolicyVersion};
 use palisade_output::{plain_line, say, write_whole};
 
 use super::mesh::MeshFlags;
+use super::plans::read_plan;
 use super::terminal::reading;
+use crate::guardrails::Guardrails;
+use crate::systems;
+
+/// A page is passed around, so it never repeats a header's value.
+const SECRETS: Secrets = Secrets::Hidden;
 
 #[derive(Subcommand)]
 pub enum Map {
@@ -21,14 +29,18 @@ pub enum Map {
         #[command(flatten)]
         output: Output,
         #[command(flatten)]
+        overlays: Overlays,
+        #[command(flatten)]
         mesh: Box<MeshFlags>,
     },
     /// The workloads of the PCE that the ILLUMIO_* variables name, grouped as its rules treat them
     Illumio {
         #[command(flatten)]
         output: Output,
+        #[command(flatten)]
+        overlays: Overlays,
         /// Draw the draft policy in place of the active one
-        #[arg(long)]
+        #[arg(long, conflicts_with_all = ["plan", "guardrails"])]
         draft: bool,
     },
 }
@@ -46,6 +58,19 @@ pub struct Output {
     json: bool,
 }
 
+#[derive(Args)]
+pub struct Overlays {
+    /// Draw the estate after this plan, from `terraform show -json`, and mark what it changes
+    #[arg(long, value_name = "PLAN.json")]
+    plan: Option<PathBuf>,
+    /// Where the plan does not name its server, take it to be the one that the environment names
+    #[arg(long, requires = "plan")]
+    trust_environment: bool,
+    /// Mark the breaches of the guardrails in this file or folder; may be repeated
+    #[arg(long, value_name = "FILE")]
+    guardrails: Vec<PathBuf>,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
     /// One page that needs no network
@@ -59,22 +84,69 @@ enum Format {
 
 impl Map {
     pub fn run(self) -> Result<ExitCode> {
-        match self {
-            Self::Consul { output, mesh: flags } => {
-                reading("the intentions and the catalog");
-                let client = flags.connect()?;
-                let home = Service::home(&client)?;
-                let mut mesh = Mesh::load(&client, std::slice::from_ref(&home))?;
-                mesh.default_policy = flags.default_policy().or(mesh.default_policy);
-                output.write(&consul::draw(&mesh, &Catalog::read(&client, &home, &mesh)?)?)
+        let (Self::Consul { output, overlays, .. } | Self::Illumio { output, overlays, .. }) = &self;
+        let place = |path: &PathBuf| format!("cannot read the plan {}", path.display());
+        let text = overlays.plan.as_ref().map(|it| read_plan(it).with_context(|| place(it))).transpose()?;
+        let plan = text.as_deref().zip(overlays.plan.as_ref());
+        let plan = plan.map(|(text, path)| Plan::parse(text).with_context(|| place(path))).transpose()?;
+        let guardrails = match overlays.guardrails.as_slice() {
+            [] => None,
+            files => Some(Guardrails::load(files)?),
+        };
+        let how = if overlays.trust_environment { Reading::TrustingEnvironment } else { Reading::AsPlanned };
+
+        let (mut map, flags) = match &self {
+            Self::Consul { mesh: flags, .. } => (draw_mesh(plan.as_ref(), how, flags)?, flags.as_ref()),
+            Self::Illumio { draft, .. } => {
+                let version = if *draft { PolicyVersion::Draft } else { PolicyVersion::Active };
+                (draw_pce(plan.as_ref(), how, version)?, &MeshFlags::default())
             }
-            Self::Illumio { output, draft } => {
-                reading("the policy and the workloads");
-                let version = if draft { PolicyVersion::Draft } else { PolicyVersion::Active };
-                let estate = Estate::load(&Client::from_environment()?, version)?;
-                output.write(&illumio::draw(&estate, version)?)
+        };
+        if let Some(mut guardrails) = guardrails {
+            guardrails.acl.clear();
+            match self {
+                Self::Consul { .. } => guardrails.illumio.clear(),
+                Self::Illumio { .. } => guardrails.consul.clear(),
             }
+            map.mark_breaches(&guardrails.verify(plan.as_ref(), how, flags, SECRETS)?);
         }
+        output.write(&map)
+    }
+}
+
+fn draw_mesh<'a>(plan: Option<&'a Plan<'a>>, how: Reading, flags: &MeshFlags) -> Result<map::Map> {
+    reading("the intentions and the catalog");
+    if let Some(plan) = plan {
+        let part = only_part(plan, "consul", ConsulSystem::SERVER_ARGUMENTS)?;
+        return flags.system(how)?.draw(&part, SECRETS);
+    }
+    let client = flags.connect()?;
+    let home = Service::home(&client)?;
+    let mut mesh = Mesh::load(&client, std::slice::from_ref(&home))?;
+    mesh.default_policy = flags.default_policy().or(mesh.default_policy);
+    consul::draw(&mesh, &Catalog::read(&client, &home, &mesh)?)
+}
+
+fn draw_pce<'a>(plan: Option<&'a Plan<'a>>, how: Reading, version: PolicyVersion) -> Result<map::Map> {
+    reading("the policy and the workloads");
+    match plan {
+        Some(plan) => {
+            let part = only_part(plan, "illumio-core", IllumioSystem::SERVER_ARGUMENTS)?;
+            IllumioSystem { reading: how }.draw(&part, SECRETS)
+        }
+        None => illumio::draw(&Estate::load(&Client::from_environment()?, version)?, version),
+    }
+}
+
+fn only_part<'a>(plan: &'a Plan<'a>, provider: &str, arguments: &[&str]) -> Result<Part<'a>> {
+    let product = systems::product(provider).context("there is no such provider")?;
+    match <[_; 1]>::try_from(product.parts(plan, arguments)?) {
+        Ok([part]) => Ok(part),
+        Err(parts) => bail!(
+            "the plan writes to {} servers, and a map shows one. Plan with -target, or use \
+             `palisade review`",
+            parts.len()
+        ),
     }
 }
 

@@ -6,7 +6,7 @@ use palisade_access::review::Reading;
 use palisade_consul::Consul;
 use palisade_consul::access::{Action, ConsulSystem};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct MeshFlags {
     /// What Consul does where no intention matches [default: as the agent says]
     #[arg(long, value_name = "POLICY")]

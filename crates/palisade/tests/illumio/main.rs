@@ -14,6 +14,8 @@ mod foreign_drafts;
 mod lab;
 mod lifecycle;
 mod pending;
+#[cfg(unix)]
+mod map;
 mod pipeline;
 mod provisioning;
 mod reach;

@@ -1,86 +1,61 @@
-// The page's state, its lists, and the panel that gives reasons.
+// Draws the page for its address, and follows the address as it changes.
 
-const MOST_NAMES = 300;
-const VERDICTS = { allowed: "Allowed", partial: "Allowed in part", denied: "Denied", unknown: "Not known" };
-const FINDINGS = { bypass: "Denies that can be got around", allow_all: "Wide grants", shadowed: "Shadowed", void: "Without effect", missing_service: "Missing services" };
-const VIEWS = { graph: drawGraph, matrix: drawMatrix, findings: drawFindings };
-
-/** @type {{view: keyof VIEWS, node: number | null, search: string, row: number, column: number}} */
-const state = { view: "graph", node: null, search: "", row: 0, column: 0 };
-/** @type {(id: string) => HTMLElement} */
-const part = (id) => document.getElementById(id);
-
-/** @type {() => number[]} */
-function matchingNodes() {
-  const wanted = state.search.trim().toLowerCase();
-  return allNodes.filter((node) => `${map.nodes[node].name} ${map.nodes[node].detail}`.toLowerCase().includes(wanted));
+/** @type {() => void} */
+function draw() {
+  address = readAddress();
+  if (address.view !== "matrix" && !layerNames.includes(address.view)) delete address.view;
+  if (part("search").value !== (address.q ?? "")) part("search").value = address.q ?? "";
+  keepingFocus(() => {
+    let controls = [];
+    if (address.view === "matrix") controls = [filters(), ...drawMatrix()];
+    else if (address.view) drawLayer(address.view);
+    else controls = [filters(), ...graphControls()];
+    part("toolbar").replaceChildren();
+    fill(part("toolbar"), {}, controls);
+    // After the toolbar, whose height decides how much room it has.
+    if (!address.view) drawGraph();
+    drawTabs();
+    drawNames();
+    drawPanel();
+  });
+  document.title = [address.service, packed.title].filter(Boolean).join(" \u00b7 ");
 }
 
-/** @type {(view: Element) => void} */
-function drawFindings(view) {
-  const wanted = state.search.trim().toLowerCase();
-  const findings = map.findings.filter(({ text }) => text.toLowerCase().includes(wanted));
-  const row = ({ text, node }) => html("button", { class: "row", click: () => node !== null && selectNode(node) }, text);
-  for (const [kind, group] of Map.groupBy(findings, (finding) => finding.kind)) {
-    const section = html("section", {}, html("h3", {}, `${FINDINGS[kind]} (${group.length})`));
-    group.forEach((finding) => section.append(row(finding)));
-    view.append(section);
-  }
-  if (findings.length === 0) view.append(html("p", { class: "faint" }, "No findings."));
+/** @type {(href: string, method?: "pushState" | "replaceState") => void} */
+function go(href, method = "pushState") {
+  if (href !== location.hash) history[method](null, "", href);
+  draw();
 }
 
-/** @type {(path: Verdict) => void} */
-function showPath(path) {
-  part("details").replaceChildren(
-    html("h2", {}, pathName(path)),
-    html("p", { class: `verdict ${path.access}` }, VERDICTS[path.access]),
-    ...path.reasons.map((reason) => html("p", {}, reason)),
-  );
-}
-
-/** @type {(node: number) => Element[]} */
-function describeNode(node) {
-  const { inbound, outbound } = neighbours(node);
-  const list = (title, paths, end) => [
-    html("h3", {}, `${title} (${paths.length})`),
-    ...paths.map((path) =>
-      html("button", { class: `row dot ${path.access}`, click: () => showPath(path) }, `${map.nodes[path[end]].name} `,
-        html("span", { class: "faint" }, path.label || path.access))),
-  ];
-  const { name, detail } = map.nodes[node];
-  return [html("h2", {}, name), html("p", { class: "faint" }, detail), ...list("Callers", inbound, "source"), ...list("Calls", outbound, "destination")];
-}
-
-/** @type {(node: number | null) => void} */
-function selectNode(node) {
-  update({ node, view: "graph" });
-  const hint = html("p", { class: "faint" }, "Click a name for its paths, and an arrow or a cell for the reason.");
-  part("details").replaceChildren(...(node === null ? [hint] : describeNode(node)));
-}
-
-function listNames() {
-  const found = matchingNodes();
-  const row = (node) => html("button", { class: "row", click: () => selectNode(node) }, map.nodes[node].name);
-  const more = found.length > MOST_NAMES ? `${found.length - MOST_NAMES} more; search to find them.` : "";
-  part("names").replaceChildren(...found.slice(0, MOST_NAMES).map(row), html("p", { class: "faint" }, found.length ? more : "Nothing matches."));
-}
-
-/** @type {(changes: Partial<typeof state>) => void} */
-function update(changes) {
-  Object.assign(state, changes);
-  for (const name of Object.keys(VIEWS)) part(`show-${name}`).setAttribute("aria-pressed", name === state.view);
-  part("view").replaceChildren();
-  VIEWS[state.view](part("view"));
-}
-
-document.title = part("title").textContent = map.title;
-part("summary").textContent = [`${map.nodes.length} ${map.noun}, ${map.edges.length} paths.`, ...map.notes].join(" ");
-part("show-findings").append(` (${map.findings.length})`);
-for (const view of Object.keys(VIEWS)) part(`show-${view}`).addEventListener("click", () => update({ view }));
-part("search").addEventListener("input", ({ target }) => {
-  update({ search: target.value, row: 0, column: 0 });
-  listNames();
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
 });
-part("search").addEventListener("keydown", ({ key }) => key === "Enter" && part("names").querySelector("button")?.click());
-listNames();
-selectNode(map.layout ? null : (map.edges.at(-1)?.destination ?? null));
+document.addEventListener("keydown", (event) => {
+  if (event.target === part("search")) return;
+  if (event.key === "Escape") go(hrefWith(NO_SELECTION));
+  if (event.key === "/") {
+    event.preventDefault();
+    part("search").select();
+  }
+});
+// One search is one step back, however many letters it has.
+part("search").addEventListener("input", ({ target }) => {
+  go(hrefWith({ q: target.value, row: null, column: null }), address.q ? "replaceState" : "pushState");
+});
+part("search").addEventListener("keydown", ({ key }) => {
+  const [best] = searchResults();
+  if (key === "Enter" && searchText() && best !== undefined) go(hrefOfNode(best));
+  if (key === "ArrowDown") part("names").querySelector("a")?.focus();
+});
+addEventListener("popstate", draw);
+
+part("title").textContent = packed.title;
+fill(part("summary"), {}, [
+  `${counted(parties.length, packed.noun)}, ${counted(edges.length, "paths")}. `, html("strong", {}, packed.default),
+]);
+part("notes").replaceChildren(...packed.notes.map((note) => html("p", { class: "notice" }, note)));
+drawLegend();
+draw();

@@ -1,87 +1,78 @@
-// The graph: everything as it was laid out, or one node between its callers and its callees.
+// Draws a scene, and answers the pointer.
 
-const NODE_HEIGHT = 34;
-const ROW_HEIGHT = 44;
-const COLUMN_GAP = 110;
-const LONGEST_LABEL = 40;
-const MOST_NEIGHBOURS = 200;
+const WIDEST_LABEL = 210;
+const LABEL_PADDING = 10;
 
-/** @type {(node: number) => string} */
-function labelOf(node) {
-  const letters = [...map.nodes[node].name];
-  return letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}\u2026` : letters.join("");
+/** What is on the canvas. @type {{key: string, scene: Scene, links: Map<Arrow, Element>, camera: Camera} | undefined} */
+let drawing;
+
+/** @type {(box: Box, frame: Frame, label: string) => Element} */
+function drawBox(box, { x, y, width, height }, label) {
+  const line = (text, style, offset) => svg("text", { class: style, x: x + width / 2, y: y + height / 2 + offset }, text);
+  const name = [box.label, box.caption].filter(Boolean).join(", ");
+  return svg("a", { class: `node ${box.style}`, href: box.href, "aria-label": name, "data-key": box.key },
+    svg("title", {}, box.label),
+    svg("rect", { x, y, width, height, rx: 6 }),
+    box.caption ? [line(label, "label", -8), line(box.caption, "caption", 9)] : line(label, "label", 0));
 }
 
-/** @type {(placed: Placed) => Element} */
-function drawNode({ node, x, y, width }) {
-  return svg(
-    "g",
-    { class: node === state.node ? "node current" : "node", click: () => selectNode(node) },
-    svg("title", {}, map.nodes[node].name),
-    svg("rect", { x: x - width / 2, y: y - NODE_HEIGHT / 2, width, height: NODE_HEIGHT, rx: 7 }),
-    svg("text", { x, y }, labelOf(node)),
-  );
+/** @type {(arrow: Arrow, route: Point[], badge?: Point) => Element} */
+function drawArrow(arrow, route, badge) {
+  const { paths, access, isBundle } = arrow;
+  const mark = MARK_LOOKS[markKindsAmong(paths.flatMap(marksOn))[0]];
+  const summary = isBundle ? `${counted(paths.length, "paths")}, ${ACCESS_LOOKS[access].word}` : pathSummary(paths[0]);
+  const name = `${arrowTitle(arrow)}: ${summary}`;
+  const [[x, y], tip, d] = [badge ?? [], route.at(-1), outlineOf(route)];
+  const back = tip[0] > route.at(-2)[0] ? -9 : 9;
+  const width = isBundle ? Math.min(4, 1.5 + Math.log10(paths.length)) : 1.5;
+  return svg("a", { class: `edge ${access} ${mark?.tone ?? ""}`, href: hrefWith(selectionOfArrow(arrow)), "aria-label": name, "data-key": name },
+    svg("title", {}, name),
+    svg("path", { class: "halo", d }),
+    svg("path", { class: "line", d, "stroke-width": width }),
+    svg("polygon", { points: `${tip} ${tip[0] + back},${tip[1] - 4} ${tip[0] + back},${tip[1] + 4}` }),
+    badge && [svg("circle", { cx: x, cy: y, r: BADGE }), svg("text", { x, y }, mark?.sign ?? ACCESS_LOOKS[access].sign)]);
 }
 
-/** @type {(path: Verdict, curve: string, reversed?: boolean) => Element} */
-function drawEdge(path, curve, reversed) {
-  const click = (event) => {
-    document.querySelector(".edge.current")?.classList.remove("current");
-    event.currentTarget.classList.add("current");
-    showPath(path);
-  };
-  return svg(
-    "g",
-    { class: `edge ${path.access}`, click },
-    svg("title", {}, `${pathName(path)} ${path.label}`),
-    svg("path", { d: curve, [reversed ? "marker-start" : "marker-end"]: "url(#arrow)" }),
-    svg("path", { d: curve, class: "target" }),
-  );
+/** @type {(scene: Scene, key: string) => void} */
+function drawScene(scene, key) {
+  const labels = labelsFor(scene.boxes.map(({ label }) => label), WIDEST_LABEL);
+  const boxWidth = ({ label, caption }) => Math.max(40, widthOf(labels.get(label)), widthOf(caption ?? "")) + 2 * LABEL_PADDING;
+  const layout = (scene.root ? treeLayout : columnLayout)(scene, boxWidth);
+  const badges = placeBadges(layout.routes);
+  const links = new Map(scene.arrows.map((arrow) => [arrow, drawArrow(arrow, layout.routes.get(arrow), badges.get(arrow))]));
+  const boxes = new Map(scene.boxes.map((box) => [box, drawBox(box, layout.frames.get(box), labels.get(box.label))]));
+  const world = svg("g", {}, [...boxes.values()], [...links.values()]);
+  const canvas = svg("svg", { id: "canvas", role: "group", "aria-label": "Graph. Arrow keys move, plus and minus zoom, and 0 fits." }, world);
+  const isEmpty = scene.boxes.length === 0;
+  fill(part("view"), {}, [scene.notice && html("p", { class: "notice" }, scene.notice), isEmpty ? aside(`There are no ${packed.noun}.`) : canvas]);
+  const camera = cameraOver(canvas, world, boundsOf(layout));
+  drawing = { key, scene, links, camera };
+
+  const pointedAt = (event) => (event.target.closest(".node") ? undefined : arrowAt(camera.locate(event), layout.routes, camera.scale()));
+  canvas.addEventListener("pointermove", (event) => {
+    const [pointed, node] = [pointedAt(event), event.target.closest(".node")];
+    for (const [arrow, link] of links) {
+      link.classList.toggle("pointed", arrow === pointed || [arrow.from, arrow.to].some((box) => boxes.get(box) === node));
+    }
+    canvas.classList.toggle("pointing", pointed !== undefined);
+  });
+  canvas.addEventListener("click", (event) => {
+    const isByPointer = event.detail > 0 || event.clientX > 0;
+    if (!isByPointer || (!camera.hasDragged() && event.target.closest(".node"))) return;
+    event.preventDefault();
+    const arrow = camera.hasDragged() ? undefined : pointedAt(event);
+    if (arrow) go(hrefWith(selectionOfArrow(arrow)));
+  });
 }
 
-/** @type {(view: Element, shapes: Element[]) => void} */
-function frame(view, shapes) {
-  const picture = svg("svg", { class: "graph", role: "img", "aria-label": "Who may reach whom" }, ...shapes);
-  view.append(picture);
-  const { x, y, width, height } = picture.getBBox();
-  picture.setAttribute("viewBox", `${x - 10} ${y - 10} ${width + 20} ${height + 20}`);
-  picture.style.width = `${width + 20}px`;
-  picture.style.minWidth = `${(width + 20) * 0.6}px`;
-}
-
-/** @type {(view: Element, node: number) => void} */
-function drawNeighbourhood(view, node) {
-  const { inbound, outbound } = neighbours(node);
-  const widthOf = (nodes) => Math.max(3, ...nodes.map((it) => labelOf(it).length)) * 7.9 + 28;
-  const middle = widthOf([node]);
-  const column = (all, end, side) => {
-    const paths = all.slice(0, MOST_NEIGHBOURS);
-    const width = widthOf(paths.map((path) => path[end]));
-    const [near, far] = [(side * middle) / 2, side * (middle / 2 + COLUMN_GAP)];
-    return paths.flatMap((path, row) => {
-      // A long column starts beside the node, so that both are in view.
-      const y = (row - Math.min((paths.length - 1) / 2, 6)) * ROW_HEIGHT;
-      const bend = (near + far) / 2;
-      const curve = `M ${near} 0 C ${bend} 0 ${bend} ${y} ${far} ${y}`;
-      return [drawEdge(path, curve, side < 0), drawNode({ node: path[end], x: far + (side * width) / 2, y, width })];
-    });
-  };
-  if (Math.max(inbound.length, outbound.length) > MOST_NEIGHBOURS) {
-    view.append(html("p", { class: "faint" }, `The first ${MOST_NEIGHBOURS} on each side are drawn; the list has all.`));
+/** Choosing an arrow keeps the drawing and its zoom. @type {() => void} */
+function drawGraph() {
+  const key = hrefWith({ ...NO_SELECTION, mark: openMark()?.via.length > 0 ? address.mark : null });
+  const lacksOpenPath = () => openNode() !== undefined && openPath() && !drawing.scene.arrows.some(isArrowOpen);
+  if (drawing?.key !== key || !part("canvas") || lacksOpenPath()) {
+    part("view").replaceChildren();
+    drawScene(openScene(), key);
   }
-  const centre = drawNode({ node, x: 0, y: 0, width: middle });
-  frame(view, [...column(inbound, "source", -1), ...column(outbound, "destination", 1), centre]);
-}
-
-/** @type {(view: Element) => void} */
-function drawGraph(view) {
-  if (state.node !== null) {
-    if (map.layout) view.append(html("button", { click: () => selectNode(null) }, "Show all"));
-    drawNeighbourhood(view, state.node);
-  } else if (map.layout) {
-    const edges = map.layout.edges.map(({ edge, path, reversed }) => drawEdge(map.edges[edge], path, reversed));
-    frame(view, [...edges, ...map.layout.nodes.map(drawNode)]);
-  } else {
-    view.append(html("p", { class: "faint" }, "No rule names a path."));
-  }
+  const isChain = openMark()?.via.length > 0;
+  for (const [arrow, link] of drawing.links) link.setAttribute("aria-current", isChain || isArrowOpen(arrow));
 }

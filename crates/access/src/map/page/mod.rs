@@ -1,34 +1,41 @@
 //! A map as one HTML page.
 
+mod packing;
+
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{SHA256, digest};
-use serde::Serialize;
 
 use super::Map;
-use super::layout::{Layout, arrange};
 
 const STYLE: &str = include_str!("style.css");
 const BODY: &str = include_str!("body.html");
-const SCRIPTS: [&str; 4] = [
-    include_str!("model.js"),
+/// They become one module, and each may use what stands before it.
+const SCRIPTS: &[&str] = &[
+    include_str!("estate.js"),
+    include_str!("verdicts.js"),
+    include_str!("address.js"),
+    include_str!("keyboard.js"),
+    include_str!("elements.js"),
+    include_str!("labels.js"),
+    include_str!("search.js"),
+    include_str!("groups.js"),
+    include_str!("scenes.js"),
+    include_str!("geometry.js"),
+    include_str!("layout.js"),
+    include_str!("camera.js"),
     include_str!("graph.js"),
     include_str!("matrix.js"),
+    include_str!("lists.js"),
+    include_str!("panel.js"),
+    include_str!("toolbar.js"),
     include_str!("app.js"),
 ];
-
-#[derive(Serialize)]
-struct Data<'a> {
-    #[serde(flatten)]
-    map: &'a Map,
-    layout: Option<Layout>,
-}
 
 impl Map {
     /// Its policy lets the page load nothing, and run no script but its own.
     pub fn page(&self) -> Result<String> {
-        let data = serde_json::to_string(&Data { map: self, layout: arrange(self) })?
-            .replace('<', "\\u003c");
+        let data = packing::pack(self).to_string().replace('<', "\\u003c");
         // A browser hashes the script with plain line feeds, whatever a checkout has made of them.
         let script = SCRIPTS.concat().replace('\r', "");
         let hash = BASE64_STANDARD.encode(digest(&SHA256, script.as_bytes()));

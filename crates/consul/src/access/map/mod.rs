@@ -1,19 +1,32 @@
 //! The map of a mesh: one edge for each intention, and one where Envoy departs from them.
 
+mod planned;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
-use palisade_access::map::{Edge, Fallback, Finding, Map, Node};
+use palisade_access::map::{Edge, Fallback, Finding, Map, Node, NodeKind};
 use palisade_access::{Outcome, Path, Policy, Requests};
 
 use super::findings::{self, Fault};
 use super::rule::Rule;
+use super::service::Origin;
 use super::{Action, Catalog, Mesh, Service};
 
+const DEFAULT_NAMESPACE: &str = "default";
 /// Beyond this many, the pairs that their intentions do not explain are named by findings only.
 const MAX_EXTRA_EDGES: usize = 1000;
 
 pub fn draw(mesh: &Mesh, catalog: &Catalog) -> Result<Map> {
+    Ok(draw_with(mesh, catalog, [].iter())?.0)
+}
+
+/// Gives a node to each of `also` too. Returns the place of each node.
+pub(super) fn draw_with<'a>(
+    mesh: &Mesh,
+    catalog: &Catalog,
+    also: impl Iterator<Item = &'a Service>,
+) -> Result<(Map, BTreeMap<Service, usize>)> {
     let paths = Mesh::paths(&[mesh])?;
     let departing: Vec<_> = paths.iter().filter(|it| departs(mesh, it)).collect();
     let mut notes = notes(mesh);
@@ -36,8 +49,9 @@ pub fn draw(mesh: &Mesh, catalog: &Catalog) -> Result<Map> {
     }
 
     let named = pairs.iter().flat_map(|(source, destination)| [*source, *destination]);
-    let services: BTreeSet<_> = named.chain(&catalog.services).collect();
-    let places: BTreeMap<_, _> = services.iter().copied().zip(0..).collect();
+    let mut services: BTreeSet<_> = named.chain(&catalog.services).cloned().collect();
+    services.extend(also.cloned());
+    let places: BTreeMap<_, _> = services.iter().cloned().zip(0..).collect();
     let place = |service: &Service| places.get(service).copied();
     let (mut outcomes, requests) = (HashMap::<Requests, Outcome>::new(), mesh.requests());
     let mut edges = Vec::new();
@@ -64,17 +78,20 @@ pub fn draw(mesh: &Mesh, catalog: &Catalog) -> Result<Map> {
             reasons: reasons(mesh, from, to),
         });
     }
-    let finding = |Fault { kind, text, service }| Finding {
+    let finding = |Fault { kind, text, service, caller }| Finding {
         kind,
         text,
         node: service.as_ref().and_then(place),
+        source: caller.as_ref().and_then(place),
     };
     let mut findings: Vec<_> =
         findings::all(mesh, catalog, &paths).into_iter().map(finding).collect();
     findings.sort();
     findings.dedup();
-    let node = |service: &&Service| Node {
+    let has_namespaces = services.iter().any(|it| namespace_of(it) != DEFAULT_NAMESPACE);
+    let node = |service: &Service| Node {
         name: service.to_string(),
+        kind: kind_of(service),
         detail: detail(service, catalog).into(),
         wildcards: service
             .patterns()
@@ -84,18 +101,46 @@ pub fn draw(mesh: &Mesh, catalog: &Catalog) -> Result<Map> {
             .filter_map(place)
             .collect(),
         fallback: fallback(mesh, service),
+        groups: if has_namespaces { vec![namespace_of(service)] } else { Vec::new() },
+        members: Vec::new(),
     };
-    Ok(Map {
+    let map = Map {
         title: format!("Consul intentions in {}", catalog.datacenter),
         noun: "services",
+        default: match mesh.default_policy {
+            Some(Action::Allow) => "The default policy is allow: a call that no intention matches passes.",
+            Some(Action::Deny) => "The default policy is deny: a call that no intention matches is refused.",
+            None => "The default policy is not known.",
+        },
+        groupings: if has_namespaces { vec!["namespace".into()] } else { Vec::new() },
         nodes: services.iter().map(node).collect(),
         edges,
         findings,
+        layers: Vec::new(),
+        marks: Vec::new(),
         partial: mesh.is_partial()
             || mesh.default_policy.is_none()
             || !mesh.entries.unread.is_empty(),
         notes,
-    })
+    };
+    Ok((map, places))
+}
+
+fn kind_of(service: &Service) -> NodeKind {
+    match service.origin() {
+        _ if service.is_wildcard() => NodeKind::Wildcard,
+        Origin::Partition(_) if !service.is_outsider() => NodeKind::Party,
+        _ => NodeKind::Caller,
+    }
+}
+
+/// With its partition, peer or sameness group.
+fn namespace_of(service: &Service) -> String {
+    let wildcard = service.renamed("*").to_string();
+    match wildcard.trim_end_matches('*').trim_end_matches('/') {
+        "" => DEFAULT_NAMESPACE.into(),
+        namespace => namespace.into(),
+    }
 }
 
 /// Whether looking up the pair and then its wildcards, as the page does, would give a wrong verdict.
@@ -170,6 +215,14 @@ fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> 
     }
     for (number, clause) in (1_usize..).zip(rule.effect.clauses()) {
         reasons.push(format!("{number}. {}", clause.words));
+    }
+    if !rule.effect.clauses().is_empty() {
+        let others = match mesh.default_policy {
+            Some(Action::Allow) => "is allowed by the default policy",
+            Some(Action::Deny) => "is denied by the default policy",
+            None => "gets the default policy",
+        };
+        reasons.push(format!("The first permission that matches wins. Any other request {others}."));
     }
     if mesh.asks_for_token(rule) {
         reasons.push("An HTTP request without the entry's JWT gets the default policy.".into());
