@@ -40,8 +40,7 @@ fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
     let old_consul = consul < (1, 8);
     let no_schemas = env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_none();
     let tests = [
-        (old_consul, "cases::diff_auth_method_json", "needs Consul 1.8"),
-        (old_consul, "cases::import_auth_method", "needs Consul 1.8"),
+        (old_consul, "a_real_jwt_", "needs Consul 1.8"),
         (consul != (1, 16), "a_real_1_16_", "needs Consul 1.16"),
         (consul >= (1, 11), "through_the_legacy_api_", "needs a Consul before 1.11"),
         (palisade_testkit::tools::terragrunt().is_err(), "real_terragrunt", "needs Terragrunt"),

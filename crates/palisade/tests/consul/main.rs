@@ -7,7 +7,6 @@ mod acl;
 mod answers;
 mod budgets;
 #[cfg(unix)]
-mod cases;
 mod catalog;
 mod client_config;
 mod connection;

@@ -3,6 +3,8 @@
 //! Each folder in `states` holds a configuration and the state that upstream wrote for it on Consul
 //! 1.10.9. Their secrets are throw-away.
 
+mod mended;
+
 use std::fs;
 
 use palisade_testkit::{
