@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  # An advisory can come without a commit.
+  schedule:
+    - cron: "0 5 * * 1"
 
 permissions:
   contents: read
@@ -38,3 +41,11 @@ jobs:
         env:
           PALISADE_TEST_THROUGH_CLIENT: "1"
         run: cargo xtask test lifecycle
+
+  advisories:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: EmbarkStudios/cargo-deny-action@v2
+        with:
+          command: check advisories

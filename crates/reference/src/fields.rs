@@ -1,5 +1,8 @@
 //! A field table as Markdown tables.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
 use palisade_model::{Field, Schema, Type};
 
 /// The arguments, the outputs, and then each nested object.
@@ -55,12 +58,32 @@ fn notes(field: &Field, configurable: bool) -> Vec<String> {
             .as_ref()
             .filter(|it| !it.is_zero())
             .map(|it| format!("Default `{}`.", it.to_json())),
+        field.range.as_ref().map(|it| bounds(*it.start(), Some(*it.end()).filter(|end| *end < i64::MAX), "")),
+        field.length.as_ref().and_then(|it| length(field, it)),
+        (!field.conflicts.is_empty()).then(|| format!("Conflicts with `{}`.", field.conflicts.join("`, `"))),
         when(field.replace, "A change replaces the object."),
         when(field.write_only, "Write-only: never in a plan or state."),
         sensitive,
         field.deprecated.map(|advice| format!("**Deprecated.** {advice}")),
     ];
     notes.into_iter().flatten().collect()
+}
+
+fn length(field: &Field, length: &RangeInclusive<usize>) -> Option<String> {
+    let (least, most) = (*length.start(), Some(*length.end()).filter(|end| *end < usize::MAX));
+    match (least, most) {
+        (0, None) => None,
+        (1, None) => Some("Not empty.".into()),
+        _ if matches!(field.ty, Type::String) => Some(bounds(least, most, " characters")),
+        _ => Some(bounds(least, most, " elements")),
+    }
+}
+
+fn bounds(least: impl Display, most: Option<impl Display>, unit: &str) -> String {
+    match most {
+        Some(most) => format!("From {least} to {most}{unit}."),
+        None => format!("At least {least}{unit}."),
+    }
 }
 
 pub fn type_name(ty: &Type) -> String {

@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
+mod commands;
+mod guides;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -12,15 +15,19 @@ use palisade_testkit::repository;
 
 fn consul_evidence(name: &str) -> &'static str {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-    if has(&["namespace", "partition", "network_", "license", "peering", "_v2_"]) {
-        "scripted answers only, never a real server"
-    } else if has(&["_intentions", "service_intention", "entry_service_", "intention_check"]) {
-        "real Consul 1.10.9, and a simulator of it in front of real Consul 1.7.3"
+    if has(&["namespace", "partition", "network_", "license", "_v2_"]) {
+        "a stand-in only, never a real server"
+    } else if has(&["peering", "_intentions", "service_intention", "entry_service_", "intention_check"]) {
+        "real Consul 1.16.4, and a stand-in for it in front of real Consul 1.7.3"
     } else if name == "decode_client_config" {
         "real Terraform; it needs no server"
     } else {
-        "real Consul 1.7.3 and 1.10.9"
+        "real Consul 1.7.3 and 1.16.4"
     }
+}
+
+fn is_writing() -> bool {
+    std::env::var_os("PALISADE_WRITE_DOCS").is_some()
 }
 
 fn stored(folder: &Path, prefix: &str, pages: &mut BTreeMap<String, String>) {
@@ -28,7 +35,7 @@ fn stored(folder: &Path, prefix: &str, pages: &mut BTreeMap<String, String>) {
         let name = format!("{prefix}{}", entry.file_name().display());
         if entry.path().is_dir() {
             stored(&entry.path(), &format!("{name}/"), pages);
-        } else {
+        } else if name.ends_with(".md") {
             pages.insert(name, fs::read_to_string(entry.path()).unwrap().replace("\r\n", "\n"));
         }
     }
@@ -38,7 +45,7 @@ fn check(name: &str, definition: Definition, tested_against: fn(&str) -> &'stati
     let examples = &repository().join("examples");
     let pages = Provider { name, definition, examples, tested_against }.pages().unwrap();
     let folder = repository().join("docs/providers").join(name);
-    if std::env::var_os("PALISADE_WRITE_DOCS").is_some() {
+    if is_writing() {
         let _ = fs::remove_dir_all(&folder);
         for (path, text) in &pages {
             fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();

@@ -1,5 +1,9 @@
 //! What came after Consul 1.16, which only the simulator has.
 
+use std::fs;
+
+use palisade_testkit::server::Certificates;
+use palisade_testkit::{example, repository};
 use palisade_testkit::{Consul, assert_includes};
 use serde_json::json;
 
@@ -59,4 +63,18 @@ fn later_keys_and_kinds_apply_without_a_warning_and_are_exported() {
     for (kind, body) in entries {
         assert_includes(&consul.get(&format!("/v1/config/{kind}/shop")), &body);
     }
+}
+
+#[test]
+fn the_example_of_every_kind_applies_and_settles() {
+    let consul = Consul::enterprise(&[]);
+    let (project, certificates) = (consul.project(), Certificates::for_names(&["shop.test"]));
+    project.config(&example("resources/consul_config_entry"));
+    project.write("shop.pem", &certificates.server).write("shop.key", &certificates.server_key);
+    let more = repository().join("examples/resources/consul_config_entry/more");
+    for file in fs::read_dir(more).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), project.dir().join(file.file_name())).unwrap();
+    }
+    project.apply().assert_never_says("Palisade does not know");
+    project.assert_no_changes();
 }

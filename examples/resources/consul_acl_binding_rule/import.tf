@@ -1,0 +1,4 @@
+import {
+  to = consul_acl_binding_rule.pods
+  id = "Each pod may act as its service"
+}

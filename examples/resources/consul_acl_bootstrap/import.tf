@@ -1,0 +1,4 @@
+import {
+  to = consul_acl_bootstrap.cluster
+  id = "Bootstrap Token (Global Management)"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_acl_policy.web
+  id = "web"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_acl_role_policy_attachment.web_dns
+  id = "web:dns"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_acl_token.web
+  id = "web servers"
+}

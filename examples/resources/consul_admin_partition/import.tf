@@ -1,0 +1,4 @@
+import {
+  to = consul_admin_partition.retail
+  id = "retail"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_agent_service.exporter
+  id = "exporter"
+}

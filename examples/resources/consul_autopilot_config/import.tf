@@ -1,0 +1,4 @@
+import {
+  to = consul_autopilot_config.this
+  id = "dc1"
+}

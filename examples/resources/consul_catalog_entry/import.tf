@@ -1,0 +1,4 @@
+import {
+  to = consul_catalog_entry.mail
+  id = "mail-1"
+}

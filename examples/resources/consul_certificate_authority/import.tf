@@ -1,0 +1,4 @@
+import {
+  to = consul_certificate_authority.this
+  id = "consul-ca"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_config_entry.web
+  id = "service-defaults/web"
+}

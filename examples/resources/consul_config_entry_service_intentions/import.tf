@@ -1,0 +1,4 @@
+import {
+  to = consul_config_entry_service_intentions.web
+  id = "web"
+}

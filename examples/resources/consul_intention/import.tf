@@ -1,0 +1,4 @@
+import {
+  to = consul_intention.database
+  id = "api:db"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_key_prefix.db
+  id = "config/db/"
+}

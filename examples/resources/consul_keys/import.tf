@@ -1,0 +1,4 @@
+import {
+  to = consul_keys.web
+  id = "config/web/replicas"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_license.this
+  id = "license"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_namespace.billing
+  id = "billing"
+}

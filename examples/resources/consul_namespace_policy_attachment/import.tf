@@ -1,0 +1,4 @@
+import {
+  to = consul_namespace_policy_attachment.discovery
+  id = "default:service-discovery"
+}

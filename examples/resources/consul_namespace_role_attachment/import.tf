@@ -1,0 +1,4 @@
+import {
+  to = consul_namespace_role_attachment.observer
+  id = "default:observer"
+}

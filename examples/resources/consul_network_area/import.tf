@@ -1,0 +1,4 @@
+import {
+  to = consul_network_area.dc2
+  id = "dc2"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_node.db
+  id = "db-1"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_peering.eu
+  id = "eu"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_peering_token.us
+  id = "us"
+}

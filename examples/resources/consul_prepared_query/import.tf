@@ -1,0 +1,4 @@
+import {
+  to = consul_prepared_query.db
+  id = "postgres-primary"
+}

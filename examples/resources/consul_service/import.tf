@@ -1,0 +1,4 @@
+import {
+  to = consul_service.postgres
+  id = "db-1/postgres-1"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_service_intention.logs
+  id = "promtail-billing:loki"
+}

@@ -1,0 +1,4 @@
+import {
+  to = consul_source_intentions.admin
+  id = "admin-web"
+}

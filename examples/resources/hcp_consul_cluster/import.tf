@@ -1,0 +1,4 @@
+import {
+  to = hcp_consul_cluster.main
+  id = "Payments"
+}

@@ -1,0 +1,4 @@
+import {
+  to = hcp_hvn.main
+  id = "main"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_container_cluster.main
+  id = "main"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_enforcement_boundary.rdp
+  id = "No RDP to production"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_ip_list.office
+  id = "office"
+}

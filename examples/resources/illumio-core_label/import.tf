@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_label.web
+  id = "role:web"
+}

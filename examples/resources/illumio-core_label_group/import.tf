@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_label_group.frontend
+  id = "frontend"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_label_type.unit
+  id = "bu"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_managed_workload.web
+  id = "web-1"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_organization_settings.this
+  id = "/orgs/1/settings/events"
+}

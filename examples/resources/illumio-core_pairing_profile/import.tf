@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_pairing_profile.web
+  id = "web servers"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_rule_set.shop
+  id = "shop"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_service.postgres
+  id = "PostgreSQL"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_syslog_destination.siem
+  id = "/orgs/1/settings/syslog/destinations/3f1c9a52-7b0e-4d68-a1f4-5c2e8d90b7a3"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_unmanaged_workload.db
+  id = "db-1"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_ven.web
+  id = "web-1"
+}

@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_virtual_service.orders
+  id = "orders"
+}

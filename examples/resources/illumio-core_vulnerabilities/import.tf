@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_vulnerabilities.known
+  id = "/orgs/1/vulnerabilities/heartbleed"
+}

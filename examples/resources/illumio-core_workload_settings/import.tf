@@ -1,0 +1,4 @@
+import {
+  to = illumio-core_workload_settings.this
+  id = "/orgs/1/settings/workloads"
+}
