@@ -58,9 +58,13 @@ fn notes(field: &Field, configurable: bool) -> Vec<String> {
             .as_ref()
             .filter(|it| !it.is_zero())
             .map(|it| format!("Default `{}`.", it.to_json())),
-        field.range.as_ref().map(|it| bounds(*it.start(), Some(*it.end()).filter(|end| *end < i64::MAX), "")),
+        field
+            .range
+            .as_ref()
+            .map(|it| bounds(*it.start(), Some(*it.end()).filter(|end| *end < i64::MAX), "")),
         field.length.as_ref().and_then(|it| length(field, it)),
-        (!field.conflicts.is_empty()).then(|| format!("Conflicts with `{}`.", field.conflicts.join("`, `"))),
+        (!field.conflicts.is_empty())
+            .then(|| format!("Conflicts with `{}`.", field.conflicts.join("`, `"))),
         when(field.replace, "A change replaces the object."),
         when(field.write_only, "Write-only: never in a plan or state."),
         sensitive,

@@ -85,8 +85,10 @@ impl Provider<'_> {
         let example = code_block(&file)?;
         let target = format!("to = {}.", resource.name);
         ensure!(example.contains(&target), "{} imports another type", file.display());
-        let identity: Vec<_> = resource.identity().map(|field| format!("`{}`", field.name)).collect();
-        let query = if resource.list.is_some() { " `terraform query` lists this type." } else { "" };
+        let identity: Vec<_> =
+            resource.identity().map(|field| format!("`{}`", field.name)).collect();
+        let query =
+            if resource.list.is_some() { " `terraform query` lists this type." } else { "" };
         Ok(format!(
             "\n## Import\n\n{example}\nBy id: {}.\n\nBy identity: {}.{query}\n",
             resource.import_id_forms.trim_end_matches('.'),

@@ -67,7 +67,10 @@ impl Browser {
     pub fn open(&mut self, page: &str) {
         let file = self.folder.path().join(format!("page-{}.html", self.last_id));
         std::fs::write(&file, page).unwrap();
-        self.load("Page.navigate", json!({"url": url::Url::from_file_path(file).unwrap().as_str()}));
+        self.load(
+            "Page.navigate",
+            json!({"url": url::Url::from_file_path(file).unwrap().as_str()}),
+        );
     }
 
     pub fn reload(&mut self) {
@@ -75,14 +78,17 @@ impl Browser {
     }
 
     pub fn back(&mut self) {
-        self.run("await new Promise((done) => { addEventListener('popstate', done); history.back(); })");
+        self.run(
+            "await new Promise((done) => { addEventListener('popstate', done); history.back(); })",
+        );
     }
 
     /// Runs the body of an async function in the page, and gives what it returns.
     #[track_caller]
     pub fn run(&mut self, script: &str) -> Value {
         let expression = format!("(async () => {{ {script} }})()");
-        let arguments = json!({"expression": expression, "awaitPromise": true, "returnByValue": true});
+        let arguments =
+            json!({"expression": expression, "awaitPromise": true, "returnByValue": true});
         let mut answer = self.call("Runtime.evaluate", arguments);
         assert!(answer["exceptionDetails"].is_null(), "{script}: {}", answer["result"]);
         answer["result"]["value"].take()
@@ -91,7 +97,8 @@ impl Browser {
     /// The text of each element that matches.
     pub fn texts(&mut self, selector: &str) -> Vec<String> {
         let all = format!("document.querySelectorAll({})", json!(selector));
-        serde_json::from_value(self.run(&format!("return [...{all}].map((it) => it.textContent)"))).unwrap()
+        serde_json::from_value(self.run(&format!("return [...{all}].map((it) => it.textContent)")))
+            .unwrap()
     }
 
     /// Clicks the middle of the first element that matches and whose text or name holds `text`.
@@ -137,13 +144,15 @@ impl Browser {
             _ => (0, ""),
         };
         for kind in ["keyDown", "keyUp"] {
-            let event = json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
+            let event =
+                json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
             self.call("Input.dispatchKeyEvent", event);
         }
     }
 
     pub fn resize(&mut self, width: u32, height: u32) {
-        let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", size);
     }
 
@@ -194,7 +203,9 @@ impl Browser {
             Some("Page.loadEventFired") => self.has_loaded = true,
             Some("Runtime.exceptionThrown") => panic!("the page failed: {details}"),
             Some("Log.entryAdded") => assert_ne!(details["entry"]["level"], "error", "{details}"),
-            Some("Network.requestWillBeSent") => assert_eq!(details["type"], "Document", "{details}"),
+            Some("Network.requestWillBeSent") => {
+                assert_eq!(details["type"], "Document", "{details}")
+            }
             _ => {}
         }
         message

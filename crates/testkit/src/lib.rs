@@ -10,12 +10,12 @@
 )]
 
 pub mod browser;
-pub mod map_page;
 pub mod consul;
 mod files;
 pub mod hcp;
 mod json;
 mod lifecycle;
+pub mod map_page;
 pub mod relay;
 mod schema;
 pub mod server;

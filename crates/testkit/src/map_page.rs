@@ -31,10 +31,14 @@ pub fn click_every_arrow(browser: &mut Browser) -> usize {
             let panel = browser.texts("#details h2, #details .verdict").join(": ").to_lowercase();
             let (path, summary) = name.rsplit_once(": ").unwrap();
             let word = summary.split([',', '(']).next().unwrap().trim();
-            let has_verdict = word.ends_with("path") || word.ends_with("paths") || panel.contains(word);
+            let has_verdict =
+                word.ends_with("path") || word.ends_with("paths") || panel.contains(word);
             // Beside one service, a wildcard is "any other".
             let path = path.to_lowercase().replace("any other", "any");
-            assert!(panel.replace("any other", "any").starts_with(&path) && has_verdict, "{name}: {panel}");
+            assert!(
+                panel.replace("any other", "any").starts_with(&path) && has_verdict,
+                "{name}: {panel}"
+            );
         }
     }
     names.len()

@@ -39,7 +39,11 @@ impl Map {
                 Some(Outcome::Denied) => "color=red, style=dashed",
                 None => "color=gray, style=dotted",
             };
-            _ = writeln!(out, "  {from} -> {to} [label=\"{}\", {style}];", quoted(&words.join(", ")));
+            _ = writeln!(
+                out,
+                "  {from} -> {to} [label=\"{}\", {style}];",
+                quoted(&words.join(", "))
+            );
         }
         out + "}\n"
     }
@@ -65,12 +69,16 @@ impl Map {
     }
 
     fn diagram(&self) -> Diagram<'_> {
-        let mut notes: Vec<_> = [self.default.to_owned()].into_iter().chain(self.notes.clone()).collect();
+        let mut notes: Vec<_> =
+            [self.default.to_owned()].into_iter().chain(self.notes.clone()).collect();
         let mut arrows = BTreeMap::new();
         for edge in &self.edges {
             let word = if edge.access == Outcome::Denied { "denied" } else { &edge.label };
             let words = if word.is_empty() { Vec::new() } else { vec![word.to_owned()] };
-            arrows.insert((edge.source, edge.destination), Arrow { access: Some(edge.access), words });
+            arrows.insert(
+                (edge.source, edge.destination),
+                Arrow { access: Some(edge.access), words },
+            );
         }
         for mark in &self.marks {
             let word = mark.kind.word();
@@ -98,7 +106,8 @@ impl Map {
                 boxes.push((as_callee(place), &node.name));
             }
         }
-        let arrows = arrows.into_iter().map(|((from, to), it)| (format!("n{from}"), as_callee(to), it));
+        let arrows =
+            arrows.into_iter().map(|((from, to), it)| (format!("n{from}"), as_callee(to), it));
         Diagram { notes, boxes, arrows: arrows.collect() }
     }
 }

@@ -123,7 +123,8 @@ impl From<Change> for Mark {
         if !change.names_a_path() {
             return Self::new(kind, resources, vec![format!("Because {}.", change.after)]);
         }
-        let mut lines = vec![format!("After: {}.", change.after), format!("Before: {}.", change.before)];
+        let mut lines =
+            vec![format!("After: {}.", change.after), format!("Before: {}.", change.before)];
         lines.extend(change.example.map(|it| format!("Now passes, for example: {}", it.text)));
         lines.extend(change.depends_on.iter().map(|it| format!("It depends on whether {it}.")));
         if !resources.is_empty() {
@@ -171,7 +172,8 @@ impl Map {
                 self.notes.push(note);
             }
         }
-        let summary = gaps.servers.iter().map(|it| format!("The plan is laid over {it}.")).collect();
+        let summary =
+            gaps.servers.iter().map(|it| format!("The plan is laid over {it}.")).collect();
         self.layers.push(Layer { kind: LayerKind::Plan, summary });
     }
 
@@ -210,7 +212,8 @@ fn breach_mark(guardrail: &str, breach: &Breach, finder: &Finder) -> Mark {
     let relays: Vec<_> = breach.chain.iter().skip(1).map(|hop| hop.source.as_str()).collect();
     let parties = [&[breach.source.as_str()], relays.as_slice(), &[breach.destination.as_str()]];
     let news = if breach.is_new { " The plan brings this in." } else { "" };
-    let mut lines = vec![format!("Guardrail: {guardrail}.{news}"), format!("It is {}.", breach.reason)];
+    let mut lines =
+        vec![format!("Guardrail: {guardrail}.{news}"), format!("It is {}.", breach.reason)];
     lines.extend(breach.example.iter().map(|it| format!("For example: {}", it.text)));
     lines.extend(breach.depends_on.iter().map(|it| format!("It depends on whether {it}.")));
     for (label, names) in [
@@ -228,5 +231,6 @@ fn breach_mark(guardrail: &str, breach: &Breach, finder: &Finder) -> Mark {
     };
     let mark = Mark::new(kind, parties.concat().join(" => "), lines);
     let Some(via) = relays.iter().map(|it| finder.node_of(it)).collect() else { return mark };
-    Mark { via, ..mark }.between(finder.node_of(&breach.source), finder.node_of(&breach.destination))
+    Mark { via, ..mark }
+        .between(finder.node_of(&breach.source), finder.node_of(&breach.destination))
 }

@@ -200,7 +200,8 @@ impl<P: Policy> super::Forecast<P> {
         paths: Vec<Path<P::Party>>,
         secrets: Secrets,
     ) -> Vec<(Path<P::Party>, Vec<Change>)> {
-        let differ = Differ { versions: [&self.before, &self.after], causes: &self.causes, secrets };
+        let differ =
+            Differ { versions: [&self.before, &self.after], causes: &self.causes, secrets };
         let describe = |(path, differences): Changed<P::Party>| {
             let names = [path.source.name(), path.destination.name()];
             let changes = differ.describe(names, (&path.pair.0, &path.pair.1), &differences);

@@ -29,7 +29,7 @@ pub struct Review {
 }
 
 /// One path whose access changes.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Change {
     pub kind: Kind,
     /// `?` at both ends where the paths cannot be named.

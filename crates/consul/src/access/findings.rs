@@ -21,14 +21,15 @@ pub(super) struct Fault {
 
 pub(super) fn all(mesh: &Mesh, catalog: &Catalog, paths: &[Path<Service>]) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let mut add = |caller: Option<&Service>, service: Option<&Service>, found: Vec<(FindingKind, String)>| {
-        faults.extend(found.into_iter().map(|(kind, text)| Fault {
-            kind,
-            text,
-            service: service.cloned(),
-            caller: caller.cloned(),
-        }));
-    };
+    let mut add =
+        |caller: Option<&Service>, service: Option<&Service>, found: Vec<(FindingKind, String)>| {
+            faults.extend(found.into_iter().map(|(kind, text)| Fault {
+                kind,
+                text,
+                service: service.cloned(),
+                caller: caller.cloned(),
+            }));
+        };
     let mut of_permissions = HashMap::new();
     for rule in mesh.rules() {
         add(Some(&rule.source), Some(&rule.destination), of_rule(mesh, rule));

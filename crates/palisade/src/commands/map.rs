@@ -84,19 +84,31 @@ enum Format {
 
 impl Map {
     pub fn run(self) -> Result<ExitCode> {
-        let (Self::Consul { output, overlays, .. } | Self::Illumio { output, overlays, .. }) = &self;
+        let (Self::Consul { output, overlays, .. } | Self::Illumio { output, overlays, .. }) =
+            &self;
         let place = |path: &PathBuf| format!("cannot read the plan {}", path.display());
-        let text = overlays.plan.as_ref().map(|it| read_plan(it).with_context(|| place(it))).transpose()?;
+        let text = overlays
+            .plan
+            .as_ref()
+            .map(|it| read_plan(it).with_context(|| place(it)))
+            .transpose()?;
         let plan = text.as_deref().zip(overlays.plan.as_ref());
-        let plan = plan.map(|(text, path)| Plan::parse(text).with_context(|| place(path))).transpose()?;
+        let plan =
+            plan.map(|(text, path)| Plan::parse(text).with_context(|| place(path))).transpose()?;
         let guardrails = match overlays.guardrails.as_slice() {
             [] => None,
             files => Some(Guardrails::load(files)?),
         };
-        let how = if overlays.trust_environment { Reading::TrustingEnvironment } else { Reading::AsPlanned };
+        let how = if overlays.trust_environment {
+            Reading::TrustingEnvironment
+        } else {
+            Reading::AsPlanned
+        };
 
         let (mut map, flags) = match &self {
-            Self::Consul { mesh: flags, .. } => (draw_mesh(plan.as_ref(), how, flags)?, flags.as_ref()),
+            Self::Consul { mesh: flags, .. } => {
+                (draw_mesh(plan.as_ref(), how, flags)?, flags.as_ref())
+            }
             Self::Illumio { draft, .. } => {
                 let version = if *draft { PolicyVersion::Draft } else { PolicyVersion::Active };
                 (draw_pce(plan.as_ref(), how, version)?, &MeshFlags::default())
@@ -127,7 +139,11 @@ fn draw_mesh<'a>(plan: Option<&'a Plan<'a>>, how: Reading, flags: &MeshFlags) ->
     consul::draw(&mesh, &Catalog::read(&client, &home, &mesh)?)
 }
 
-fn draw_pce<'a>(plan: Option<&'a Plan<'a>>, how: Reading, version: PolicyVersion) -> Result<map::Map> {
+fn draw_pce<'a>(
+    plan: Option<&'a Plan<'a>>,
+    how: Reading,
+    version: PolicyVersion,
+) -> Result<map::Map> {
     reading("the policy and the workloads");
     match plan {
         Some(plan) => {

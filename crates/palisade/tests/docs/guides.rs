@@ -27,7 +27,8 @@ fn anchors(page: &str) -> Vec<String> {
     let headings = page.lines().filter_map(|line| line.strip_prefix('#'));
     let is_kept = |letter: &char| letter.is_alphanumeric() || " -_".contains(*letter);
     let anchor = |heading: &str| {
-        let words: String = heading.trim_start_matches('#').trim().chars().filter(is_kept).collect();
+        let words: String =
+            heading.trim_start_matches('#').trim().chars().filter(is_kept).collect();
         words.to_lowercase().replace(' ', "-")
     };
     headings.map(anchor).collect()
@@ -42,7 +43,9 @@ fn every_link_leads_somewhere() {
         for target in targets.filter(|it| !it.contains("://") && !it.contains([' ', '\n'])) {
             let (path, anchor) = target.split_once('#').unwrap_or((target, ""));
             let file = if path.is_empty() { own.clone() } else { own.with_file_name(path) };
-            if !file.exists() || !(anchor.is_empty() || anchors(&read(&file)).contains(&anchor.into())) {
+            if !file.exists()
+                || !(anchor.is_empty() || anchors(&read(&file)).contains(&anchor.into()))
+            {
                 broken.push(format!("{name}: {target}"));
             }
         }
@@ -54,7 +57,8 @@ fn every_link_leads_somewhere() {
 #[test]
 fn the_code_of_add_a_resource_is_the_products_own() {
     let page = read(&repository().join("docs/add-a-resource.md"));
-    let blocks: Vec<_> = page.split("```rust\n").skip(1).map(|it| it.split_once("```").unwrap().0).collect();
+    let blocks: Vec<_> =
+        page.split("```rust\n").skip(1).map(|it| it.split_once("```").unwrap().0).collect();
     assert!(blocks.len() >= 2);
     for block in blocks {
         let (source, code) = block.strip_prefix("// ").unwrap().split_once('\n').unwrap();

@@ -17,7 +17,13 @@ fn consul_evidence(name: &str) -> &'static str {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     if has(&["namespace", "partition", "network_", "license", "_v2_"]) {
         "a stand-in only, never a real server"
-    } else if has(&["peering", "_intentions", "service_intention", "entry_service_", "intention_check"]) {
+    } else if has(&[
+        "peering",
+        "_intentions",
+        "service_intention",
+        "entry_service_",
+        "intention_check",
+    ]) {
         "real Consul 1.16.4, and a stand-in for it in front of real Consul 1.7.3"
     } else if name == "decode_client_config" {
         "real Terraform; it needs no server"

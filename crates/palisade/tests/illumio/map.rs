@@ -88,6 +88,9 @@ fn a_plan_is_marked() {
     lab.project.config(hcl).run(&["plan", "-out=plan"]).expect_success();
     lab.project.write("plan.json", &lab.project.run(&["show", "-json", "plan"]).stdout);
     let mut browser = open(&lab, &["--plan", "plan.json", "--trust-environment"]);
-    assert_eq!(arrows(&mut browser), ["db, web → db, web: allowed in part (22/tcp), the plan opens it"]);
+    assert_eq!(
+        arrows(&mut browser),
+        ["db, web → db, web: allowed in part (22/tcp), the plan opens it"]
+    );
     click_every_arrow(&mut browser);
 }

@@ -34,8 +34,12 @@ pub fn pack(map: &Map) -> Json {
         "groupings": map.groupings, "layers": map.layers,
     });
     // Moved in, where `json!` would copy them.
-    let lists =
-        [("nodes", nodes), ("edges", edges), ("marks", marks.into()), ("shared", shared.values.into())];
+    let lists = [
+        ("nodes", nodes),
+        ("edges", edges),
+        ("marks", marks.into()),
+        ("shared", shared.values.into()),
+    ];
     if let Json::Object(members) = &mut packed {
         members.extend(lists.map(|(key, list)| (key.to_owned(), list)));
     }

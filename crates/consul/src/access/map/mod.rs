@@ -108,8 +108,12 @@ pub(super) fn draw_with<'a>(
         title: format!("Consul intentions in {}", catalog.datacenter),
         noun: "services",
         default: match mesh.default_policy {
-            Some(Action::Allow) => "The default policy is allow: a call that no intention matches passes.",
-            Some(Action::Deny) => "The default policy is deny: a call that no intention matches is refused.",
+            Some(Action::Allow) => {
+                "The default policy is allow: a call that no intention matches passes."
+            }
+            Some(Action::Deny) => {
+                "The default policy is deny: a call that no intention matches is refused."
+            }
             None => "The default policy is not known.",
         },
         groupings: if has_namespaces { vec!["namespace".into()] } else { Vec::new() },
@@ -222,7 +226,8 @@ fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> 
             Some(Action::Deny) => "is denied by the default policy",
             None => "gets the default policy",
         };
-        reasons.push(format!("The first permission that matches wins. Any other request {others}."));
+        reasons
+            .push(format!("The first permission that matches wins. Any other request {others}."));
     }
     if mesh.asks_for_token(rule) {
         reasons.push("An HTTP request without the entry's JWT gets the default policy.".into());

@@ -27,7 +27,8 @@ impl ConsulSystem {
                     class.members.iter().filter_map(|it| places.get(it).copied()).collect()
                 };
                 for (path, changes) in changed {
-                    let mark = |it| Mark::from(it).between(nodes(&path.source), nodes(&path.destination));
+                    let mark =
+                        |it| Mark::from(it).between(nodes(&path.source), nodes(&path.destination));
                     map.marks.extend(changes.into_iter().map(mark));
                 }
                 map

@@ -229,9 +229,11 @@ fn nulls_never_reach_the_server() {
 
 #[test]
 fn every_kind_has_an_example() {
-    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/resources/consul_config_entry");
+    let examples =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/resources/consul_config_entry");
     for (kind, _) in super::shapes::KINDS {
-        let file = if *kind == "service-defaults" { "main.tf".into() } else { format!("more/{kind}.tf") };
+        let file =
+            if *kind == "service-defaults" { "main.tf".into() } else { format!("more/{kind}.tf") };
         let example = std::fs::read_to_string(format!("{examples}/{file}")).unwrap();
         assert!(example.contains(&format!("kind = \"{kind}\"")), "{kind}");
     }

@@ -113,7 +113,8 @@ fn labels_of(host: &Host) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn label_keys(rules: &Rulebook) -> Vec<String> {
-    let keys: BTreeSet<_> = rules.hosts.all.iter().flat_map(labels_of).map(|(key, _)| key).collect();
+    let keys: BTreeSet<_> =
+        rules.hosts.all.iter().flat_map(labels_of).map(|(key, _)| key).collect();
     let mut keys: Vec<_> = keys.into_iter().map(String::from).collect();
     keys.sort_by_key(|key| USUAL_LABELS.iter().position(|it| it == key).unwrap_or(usize::MAX));
     keys

@@ -15,7 +15,8 @@ impl IllumioSystem {
         let forecast = self.forecast(&part.block, &part.resources, &mut gaps)?;
         let mut map = match &forecast {
             Some(forecast) => {
-                let mut drawing = Drawing::of(&[&forecast.before, &forecast.after], &forecast.after)?;
+                let mut drawing =
+                    Drawing::of(&[&forecast.before, &forecast.after], &forecast.after)?;
                 let mut marks = Vec::new();
                 for (path, changes) in forecast.changes_among(drawing.paths.clone(), secrets) {
                     let ends = [&path.source, &path.destination].map(|it| drawing.nodes.place(it));

@@ -3,8 +3,8 @@
 use std::fs;
 
 use palisade_testkit::server::Certificates;
-use palisade_testkit::{example, repository};
 use palisade_testkit::{Consul, assert_includes};
+use palisade_testkit::{example, repository};
 use serde_json::json;
 
 use super::entry;

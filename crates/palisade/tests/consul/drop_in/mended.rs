@@ -13,7 +13,10 @@ fn the_least_of_each_type_applies_settles_and_shows_drift() {
     let consul = Consul::start();
     for number in 0..12 {
         let service = json!({"Service": format!("worker-{number}")});
-        consul.put("/v1/catalog/register", &json!({"Node": "n", "Address": "192.0.2.7", "Service": service}));
+        consul.put(
+            "/v1/catalog/register",
+            &json!({"Node": "n", "Address": "192.0.2.7", "Service": service}),
+        );
     }
     let project = consul.project();
     project.config(include_str!("mended.tf")).apply();
@@ -35,7 +38,8 @@ fn intentions_made_one_by_one_import_whatever_the_order_of_their_sources() {
     let consul = Consul::modern();
     for (source, action) in [("till", "allow"), ("*", "deny")] {
         for destination in ["ledger", "stock"] {
-            let path = format!("/v1/connect/intentions/exact?source={source}&destination={destination}");
+            let path =
+                format!("/v1/connect/intentions/exact?source={source}&destination={destination}");
             consul.put(&path, &json!({"SourceType": "consul", "Action": action}));
         }
     }
@@ -67,7 +71,10 @@ fn intentions_made_one_by_one_import_whatever_the_order_of_their_sources() {
 #[ignore = "needs a real Consul 1.8 or later"]
 fn a_real_jwt_auth_method_settles_and_imports_in_any_layout() {
     let consul = Consul::start();
-    let settings = format!("{{\n  \"JWTValidationPubKeys\": [{}],\n\"BoundIssuer\" : \"builds\" }}", json!(PUBLIC_KEY));
+    let settings = format!(
+        "{{\n  \"JWTValidationPubKeys\": [{}],\n\"BoundIssuer\" : \"builds\" }}",
+        json!(PUBLIC_KEY)
+    );
     let hcl = format!(
         "resource \"consul_acl_auth_method\" \"it\" {{\nname = \"builds\"\ntype = \"jwt\"\n\
          max_token_ttl = \"10m\"\nconfig_json = {}\n}}",

@@ -119,9 +119,18 @@ fn a_kind_we_do_not_know_is_compared_with_its_echo() {
     let consul = Consul::start();
     let (project, relay) = consul.relayed_project();
     let serve = |entry: Value| {
-        relay.script(move |request, _| match request.method.as_str() {
-            "PUT" => Some(Reply::json(200, &json!(true))),
-            _ => request.is("GET", "/v1/config/future/x").then(|| Reply::json(200, &entry)),
+        relay.script(move |request, _| {
+            let reply = match request.method.as_str() {
+                "PUT" => Reply::json(200, &json!(true)),
+                _ if request.is("GET", "/v1/config/future/x") => Reply::json(200, &entry),
+                _ => return None,
+            };
+            let is_signed = palisade_testkit::consul::real_version() >= (1, 9);
+            Some(if is_signed {
+                reply.with_header("X-Consul-Default-ACL-Policy", "deny")
+            } else {
+                reply
+            })
         });
     };
     let echo = |rate, index| json!({"Kind": "future", "Name": "x", "MaxRate": rate, "Mode": "closed", "Hash": u64::MAX, "ModifyIndex": index});

@@ -123,6 +123,7 @@ fn a_source_added_while_the_last_is_removed_survives() {
         if request.method == "DELETE" {
             let mut other = request.clone().with_body(r#"{"Action":"allow"}"#);
             (other.method, other.query) = ("PUT".into(), "source=late&destination=loki".into());
+            other.path = "/v1/connect/intentions/exact".into();
             backend.send(&other);
         }
         None

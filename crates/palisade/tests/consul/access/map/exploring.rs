@@ -11,7 +11,8 @@ fn five_thousand_services_open_group_by_group() {
     let consul = Consul::modern();
     for team in 0..20 {
         let callers = (0..249).map(|number| format!("team{team}-app{}-{number}", number % 10));
-        let mut sources: Vec<_> = callers.map(|it| json!({"Name": it, "Action": "allow"})).collect();
+        let mut sources: Vec<_> =
+            callers.map(|it| json!({"Name": it, "Action": "allow"})).collect();
         sources.push(json!({"Name": format!("team{}-db", (team + 1) % 20), "Action": "allow"}));
         put_sources(&consul, &format!("team{team}-db"), sources.into());
     }
@@ -62,7 +63,10 @@ fn it_zooms_filters_and_works_by_keyboard_in_both_themes_and_a_narrow_window() {
 
     browser.click("#toolbar button", "allowed");
     browser.click("#toolbar button", "denied");
-    assert_eq!(arrows(&mut browser), ["web → api: allowed in part (L7)", "metrics → db: not known"]);
+    assert_eq!(
+        arrows(&mut browser),
+        ["web → api: allowed in part (L7)", "metrics → db: not known"]
+    );
     browser.back();
     browser.back();
 

@@ -26,7 +26,8 @@ fn a_plan_and_the_breach_that_it_brings_are_marked() {
     project.config(&(grant("web", "ledger") + &grant("edge", "web")));
     project.run(&["plan", "-out=plan"]).expect_success();
     project.write("plan.json", &project.run(&["show", "-json", "plan"]).stdout);
-    let flags = "map consul --format html --plan plan.json --trust-environment --guardrails rules.yaml";
+    let flags =
+        "map consul --format html --plan plan.json --trust-environment --guardrails rules.yaml";
     let page = project.write("rules.yaml", GUARDRAILS).palisade(&Vec::from_iter(flags.split(' ')));
     let mut browser = Browser::start();
     browser.open(&page.expect_success().stdout);
@@ -44,7 +45,9 @@ fn a_plan_and_the_breach_that_it_brings_are_marked() {
 
     browser.click("#tabs a", "Plan");
     browser.click("#view a", "batch => stock");
-    assert!(browser.texts("#details p").contains(&"From consul_service_intention.batch_stock.".into()));
+    assert!(
+        browser.texts("#details p").contains(&"From consul_service_intention.batch_stock.".into())
+    );
     browser.click("#tabs a", "Breaches");
     browser.click("#view a", "edge => web => ledger");
     assert_eq!(browser.texts(".node .label"), ["edge", "web", "ledger"]);

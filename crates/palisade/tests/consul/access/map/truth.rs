@@ -37,7 +37,12 @@ fn every_arrow_gives_its_own_reason_and_every_name_fits() {
     let consul = Consul::modern();
     let long = "a-service-whose-name-is-far-too-long-for-its-box-in-region";
     let mut names: Vec<_> = (0..21).map(|number| format!("service-{number}")).collect();
-    names.extend([format!("{long}-east"), format!("{long}-west"), "決済サービス".repeat(5), "*".into()]);
+    names.extend([
+        format!("{long}-east"),
+        format!("{long}-west"),
+        "決済サービス".repeat(5),
+        "*".into(),
+    ]);
     fill_randomly(&consul, &names, 44);
     let mut browser = Browser::start();
     browser.open(&draw(&consul, "html"));
@@ -139,7 +144,10 @@ fn the_matrix_agrees_with_the_server_with_and_without_a_search() {
         if may_be_disputed(&intentions, source, destination) && has(&whole, "not known") {
             continue;
         }
-        assert!(has(&whole, if is_allowed { "allowed" } else { "denied" }), "{source} {destination}");
+        assert!(
+            has(&whole, if is_allowed { "allowed" } else { "denied" }),
+            "{source} {destination}"
+        );
         if is_allowed {
             search(&mut browser, destination);
             assert!(has(&browser.run(cells), "allowed"), "{source} {destination}");
