@@ -13,9 +13,9 @@ mod faults;
 mod foreign_drafts;
 mod lab;
 mod lifecycle;
-mod pending;
 #[cfg(unix)]
 mod map;
+mod pending;
 mod pipeline;
 mod provisioning;
 mod reach;

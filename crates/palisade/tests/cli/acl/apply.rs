@@ -146,6 +146,7 @@ fn many_objects() -> String {
 fn passing_faults_leave_no_duplicate() {
     let consul = Consul::start();
     let (project, relay) = consul.relayed_project();
+    let built_in = listed(&consul, "policies", "Description").len();
     relay.inject(3, 0.1, &Fault::PASSING);
     for path in ["policy", "token", "auth-method", "binding-rule"] {
         relay.fail_next(1, "PUT", &format!("/v1/acl/{path}"), Fault::ResetAfter);
@@ -153,7 +154,7 @@ fn passing_faults_leave_no_duplicate() {
     converge(&project, &many_objects());
     let counts = ["policies", "tokens", "binding-rules"]
         .map(|list| listed(&consul, list, "Description").len());
-    assert_eq!(counts, [31, 32, 1]);
+    assert_eq!(counts, [30 + built_in, 32, 1]);
 }
 
 #[test]

@@ -19,8 +19,8 @@ pub fn open_service(browser: &mut Browser, name: &str) {
 pub fn fill_randomly(consul: &Consul, names: &[String], count: usize) {
     let mut random = Rng::with_seed(3);
     let mut entries = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for number in 0..count {
-        let (from, to) = (random.choice(names).unwrap(), random.choice(names).unwrap());
+    for (number, from) in names.iter().cycle().take(count).enumerate() {
+        let to = random.choice(names).unwrap();
         entries.entry(to).or_default().insert(from, if number % 5 == 0 { "deny" } else { "allow" });
         if number % 4 == 0 {
             entries.entry(from).or_default().insert(to, "deny");
