@@ -12,6 +12,7 @@ use crate::apply::{self, Event, Operator};
 use crate::connection::{self, Connection};
 use crate::desired::Desired;
 use crate::files::{self, Fields, Secrets};
+use crate::mesh::Rescue;
 use crate::plan::{self, Plan};
 use crate::problem::Problems;
 
@@ -89,10 +90,20 @@ fn read_settings(fields: &mut Fields<'_, '_>) -> (Vec<PathBuf>, Connection, appl
         namespace: fields.optional("namespace"),
         partition: fields.optional("partition"),
     };
+    let rescue = match (fields.flag("copy_mesh"), fields.flag("discard_mesh")) {
+        (Some(true), Some(true)) => {
+            fields.error("discard_mesh", "`discard_mesh` conflicts with `copy_mesh`", "Keep one.");
+            Rescue::Undecided
+        }
+        (Some(true), _) => Rescue::Copy,
+        (_, Some(true)) => Rescue::Discard,
+        _ => Rescue::Undecided,
+    };
     let options = apply::Options {
         plan: plan::Options {
             prune: fields.flag("prune").unwrap_or_default(),
             hold_replication: fields.flag("hold_replication").unwrap_or_default(),
+            rescue,
         },
         bootstrap_file: fields
             .optional("bootstrap_file")
@@ -136,7 +147,9 @@ impl Operator for Recorder {
             Event::Bootstrapped(path) => {
                 (record.changed, record.bootstrap_file) = (true, Some(path.to_owned()))
             }
-            Event::Wrote { .. } | Event::HandedOver(_) => record.changed = true,
+            Event::Wrote { .. } | Event::Copied { .. } | Event::HandedOver(_) => {
+                record.changed = true
+            }
             Event::Warning(text) => record.warnings.push(text),
             Event::Waiting(_) | Event::Finished { .. } => {}
         }
@@ -144,5 +157,9 @@ impl Operator for Recorder {
 
     fn approves(&self, _question: &str) -> Result<bool> {
         Ok(true)
+    }
+
+    fn is_present(&self) -> bool {
+        false
     }
 }

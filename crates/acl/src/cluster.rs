@@ -16,6 +16,8 @@ pub struct Cluster {
     /// The datacenter of the agent that the flags name.
     pub entry_datacenter: String,
     entry: Consul,
+    /// The token that the run began with, before any bootstrap.
+    given_token: String,
     /// Other agents, from `datacenters` in the files.
     agents: BTreeMap<String, Consul>,
     scope: Scope,
@@ -52,6 +54,7 @@ impl Cluster {
             primary,
             secondaries: secondaries.into_iter().collect(),
             entry_datacenter,
+            given_token: entry.token.clone(),
             entry,
             agents,
             scope,
@@ -100,12 +103,23 @@ impl Cluster {
     }
 
     /// A secondary that has not caught up may not know the caller, but knows the old management tokens.
-    pub fn admitted<'a>(&'a self, datacenter: &'a str, desired: &'a Desired) -> Result<Route<'a>> {
+    pub fn ways_into<'a>(
+        &'a self,
+        datacenter: &'a str,
+        desired: &'a Desired,
+    ) -> Result<Vec<Route<'a>>> {
         let route = self.route(datacenter)?;
-        for candidate in [route]
+        let given = Some(self.given_token.as_str()).filter(|it| *it != self.entry.token);
+        let others = given.into_iter().chain(desired.management_secrets().map(|it| it.expose()));
+        Ok([route]
             .into_iter()
-            .chain(desired.management_secrets().map(|it| route.with_token(it.expose())))
-        {
+            .chain(others.filter(|it| !it.is_empty()).map(|it| route.with_token(it)))
+            .collect())
+    }
+
+    /// The first of [`Self::ways_into`] whose token the datacenter knows.
+    pub fn admitted<'a>(&'a self, datacenter: &'a str, desired: &'a Desired) -> Result<Route<'a>> {
+        for candidate in self.ways_into(datacenter, desired)? {
             if candidate.own_token()?.is_some() {
                 return Ok(candidate);
             }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use palisade_model::duration;
 use palisade_output::{print_styled, say, warn};
 
@@ -15,8 +15,9 @@ use crate::apply::{self, Event, Operator};
 use crate::connection::Connection;
 use crate::desired::Desired;
 use crate::files::{self, Secrets};
+use crate::mesh::Rescue;
 use crate::problem::{Problems, counted};
-use crate::{export, plan};
+use crate::{export, plan, rights};
 
 /// What `palisade acl` can do.
 #[derive(Subcommand)]
@@ -29,6 +30,10 @@ pub enum Command {
     Apply(ApplyArguments),
     /// Write a live cluster's ACLs as files
     Export(export::Arguments),
+    /// Say whether a token, role or policy has a right, and why
+    Can(rights::Can),
+    /// List the tokens, roles and binding rules that have a right
+    WhoCan(rights::WhoCan),
     /// Print the JSON Schema of the files, for editors
     Schema,
 }
@@ -50,6 +55,20 @@ struct Scope {
     /// Stop before the replication token, so that config entries can be restored first
     #[arg(long)]
     hold_replication: bool,
+    /// First copy to the primary the config entries and intentions that only a secondary holds
+    #[arg(long)]
+    copy_mesh: bool,
+    /// Let replication delete the config entries and intentions that only a secondary holds
+    #[arg(long, conflicts_with_all = ["copy_mesh", "hold_replication"])]
+    discard_mesh: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Gate {
+    /// Gives a holder a right, or may do so
+    Open,
+    /// Gives or takes a right
+    Change,
 }
 
 #[derive(Args)]
@@ -59,6 +78,9 @@ pub struct PlanArguments {
     /// Exit with 2 if there are changes
     #[arg(long)]
     detailed_exitcode: bool,
+    /// Exit with 1 if the plan does this
+    #[arg(long, value_name = "WHAT")]
+    fail_on: Option<Gate>,
     /// Print the plan as JSON
     #[arg(long)]
     json: bool,
@@ -109,6 +131,11 @@ pub fn with_double_dashes(mut arguments: Vec<OsString>) -> Vec<OsString> {
 }
 
 impl Command {
+    /// Whether its exit status 1 is a verdict, and not a failure.
+    pub fn gives_verdict(&self) -> bool {
+        matches!(self, Self::Can(_) | Self::WhoCan(_))
+    }
+
     /// Runs the command. An error is for the caller to print, with exit status 1.
     pub fn run(self) -> Result<ExitCode> {
         match self {
@@ -116,12 +143,18 @@ impl Command {
                 let desired = paths.load(Secrets::IfAvailable)?;
                 say(format!("No errors in {}.", counted(desired.count(), "object", "objects")));
             }
-            Self::Plan(PlanArguments { scope, detailed_exitcode, json, connection }) => {
+            Self::Plan(PlanArguments { scope, detailed_exitcode, fail_on, json, connection }) => {
                 let plan = apply::preview(&scope.load()?, &connection, scope.options())?;
                 if json {
                     say(format!("{:#}", plan.to_json()));
                 } else {
                     Terminal { auto_approve: false }.tell(Event::Planned(&plan));
+                }
+                let fails = |gate| {
+                    plan.rights.changes.iter().any(|it| gate == Gate::Change || it.kind.may_open())
+                };
+                if fail_on.is_some_and(fails) {
+                    return Ok(ExitCode::FAILURE);
                 }
                 if detailed_exitcode && !plan.is_empty() {
                     return Ok(ExitCode::from(2));
@@ -142,6 +175,8 @@ impl Command {
                 apply::apply(&scope.load()?, &connection, &options, &Terminal { auto_approve })?;
             }
             Self::Export(arguments) => export::run(&arguments)?.iter().for_each(warn),
+            Self::Can(question) => return Ok(rights::with_own_error_code(question.run())),
+            Self::WhoCan(question) => return Ok(rights::with_own_error_code(question.run())),
             Self::Schema => say(include_str!("../schema.json").trim_end()),
         }
         Ok(ExitCode::SUCCESS)
@@ -168,7 +203,12 @@ impl Scope {
     }
 
     fn options(&self) -> plan::Options {
-        plan::Options { prune: self.prune, hold_replication: self.hold_replication }
+        let rescue = match (self.copy_mesh, self.discard_mesh) {
+            (true, _) => Rescue::Copy,
+            (_, true) => Rescue::Discard,
+            _ => Rescue::Undecided,
+        };
+        plan::Options { prune: self.prune, hold_replication: self.hold_replication, rescue }
     }
 }
 
@@ -189,6 +229,11 @@ impl Operator for Terminal {
             Event::Wrote { step, done, total } => {
                 say(format!("[{done}/{total}] {}d {}", step.action.name(), step.title()))
             }
+            Event::Copied { count } => {
+                let objects =
+                    counted(count, "config entry or intention", "config entries and intentions");
+                say(format!("Copied {objects} to the primary."));
+            }
             Event::HandedOver(datacenter) => {
                 say(format!("Gave the agent in {datacenter} the replication token."))
             }
@@ -196,11 +241,15 @@ impl Operator for Terminal {
             Event::Warning(text) => warn(text),
             Event::Finished { is_held: true } => {
                 say(
-                    "Replication is held. Restore the config entries, then apply again without --hold-replication.",
+                    "Replication is held, as the token with `replication: true` was not written. Restore the config entries, then apply again without --hold-replication.",
                 );
             }
             Event::Finished { is_held: false } => say("Apply complete."),
         }
+    }
+
+    fn is_present(&self) -> bool {
+        !self.auto_approve
     }
 
     fn approves(&self, question: &str) -> Result<bool> {

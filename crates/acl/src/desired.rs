@@ -7,6 +7,7 @@ use palisade_model::Json;
 
 use crate::files::{PolicyNames, Secret};
 use crate::problem::Place;
+use crate::prune_scope::PruneScope;
 
 #[derive(Default)]
 pub struct Desired {
@@ -17,6 +18,7 @@ pub struct Desired {
     pub binding_rules: Vec<Declared<WantedRule>>,
     /// The address of an agent in each datacenter.
     pub datacenters: BTreeMap<String, String>,
+    pub prune_scope: PruneScope,
     /// As a failed export or download leaves one.
     pub has_empty_file: bool,
     pub legacy_connection: LegacyConnection,
@@ -39,6 +41,10 @@ pub struct WantedToken {
     /// A duration, which counts from the token's creation.
     pub expiration_ttl: String,
     pub is_replication: bool,
+    /// The accessors of the tokens that it takes the place of. With this, its description leads to none.
+    pub replaces: Option<Vec<String>>,
+    /// Those tokens stay valid for now.
+    pub keeps_old_secret: bool,
 }
 
 impl WantedToken {
@@ -83,6 +89,10 @@ impl Desired {
             + self.tokens.len()
             + self.auth_methods.len()
             + self.binding_rules.len()
+    }
+
+    pub fn marks_replication_token(&self) -> bool {
+        present(&self.tokens).any(|it| it.object.is_replication)
     }
 
     /// The secret of the replication token, if the files mark exactly one and give its secret.

@@ -1,7 +1,8 @@
 //! Consul ACLs kept in YAML files: the `palisade acl` command and the Ansible module.
 //!
 //! `files` reads what is wanted, `live` reads what is there, `plan` compares the two without I/O,
-//! and `apply` writes the difference.
+//! and `apply` writes the difference. `mesh` keeps a restore from losing config entries, and
+//! `rights` answers questions about who may do what.
 
 pub mod ansible;
 mod apply;
@@ -12,9 +13,12 @@ mod desired;
 mod export;
 mod files;
 mod live;
+mod mesh;
 mod plan;
 mod private_file;
 mod problem;
+mod prune_scope;
+mod rights;
 
 pub use command::{Command, with_double_dashes};
 pub use connection::Connection;

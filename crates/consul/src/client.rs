@@ -124,6 +124,14 @@ impl Consul {
         })
     }
 
+    /// From now on it reads its own datacenter's copies, in place of the primary's originals. Gives
+    /// the primary's name, if that is another.
+    pub fn read_own_copies(&self) -> Result<Option<String>> {
+        let primary = self.primary_datacenter()?;
+        *self.primary_datacenter.lock() = Some(String::new());
+        Ok(Some(primary).filter(|it| !it.is_empty()))
+    }
+
     /// Needs no right, but has an answer only where ACLs are on.
     fn primary_by_replication(&self) -> Result<Option<String>> {
         let status = self.get_if_allowed("/v1/acl/replication")?;

@@ -13,6 +13,7 @@ mod holding;
 mod kv;
 mod login;
 pub mod mesh;
+pub mod needs;
 mod operator;
 pub mod parallel;
 mod peering;

@@ -150,6 +150,16 @@ impl Consul {
         })
     }
 
+    /// Takes the token's scope from this datacenter's policies, of which every namespace has one. A
+    /// secondary that does not replicate tokens would ask the primary about the token itself.
+    pub fn learn_scope_without_primary(&self) {
+        if let Ok(policies) = self.get("/v1/acl/policies").fetch::<Vec<Json>>()
+            && let Some(policy) = policies.first()
+        {
+            self.shared::<TokenScopes>().0.lock().insert(self.token.clone(), shown_by(policy));
+        }
+    }
+
     fn token_scope(&self, target: Target) -> Result<Scope> {
         let token = first_set([target.token, &self.token]);
         let scopes = self.shared::<TokenScopes>();

@@ -3,7 +3,10 @@
 //! Consul answers 500 for most faults, passing or not, and wraps a message once for each agent
 //! that forwards it. So a phrase counts wherever in the body it stands.
 
-use palisade_http::{Dialect, NotFound, Response, Signature, Verdict};
+use palisade_http::{Call, Dialect, NotFound, Response, Signature, Verdict};
+use palisade_rules::{Access, Right};
+
+use crate::needs;
 
 /// A reason for which Consul refuses a request, having changed nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,7 +115,7 @@ pub trait Says {
 
 impl Says for palisade_http::Error {
     fn says(&self, reason: Refusal) -> bool {
-        PHRASES.iter().any(|(it, phrases)| *it == reason && mentions(self.text(), phrases))
+        gives(self.text(), reason)
     }
 }
 
@@ -125,6 +128,7 @@ impl Says for anyhow::Error {
 pub(crate) const DIALECT: Dialect = Dialect {
     judge,
     not_found,
+    advise,
     filtered: Some("x-consul-results-filtered-by-acls"),
     signature: Some(Signature {
         header: "x-consul-default-acl-policy",
@@ -147,6 +151,29 @@ fn judge(status: u16, text: &str) -> Verdict {
     } else {
         Verdict::Unexplained
     }
+}
+
+/// Names the rules that would allow a call that was denied.
+pub(crate) fn advise(call: Call, text: &str) -> Option<String> {
+    if !gives(text, Refusal::PermissionDenied) {
+        return None;
+    }
+    let lacked = lacked_right(text).map_or_else(|| needs::of_call(call), |it| vec![(&it).into()]);
+    (!lacked.is_empty()).then(|| needs::advice(lacked))
+}
+
+/// Newer servers say `lacks permission 'key:write' on "app/config"`.
+fn lacked_right(text: &str) -> Option<Right> {
+    let (permission, rest) = text.split_once("lacks permission '")?.1.split_once('\'')?;
+    let (resource, access) = permission.split_once(':')?;
+    let name = rest.strip_prefix(" on \"").and_then(|it| it.rsplit_once('"')).map(|(name, _)| name);
+    // A list is about a prefix, Enterprise adds a namespace, and some names stand for many.
+    let is_plain = name.is_none_or(|it| !it.contains('"') && !it.starts_with("all "));
+    Right::parse(access, resource, name).ok().filter(|it| is_plain && it.access != Access::List)
+}
+
+fn gives(text: &str, reason: Refusal) -> bool {
+    PHRASES.iter().any(|(it, phrases)| *it == reason && mentions(text, phrases))
 }
 
 fn not_found(answer: &Response) -> NotFound {

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use palisade_http::{Error, ErrorKind, Proof, Result};
+use palisade_http::{Call, Error, ErrorKind, Proof, Result};
 use palisade_model::Json;
 use palisade_model::api::member;
+use palisade_rules::{Access, Resource, Right};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -91,7 +92,13 @@ pub fn run<T: DeserializeOwned>(
     };
     let key = operations.get(refusal.operation).and_then(|it| it.pointer("/KV/Key"));
     let action = key.map_or("a transaction".into(), |key| format!("the key {key}"));
-    Err(Error::new(action, ErrorKind::Status { status: 409, text: refusal.what.clone() }))
+    let body = Json::from_iter(operations.get(refusal.operation).cloned()).to_string();
+    let call = Call { is_write: true, path: "/v1/txn", query: &[], body: body.as_bytes() };
+    let mut text = refusal.what.clone();
+    if let Some(advice) = crate::refusal::advise(call, &text) {
+        text = format!("{}. {advice}", text.trim_end_matches('.'));
+    }
+    Err(Error::new(action, ErrorKind::Status { status: 409, text }))
 }
 
 /// Only an operation's own namespace and partition count: neither the request's nor the token's.
@@ -117,8 +124,10 @@ fn placed(mut operation: Json, placement: &Placement) -> Json {
 }
 
 /// For an object that exists, but that an answer left out.
-pub fn hidden(what: &str, right: &str) -> anyhow::Error {
-    anyhow::anyhow!("{what} exists, but the token may not read it. It needs {right}.")
+pub fn hidden(resource: Resource, name: &str) -> anyhow::Error {
+    let advice = crate::needs::advice([(&Right::new(Access::Read, resource, name)).into()]);
+    let noun = resource.noun();
+    anyhow::anyhow!("the {noun} {name:?} exists, but the token may not read it. {advice}")
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use palisade_consul::acl::{Route, TOKENS, Token, text_of};
+use palisade_consul::acl::{AuthMethod, BindingRule, Replication, Route, TOKENS, Token, text_of};
 use palisade_consul::mesh::entry::{ConfigEntry, INTENTIONS};
 use palisade_consul::mesh::intentions::{Intention, ServiceIntention, SourceIntentions};
 use palisade_consul::{Consul, ConsulProvider, is_missing_feature};
@@ -67,8 +67,15 @@ pub fn read(
         whole_destinations: None,
         estate: Estate::new(PROVIDER),
     };
+    let datacenter = consul.datacenter("")?;
+    let token_keeper = reader.choose_copies(&datacenter)?;
     for kind in kinds {
         progress(kind.name);
+        if let Some(primary) = &token_keeper
+            && !reader.can_read_through(primary, kind, &datacenter)
+        {
+            continue;
+        }
         match reader.read(kind) {
             // A cluster without the feature has no such objects, so nothing is missed.
             Err(error) if is_missing_feature(&error) => {}
@@ -94,6 +101,40 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// A secondary's own copies are read, as the primary may be down or may have lost its data.
+    /// Gives the primary's name if only that has tokens.
+    fn choose_copies(&mut self, datacenter: &str) -> Result<Option<String>> {
+        let Some(primary) = self.consul.read_own_copies()? else {
+            self.estate.notes.push(format!("Read the datacenter {datacenter}."));
+            return Ok(None);
+        };
+        self.estate.notes.push(format!("Read the datacenter {datacenter}, with its own copy of what {primary} replicates to it."));
+        let lacks_tokens = Replication::read(self.consul.into()).is_ok_and(|it| !it.copies_tokens);
+        if lacks_tokens {
+            self.consul.learn_scope_without_primary();
+        }
+        Ok(lacks_tokens.then_some(primary))
+    }
+
+    /// For a secondary that does not replicate tokens: it has no logins, and asks `primary` for tokens.
+    fn can_read_through(&mut self, primary: &str, kind: &ResourceType, datacenter: &str) -> bool {
+        if !kind.name.starts_with(Token::NAME) {
+            return ![AuthMethod::NAME, BindingRule::NAME].contains(&kind.name);
+        }
+        let cause = format!("{datacenter} does not replicate tokens");
+        let is_up = Replication::read(Route::from(self.consul).in_datacenter(primary)).is_ok();
+        if is_up {
+            self.estate
+                .notes
+                .push(format!("{cause}, so each {} is one that {primary} has now.", kind.name));
+        } else {
+            self.estate
+                .unread
+                .push((kind.name, format!("{cause}, and {primary} cannot be reached")));
+        }
+        is_up
+    }
+
     fn read(&mut self, kind: &ResourceType) -> Result<()> {
         let mut objects = list(kind, self.consul)?;
         match kind.name {

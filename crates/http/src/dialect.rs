@@ -11,6 +11,18 @@ pub struct Dialect {
     pub signature: Option<Signature>,
     /// A header that is `true` when the caller's rights have shortened a list.
     pub filtered: Option<&'static str>,
+    /// What to tell the user of a call that was refused in these words, beyond them.
+    pub advise: fn(Call, &str) -> Option<String>,
+}
+
+/// What a request asks for.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub is_write: bool,
+    /// Percent-encoded.
+    pub path: &'a str,
+    pub query: &'a [(String, String)],
+    pub body: &'a [u8],
 }
 
 /// A header that the server puts on every answer, unless it is too old for that.
@@ -45,5 +57,6 @@ impl Dialect {
         not_found: |_| NotFound::Absent,
         signature: None,
         filtered: None,
+        advise: |_, _| None,
     };
 }

@@ -20,7 +20,7 @@ pub mod signals;
 mod tls;
 
 pub use client::Client;
-pub use dialect::{Dialect, NotFound, Signature};
+pub use dialect::{Call, Dialect, NotFound, Signature};
 pub use error::{Error, ErrorKind, Result};
 pub use grace::clean_up;
 pub use locks::Locks;

@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::grace::OnInterrupt;
 use crate::settings::header;
-use crate::{Client, Error, Method, Proof, Response, Result};
+use crate::{Call, Client, Error, Method, Proof, Response, Result};
 
 const SEGMENT: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'*');
@@ -219,6 +219,18 @@ impl<'a> Request<'a> {
             line += &format!("{}{name}={value}", if index == 0 { '?' } else { '&' });
         }
         self.redact(line)
+    }
+
+    /// The server's refusal, with what the dialect has to add.
+    pub(crate) fn with_advice(&self, refusal: String) -> String {
+        let body = self.body.as_deref().unwrap_or_default();
+        let call = Call { is_write: self.is_write(), path: &self.path, query: &self.query, body };
+        match (self.client.settings.dialect.advise)(call, &refusal) {
+            Some(advice) => {
+                format!("{}. {}", refusal.trim_end().trim_end_matches('.'), self.redact(advice))
+            }
+            None => refusal,
+        }
     }
 
     pub(crate) fn is_write(&self) -> bool {

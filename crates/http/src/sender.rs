@@ -124,7 +124,8 @@ fn refusal(request: &Request, response: &Response, verdict: Verdict) -> Failure 
         None => response.text().into_owned(),
     };
     let seconds = response.header("retry-after").and_then(|seconds| seconds.parse().ok());
-    let kind = ErrorKind::Status { status: response.status, text: request.redact(text) };
+    let text = request.with_advice(request.redact(text));
+    let kind = ErrorKind::Status { status: response.status, text };
     Failure {
         retry_after: Duration::from_secs(seconds.unwrap_or(0)),
         ..Failure::new(kind, verdict)

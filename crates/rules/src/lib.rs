@@ -6,6 +6,7 @@
 
 mod advice;
 mod finding;
+mod least;
 mod meaning;
 mod precedence;
 mod render;
@@ -14,6 +15,7 @@ mod rule;
 mod syntax;
 
 pub use finding::{Finding, Severity, closest};
+pub use least::Need;
 pub use precedence::{Cited, Merged, Ruling};
 pub use render::{Change, quote};
 pub use right::{Access, Right};

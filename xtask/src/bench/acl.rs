@@ -49,6 +49,10 @@ impl Acl {
                 binary,
                 &["acl", "plan", "--detailed-exitcode", "acl.yaml"],
             )?;
+            let question = ["acl", "who-can", "read", "key", "s7/config"];
+            measure(&format!("who-can, {size} of each"), &project, binary, &question)?;
+            let of_files = [&question[..], &["--files", "acl.yaml"]].concat();
+            measure(&format!("who-can --files, {size} of each"), &project, binary, &of_files)?;
         }
         if self.compared > 0 { compare(self.compared, binary) } else { Ok(()) }
     }

@@ -107,6 +107,12 @@ impl<'a> Plan<'a> {
         self.follow_into(place, expression, &[], MAX_HOPS).unwrap_or(Referent::Opaque)
     }
 
+    /// The addresses of the root module's managed resources.
+    pub(super) fn root_resources(&self) -> impl Iterator<Item = &String> {
+        let addresses = self.configuration.root_module.resources.keys();
+        addresses.filter(|it| !it.starts_with("data.") && !it.starts_with("ephemeral."))
+    }
+
     /// Each thing that an expression refers to.
     pub(super) fn follow_each(&self, place: &Place, expression: &Json) -> Vec<Referent> {
         let follow = |it: &Vec<Step>| self.follow_reference(place, it, MAX_HOPS);

@@ -2,10 +2,12 @@
 
 mod address;
 mod configuration;
+mod ephemeral;
 mod provider;
 mod references;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -16,8 +18,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+pub use ephemeral::{Ephemeral, RootModule};
 pub use provider::{ProviderBlock, Setting};
 pub use references::Resolved;
+pub use usage::{Mode, Usage};
 
 const HOW_TO_MAKE: &str =
     "make one with `terraform plan -out=tfplan` and `terraform show -json tfplan`";
@@ -33,6 +37,10 @@ pub struct Plan<'a> {
     resource_changes: Vec<Resource<'a>>,
     #[serde(default, borrow)]
     deferred_changes: Vec<Deferred<'a>>,
+    #[serde(skip)]
+    text: &'a str,
+    #[serde(skip)]
+    reads_at_apply: Vec<Resource<'a>>,
     #[serde(default)]
     variables: Json,
     #[serde(default, borrow)]
@@ -119,9 +127,11 @@ impl<'a> Plan<'a> {
             "the plan has the format {version}; upgrade Palisade"
         );
         ensure!(!plan.errored, "planning failed, so this plan is not whole");
+        plan.text = text;
         let deferred = plan.deferred_changes.drain(..).map(|it| it.resource_change);
         plan.resource_changes.extend(deferred);
-        plan.resource_changes.retain(|it| it.mode == "managed");
+        (plan.resource_changes, plan.reads_at_apply) =
+            plan.resource_changes.into_iter().partition(|it| it.mode == "managed");
         Ok(plan)
     }
 

@@ -1,6 +1,7 @@
 //! A whole run: getting in, planning, writing to the primary, then seeing each secondary through.
 
 mod bootstrap;
+mod rescue;
 mod secondaries;
 mod writer;
 
@@ -18,7 +19,9 @@ use crate::cluster::Cluster;
 use crate::connection::Connection;
 use crate::desired::Desired;
 use crate::live::{Live, Survey};
+use crate::mesh::{self, Rescue, Stranded};
 use crate::plan::{self, Plan, Step};
+use crate::rights;
 
 pub const BOOTSTRAP_FILE: &str = "consul-bootstrap.token";
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(300);
@@ -34,12 +37,15 @@ pub struct Options {
 pub trait Operator: Sync {
     fn tell(&self, event: Event<'_>);
     fn approves(&self, question: &str) -> Result<bool>;
+    /// Whether an approval is a person's answer, and not given in advance to whatever is asked.
+    fn is_present(&self) -> bool;
 }
 
 pub enum Event<'a> {
     Bootstrapped(&'a Path),
     Planned(&'a Plan),
     Wrote { step: &'a Step, done: usize, total: usize },
+    Copied { count: usize },
     HandedOver(&'a str),
     Waiting(&'a str),
     Warning(String),
@@ -53,7 +59,25 @@ pub fn preview(desired: &Desired, connection: &Connection, options: plan::Option
         "Consul does not know the token in use, or there is none; set CONSUL_HTTP_TOKEN. \
          If the cluster is new or has lost its data, `apply` bootstraps it",
     )?;
-    plan::plan(desired, &survey(&cluster, desired, connection, &caller).read(|_| true)?, options)
+    let survey = survey(&cluster, desired, connection, &caller);
+    let mut plan = plan_to_show(&survey, &survey.read(|_| true)?, options)?;
+    for (name, cause) in &plan.stranded.unread {
+        plan.warnings.push(format!(
+            "warning: cannot read the config entries and intentions of {name}: {cause}"
+        ));
+    }
+    Ok(plan)
+}
+
+/// The plan, with what it does to rights and to the mesh.
+fn plan_to_show(survey: &Survey, live: &Live, options: plan::Options) -> Result<Plan> {
+    let mut plan = plan::plan(survey.desired, live, options)?;
+    if !plan.is_empty() || live.secondaries.iter().any(|it| it.is_stalled) {
+        plan.stranded = Stranded::find(survey, live)?;
+    }
+    let primary = survey.cluster.route(&survey.cluster.primary)?;
+    plan.rights = rights::changes::of(live, &plan.steps, primary)?;
+    Ok(plan)
 }
 
 pub fn apply(
@@ -69,8 +93,10 @@ pub fn apply(
     };
     let survey = survey(&cluster, desired, connection, &caller);
     let live = survey.read(|_| true)?;
-    let plan = plan::plan(desired, &live, options.plan)?;
+    let mut plan = plan_to_show(&survey, &live, options.plan)?;
     operator.tell(Event::Planned(&plan));
+    rescue::ensure_all_read(&plan.stranded, &plan, desired, &live)?;
+    plan.rescue = rescue::decide(&plan, operator)?;
     ensure!(plan.is_empty() || operator.approves("Apply these changes?")?, "nothing was applied");
 
     let _stop_in_order = signals::defer();
@@ -111,12 +137,37 @@ impl Run<'_> {
                 step.title()
             );
         }
+        self.rescue_mesh(live)?;
         let writer = Writer::new(survey.cluster, operator, lease, current.steps.len());
         writer.run(live, &steps)?;
         if options.plan.hold_replication {
             return Ok(());
         }
         Follower { survey, approved, writer: &writer, options, operator }.finish(&live.secondaries)
+    }
+
+    /// Comes before every other write, since any of them may restart replication.
+    fn rescue_mesh(&self, live: &Live) -> Result<()> {
+        let Self { survey, approved, operator, .. } = *self;
+        let may_be_stranded =
+            !approved.stranded.is_empty() || live.secondaries.iter().any(|it| !it.is_replicating);
+        let is_left = approved.rescue == Rescue::Discard
+            || (approved.is_held && approved.rescue != Rescue::Copy);
+        if approved.is_empty() || !may_be_stranded || is_left {
+            return Ok(());
+        }
+        // The approval may have taken a while.
+        let stranded = Stranded::find(survey, live)?;
+        rescue::ensure_all_read(&stranded, approved, survey.desired, live)?;
+        ensure!(
+            stranded.is_within(&approved.stranded),
+            "the secondaries hold more that the primary lacks than the plan showed, so nothing was applied; apply again"
+        );
+        if !stranded.is_empty() {
+            mesh::copy(&stranded, survey.cluster.route(&survey.cluster.primary)?)?;
+            operator.tell(Event::Copied { count: stranded.titles().len() });
+        }
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use palisade_consul::parallel;
 use palisade_http::signals;
-use palisade_output::{Draft, Readers, plain, print_styled};
+use palisade_output::{Draft, Readers, plain, print_styled, warn};
 use sections::Sections;
 use yaml::Yaml;
 
@@ -111,23 +111,55 @@ fn draft(path: &Path, text: &str, readers: Readers) -> Result<Draft> {
 fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
     let cluster = Cluster::connect(&arguments.connection, &Desired::default())?;
     let source = arguments.connection.datacenter.as_ref().unwrap_or(&cluster.entry_datacenter);
-    let names: Vec<_> = [&cluster.primary].into_iter().chain(&cluster.secondaries).collect();
+    let primary = &cluster.primary;
+    let names: Vec<_> = [primary].into_iter().chain(&cluster.secondaries).collect();
     ensure!(names.contains(&source), "the cluster has no datacenter {source:?}");
+    if names.len() > 1 {
+        warn(format!(
+            "Reading {source}, and asking the other datacenters for their local objects."
+        ));
+    }
+    let has_tokens = source == primary || cluster.replication(source)?.copies_tokens;
     let snapshots = parallel::map(&names, |&name| {
-        match snapshot(&cluster, name, name == source, arguments.secrets) {
+        let part = match name {
+            name if name == source => Part::Whole,
+            name if name == primary && !has_tokens => Part::Tokens,
+            _ => Part::Local,
+        };
+        match snapshot(&cluster, name, part, arguments.secrets) {
+            Err(error) if name == source && !has_tokens => Err(error.context(format!(
+                "cannot read {source}. It does not replicate tokens, so while {primary} is down it knows only those \
+                 that it has cached. Start {primary}, even empty, and use a management token of that"
+            ))),
             Err(error) if name == source => Err(error),
             outcome => Ok(outcome),
         }
     })?;
     let mut sections = Sections::new(arguments.secrets);
-    for (name, snapshot) in names.into_iter().zip(snapshots) {
+    let of = |wanted: &str| {
+        names.iter().zip(&snapshots).find(|(name, _)| **name == wanted)?.1.as_ref().ok()
+    };
+    if let Some(snapshot) = of(source) {
+        sections.add_policies_and_roles(snapshot);
+    }
+    let token_source = if has_tokens { source } else { primary };
+    if let Some(snapshot) = of(token_source) {
+        sections.add_global_tokens(snapshot);
+    }
+    notes.push(match of(token_source) {
+        _ if has_tokens => format!("Read the policies, roles and global tokens of {source}."),
+        Some(_) => format!(
+            "warning: read the policies and roles of {source}, which does not replicate tokens. The tokens are those \
+             that {primary} has now; any that it has lost are not in the export"
+        ),
+        None => format!(
+            "warning: read the policies and roles of {source}. No tokens are in the export: {source} does not \
+             replicate them, and {primary} cannot be read"
+        ),
+    });
+    for (&name, snapshot) in names.iter().zip(&snapshots) {
         match snapshot {
-            Ok(snapshot) => {
-                if name == source {
-                    sections.add_global(&snapshot);
-                }
-                sections.add_local(&snapshot, (*name != cluster.primary).then_some(name));
-            }
+            Ok(snapshot) => sections.add_local(snapshot, (name != primary).then_some(name)),
             Err(error) => notes.push(format!("warning: the local tokens, auth methods and binding rules of {name} are left out: {error:#}")),
         }
     }
@@ -137,23 +169,27 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
     Ok(sections)
 }
 
-fn snapshot(
-    cluster: &Cluster,
-    name: &str,
-    is_source: bool,
-    with_secrets: bool,
-) -> Result<Snapshot> {
+/// How much of a datacenter is exported.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    /// What no other datacenter has.
+    Local,
+    /// The global tokens too.
+    Tokens,
+    Whole,
+}
+
+fn snapshot(cluster: &Cluster, name: &str, part: Part, with_secrets: bool) -> Result<Snapshot> {
+    // Any other would pass the questions about tokens and logins on to the primary.
     let has_own_objects = cluster.replication(name)?.copies_tokens || name == cluster.primary;
     let (route, mut snapshot) = (cluster.route(name)?, Snapshot::new(name));
-    if is_source {
+    if part == Part::Whole {
         snapshot.read_policies_and_roles(route, |_| RulesNeed::Read)?;
     }
-    if is_source || has_own_objects {
-        snapshot.read_tokens(route, |_| true)?;
-        snapshot.tokens.retain(|it| is_source || it.token.local);
-        snapshot.complete_tokens(route, with_secrets)?;
-    }
     if has_own_objects {
+        snapshot.read_tokens(route, |_| true)?;
+        snapshot.tokens.retain(|it| part != Part::Local || it.token.local);
+        snapshot.complete_tokens(route, with_secrets)?;
         snapshot.read_logins(route)?;
     }
     Ok(snapshot)

@@ -32,12 +32,14 @@ impl Sections {
         Self { secrets: with_secrets.then(Vec::new), ..Self::default() }
     }
 
-    /// Policies, roles and global tokens.
-    pub fn add_global(&mut self, snapshot: &Snapshot) {
+    pub fn add_policies_and_roles(&mut self, snapshot: &Snapshot) {
         let policies = snapshot.policies.iter().filter(|it| !snapshot.is_builtin(it));
         sorted(policies, |it| &it.name).for_each(|policy| self.add_policy(policy));
         let roles = sorted(snapshot.roles.iter(), |it| &it.name);
         self.roles.extend(roles.map(|role| Yaml::Map(entries(role))));
+    }
+
+    pub fn add_global_tokens(&mut self, snapshot: &Snapshot) {
         self.add_tokens(snapshot, false, None);
     }
 

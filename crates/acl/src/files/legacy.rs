@@ -2,7 +2,7 @@
 
 use palisade_consul::acl::{Policy, Token, names};
 
-use super::objects::declared;
+use super::objects::{declared, rotation};
 use super::reader::Fields;
 use super::rules::{self, Dialect};
 use crate::desired::{Desired, WantedToken};
@@ -27,11 +27,15 @@ pub fn item(fields: &mut Fields<'_, '_>, desired: &mut Desired) {
         token.policies.insert(name.clone());
         desired.policies.push(declared(fields, None, Policy { name, rules, ..Policy::default() }));
     }
-    desired.tokens.push(declared(
-        fields,
-        None,
-        WantedToken { token, secret, ..WantedToken::default() },
-    ));
+    let wanted = WantedToken { token, secret, ..rotation(fields) };
+    if wanted.replaces.is_some() && fields.get("token").is_none() {
+        fields.error(
+            "replaces",
+            "a token with `replaces` is not matched by its name",
+            "Give it a `token`.",
+        );
+    }
+    desired.tokens.push(declared(fields, None, wanted));
 
     let connection = &mut desired.legacy_connection;
     for (key, slot) in [

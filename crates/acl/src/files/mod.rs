@@ -5,6 +5,7 @@ mod causes;
 pub mod check;
 mod legacy;
 mod objects;
+mod prune_scope;
 mod reader;
 mod rules;
 mod secret;
@@ -27,8 +28,16 @@ use crate::desired::Desired;
 use crate::problem::{Place, Problems, suggest};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
-const SECTIONS: [&str; 7] =
-    ["policies", "roles", "tokens", "auth_methods", "binding_rules", "datacenters", "consul_acl"];
+const SECTIONS: [&str; 8] = [
+    "policies",
+    "roles",
+    "tokens",
+    "auth_methods",
+    "binding_rules",
+    "datacenters",
+    "prune_scope",
+    "consul_acl",
+];
 
 /// Adds the objects of every file, and of every YAML file below each folder.
 pub fn load(
@@ -202,6 +211,9 @@ fn read_document(reader: &mut Reader<'_>, document: &Node, desired: &mut Desired
 }
 
 fn read_section(reader: &mut Reader<'_>, key: &str, node: &Node, desired: &mut Desired) {
+    if key == "prune_scope" {
+        return desired.prune_scope.0.extend(reader.object(node, key, prune_scope::limit));
+    }
     for item in node.items() {
         match key {
             "policies" => desired.policies.extend(reader.object(item, key, objects::policy)),

@@ -82,8 +82,13 @@ pub fn token(fields: &mut Fields<'_, '_>) -> Declared<WantedToken> {
         secret: fields.token_secret("secret_id"),
         expiration_ttl: fields.checked("expiration_ttl", format::duration),
         is_replication: fields.flag("replication").unwrap_or_default(),
+        ..rotation(fields)
     };
     let token = &wanted.token;
+    if wanted.replaces.is_some() && !wanted.has_id() && fields.get("secret_id").is_none() {
+        let problem = "a token with `replaces` is not matched by its description";
+        fields.error("replaces", problem, "Give it a `secret_id` or an `accessor_id`.");
+    }
     if ["accessor_id", "secret_id", "description"].into_iter().all(|key| is_blank(fields.get(key)))
     {
         let fix = "Give it an `accessor_id`, a `secret_id` or a unique `description`.";
@@ -121,6 +126,25 @@ pub fn token(fields: &mut Fields<'_, '_>) -> Declared<WantedToken> {
         );
     }
     declared(fields, datacenter, wanted)
+}
+
+/// A token with only the fields that say what becomes of its old secret.
+pub fn rotation(fields: &mut Fields<'_, '_>) -> WantedToken {
+    let accessors: Vec<_> = fields.texts("replaces");
+    if !accessors.iter().all(|it| names::is_uuid(it)) {
+        fields.error(
+            "replaces",
+            "`replaces` takes accessors",
+            "Give the old token's UUID, not its description.",
+        );
+    }
+    WantedToken {
+        replaces: fields
+            .get("replaces")
+            .map(|_| accessors.iter().map(|it| it.to_lowercase()).collect()),
+        keeps_old_secret: fields.flag("keep_old_secret").unwrap_or_default(),
+        ..WantedToken::default()
+    }
 }
 
 fn is_blank(node: Option<&Node>) -> bool {

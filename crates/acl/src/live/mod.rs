@@ -35,6 +35,8 @@ pub struct Secondary {
     /// The files mention it, so its local objects are planned.
     pub is_managed: bool,
     pub is_reachable: bool,
+    /// Its last attempt to replicate succeeded.
+    pub is_replicating: bool,
     /// It is behind the primary, and its last attempt to catch up failed.
     pub is_stalled: bool,
     /// Its tokens and logins, or why they cannot be read.
@@ -61,6 +63,7 @@ impl Survey<'_> {
                 name: name.clone(),
                 is_managed,
                 is_reachable: false,
+                is_replicating: false,
                 is_stalled: false,
                 snapshot: Err(String::new()),
             };
@@ -106,8 +109,9 @@ impl Survey<'_> {
     fn secondary(&self, secondary: &mut Secondary, primary: &Snapshot) -> Result<Snapshot> {
         let name = secondary.name.as_str();
         let replication = self.cluster.replication(name)?;
-        (secondary.is_reachable, secondary.is_stalled) =
-            (true, replication.state != ReplicationState::Working);
+        secondary.is_reachable = true;
+        secondary.is_replicating = replication.state == ReplicationState::Working;
+        secondary.is_stalled = !secondary.is_replicating;
         let route = self.cluster.admitted(name, self.desired)?;
         secondary.is_stalled = secondary.is_stalled
             && !differences(route, self.cluster.route(&primary.name)?)?.is_empty();
@@ -128,9 +132,7 @@ impl Survey<'_> {
         let secrets =
             self.secrets(|it| !it.object.token.local || it.home(self.default_datacenter) == name);
         snapshot.identify(route, secrets.filter(|secret| !in_primary.contains(secret)))?;
-        if secondary.is_managed {
-            snapshot.read_logins(route)?;
-        }
+        snapshot.read_logins(route)?;
         Ok(snapshot)
     }
 

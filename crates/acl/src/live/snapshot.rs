@@ -17,6 +17,8 @@ pub struct Snapshot {
     pub name: String,
     pub is_enterprise: bool,
     pub policies: Vec<Policy>,
+    /// The ids of the policies whose rules were not needed, and are left empty.
+    pub unread_policies: HashSet<String>,
     pub roles: Vec<Role>,
     pub tokens: Vec<LiveToken>,
     pub auth_methods: Vec<AuthMethod>,
@@ -90,7 +92,10 @@ impl Snapshot {
             self.versions.note(&POLICIES, &stub);
             let policy = Policy::from_api(&stub)?;
             match need(&policy.name) {
-                RulesNeed::None => self.policies.push(policy),
+                RulesNeed::None => {
+                    self.unread_policies.insert(policy.id.clone());
+                    self.policies.push(policy);
+                }
                 RulesNeed::Expected(rules) if Policy::stub_has_rules(&stub, rules) => {
                     self.policies.push(Policy { rules: rules.into(), ..policy })
                 }

@@ -3,9 +3,11 @@
 use std::fmt;
 
 use palisade_consul::acl::TOKENS;
+use palisade_output::plain_line;
 use serde_json::{Value, json};
 
-use super::{Action, Plan, Step};
+use super::{Action, Plan, Step, rights};
+use crate::mesh::Rescue;
 use crate::problem::counted;
 
 impl Action {
@@ -68,6 +70,14 @@ impl fmt::Display for Step {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sign, fate) = match self.rescue {
+            Rescue::Copy => ('+', "copy it to the primary"),
+            Rescue::Discard => ('-', "replication will delete it"),
+            Rescue::Undecided => ('!', "the primary lacks it, so replication would delete it"),
+        };
+        for title in self.stranded.titles() {
+            writeln!(f, "{sign} {}: {fate}", plain_line(&title))?;
+        }
         self.steps.iter().try_for_each(|step| write!(f, "{step}"))?;
         for name in &self.handovers {
             writeln!(f, "~ replication in {name}: give its agent the replication token")?;
@@ -76,6 +86,7 @@ impl fmt::Display for Plan {
             writeln!(f, "? local objects in {name}: planned and written once it has caught up")?;
         }
         self.spared.iter().try_for_each(|reason| writeln!(f, "  keeping {reason}"))?;
+        rights::write(&self.rights, f)?;
         write!(f, "{}{}", if self.is_empty() { "" } else { "\n" }, self.summary())
     }
 }
@@ -107,6 +118,9 @@ impl Plan {
             "summary": {"create": create, "update": update, "replace": replace, "delete": delete, "unnamed": self.unnamed},
             "resume_replication": self.handovers,
             "deferred": self.deferred,
+            "only_in_secondaries": self.stranded.titles(),
+            "rights": self.rights.changes,
+            "classes": self.rights.classes,
             "spared": self.spared,
             "warnings": self.warnings,
         })
@@ -114,8 +128,9 @@ impl Plan {
 
     fn counts(&self) -> [usize; 4] {
         let count = |action| self.steps.iter().filter(|step| step.action == action).count();
+        let copied = if self.rescue == Rescue::Copy { self.stranded.titles().len() } else { 0 };
         [
-            count(Action::Create),
+            count(Action::Create) + copied,
             count(Action::Update) + self.handovers.len(),
             count(Action::Replace),
             count(Action::Delete),

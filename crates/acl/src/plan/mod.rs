@@ -5,20 +5,25 @@ mod details;
 mod display;
 mod global;
 mod matching;
+mod ownership;
 mod prune;
+mod rights;
+mod rotation;
 mod tokens;
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use details::Detail;
+use palisade_access::review::Review;
 use palisade_consul::acl::Collection;
 use palisade_model::Json;
 
-use crate::desired::{Declared, Desired, Link, present};
+use crate::desired::{Declared, Desired, Link};
 use crate::files::check;
 use crate::live::{Live, Snapshot};
+use crate::mesh::{Rescue, Stranded};
 use crate::problem::Problems;
 
 #[derive(Default)]
@@ -34,12 +39,19 @@ pub struct Plan {
     /// What `--prune` leaves in place, and why.
     pub spared: Vec<String>,
     pub warnings: Vec<String>,
+    /// The replication token is left out.
+    pub is_held: bool,
+    pub rescue: Rescue,
+    /// This and `rights` take requests of their own, so they are added after planning.
+    pub stranded: Stranded,
+    pub rights: Review,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     pub prune: bool,
     pub hold_replication: bool,
+    pub rescue: Rescue,
 }
 
 pub struct Step {
@@ -72,6 +84,8 @@ pub enum Stage {
     Roles,
     AuthMethods,
     BindingRules,
+    /// Before its successor exists, so that an interrupted run cannot forget an old token.
+    OldTokenNotes,
     Tokens,
     /// It may move the caller to new policies, so it comes after those and before the old ones go.
     OwnToken,
@@ -80,6 +94,7 @@ pub enum Stage {
     AuthMethodDeletions,
     /// Secondaries keep serving their old copy until this token works.
     ReplicationToken,
+    OldReplicationToken,
 }
 
 impl Step {
@@ -123,7 +138,8 @@ impl Step {
 
 impl Plan {
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty() && self.handovers.is_empty() && self.deferred.is_empty()
+        let copies = self.rescue == Rescue::Copy && !self.stranded.is_empty();
+        self.steps.is_empty() && self.handovers.is_empty() && self.deferred.is_empty() && !copies
     }
 }
 
@@ -136,6 +152,11 @@ struct Planner<'a> {
     lost: tokens::Lost<'a>,
     /// The datacenter and id of each object that the files name.
     named: HashSet<(&'a str, &'a str)>,
+    ownership: ownership::Ownership,
+    /// The accessors of old tokens that stay valid until a later apply.
+    kept: HashSet<&'a str>,
+    /// The primary has the token that the files mark, or its predecessor.
+    has_replication_token: bool,
     plan: Plan,
     problems: Problems,
 }
@@ -146,9 +167,7 @@ pub fn plan(desired: &Desired, live: &Live, options: Options) -> Result<Plan> {
         "refusing to prune, because a file is empty or no object is named at all"
     );
     ensure!(
-        !options.prune
-            || live.secondaries.is_empty()
-            || present(&desired.tokens).any(|it| it.object.is_replication),
+        !options.prune || live.secondaries.is_empty() || desired.marks_replication_token(),
         "refusing to prune in a federation while no token has `replication: true`: Consul does not say which token \
          the secondary datacenters replicate with, and deleting it would stop them. Mark it in the files"
     );
@@ -162,7 +181,10 @@ pub fn plan(desired: &Desired, live: &Live, options: Options) -> Result<Plan> {
         names,
         lost: tokens::Lost::new(live),
         named: HashSet::new(),
-        plan: Plan::default(),
+        ownership: ownership::Ownership::new(desired),
+        kept: HashSet::new(),
+        has_replication_token: false,
+        plan: Plan { is_held: options.hold_replication, rescue: options.rescue, ..Plan::default() },
         problems: Problems::default(),
     };
     planner.check_references();
@@ -175,6 +197,9 @@ pub fn plan(desired: &Desired, live: &Live, options: Options) -> Result<Plan> {
     }
     planner.unnamed();
     planner.secondaries();
+    if options.hold_replication {
+        planner.ensure_hold()?;
+    }
     planner.finish()
 }
 
@@ -210,6 +235,14 @@ impl<'a> Planner<'a> {
     }
 
     fn secondaries(&mut self) {
+        let creates_token = self.desired.marks_replication_token() && !self.has_replication_token;
+        if creates_token && self.live.secondaries.is_empty() && !self.options.hold_replication {
+            self.plan.warnings.push(
+                "warning: this creates the replication token while no secondary is known. One that joins later drops \
+                 the config entries that the primary lacks; to have it checked, list it under `datacenters`"
+                    .into(),
+            );
+        }
         let homes: HashSet<_> =
             self.desired.homes(&self.live.default_datacenter).map(|(_, home)| home).collect();
         for secondary in &self.live.secondaries {
@@ -231,6 +264,24 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// The only hold that Palisade has is to leave out a token that the primary lacks.
+    fn ensure_hold(&self) -> Result<()> {
+        ensure!(
+            self.desired.replication_secret().is_some(),
+            "cannot hold replication: Consul does not say which token the secondaries replicate with. Mark exactly \
+             one token in the files with `replication: true`, and give its `secret_id`"
+        );
+        if let Some(secondary) = self.live.secondaries.iter().find(|it| it.is_replicating) {
+            bail!("cannot hold replication: {} is replicating already", secondary.name);
+        }
+        ensure!(
+            !self.has_replication_token,
+            "cannot hold replication: the primary already has the replication token, so a secondary may resume at \
+             any moment. Apply with --copy-mesh instead"
+        );
+        Ok(())
+    }
+
     fn finish(self) -> Result<Plan> {
         let Self { mut plan, live, options, problems, .. } = self;
         plan.warnings.extend(problems.finish()?);
@@ -238,7 +289,7 @@ impl<'a> Planner<'a> {
             .sort_by_cached_key(|step| (live.secondary_of(step).map(str::to_owned), step.stage));
         if options.hold_replication {
             plan.steps.retain(|step| {
-                step.stage != Stage::ReplicationToken && live.secondary_of(step).is_none()
+                step.stage < Stage::ReplicationToken && live.secondary_of(step).is_none()
             });
             (plan.handovers, plan.deferred) = Default::default();
         }

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use palisade_consul::acl::{BINDING_RULES, POLICIES, ROLES, TOKENS, names};
+use palisade_consul::acl::{BINDING_RULES, Collection, POLICIES, ROLES, TOKENS, names};
 
 use super::{Planner, Step, auth, tokens};
 use crate::desired::Link;
 use crate::live::Snapshot;
+use crate::prune_scope::Maker;
 
 type Needed = HashSet<(&'static str, String)>;
 
@@ -17,7 +18,7 @@ impl<'a> Planner<'a> {
             links
                 .iter()
                 .any(|link| needed.contains(&link.key()))
-                .then_some("the files or a token that stays link to it")
+                .then_some("the files or an object that stays link to it")
         };
         let primary = &self.live.primary;
         for policy in primary.policies.iter().filter(|it| !primary.is_builtin(it)) {
@@ -43,8 +44,13 @@ impl<'a> Planner<'a> {
             let token = &live.token;
             if token.accessor_id != names::ANONYMOUS_TOKEN {
                 let step = Step::delete(&TOKENS, &tokens::title(token), &token.accessor_id);
-                let reason =
-                    (token.accessor_id == self.live.caller).then_some("it is running this command");
+                let reason = if token.accessor_id == self.live.caller {
+                    Some("it is running this command")
+                } else {
+                    self.kept
+                        .contains(token.accessor_id.as_str())
+                        .then_some("its rotation is under way")
+                };
                 self.sweep(home, if token.local { step.within(home) } else { step }, reason);
             }
         }
@@ -63,7 +69,7 @@ impl<'a> Planner<'a> {
             } else {
                 needed
                     .contains(&Link::AuthMethod(&method.name).key())
-                    .then_some("a binding rule in the files uses it")
+                    .then_some("a binding rule that stays uses it")
             };
             self.sweep(home, auth::method_deletion(&method.name).within(home), reason);
         }
@@ -75,13 +81,31 @@ impl<'a> Planner<'a> {
             return;
         }
         match reason_to_spare {
-            None if self.options.prune => return self.plan.steps.push(deletion),
+            _ if !self.is_in_scope(deletion.kind, &deletion.name) => {}
+            None if self.options.prune => {
+                if *deletion.kind == TOKENS
+                    && let Some(maker) = Maker::of(&deletion.name)
+                {
+                    let warning = format!(
+                        "warning: this prunes tokens that look as if {0} made them. To keep them, add `prune_scope: {{except_made_by: [{0}]}}`",
+                        maker.name()
+                    );
+                    if !self.plan.warnings.contains(&warning) {
+                        self.plan.warnings.push(warning);
+                    }
+                }
+                return self.plan.steps.push(deletion);
+            }
             Some(reason) if self.options.prune => {
                 self.plan.spared.push(format!("{}: {reason}", deletion.title()))
             }
             _ => {}
         }
         self.plan.unnamed += 1;
+    }
+
+    fn is_in_scope(&self, kind: &Collection, name: &str) -> bool {
+        self.desired.prune_scope.admits(kind, name)
     }
 
     /// What the files link to, and what gives the tokens that are never pruned their rights.
@@ -92,14 +116,29 @@ impl<'a> Planner<'a> {
         let lasting = [self.live.caller.as_str(), names::ANONYMOUS_TOKEN];
         for live in self.live.managed().flat_map(|it| &it.tokens) {
             let (token, accessor) = (&live.token, live.token.accessor_id.as_str());
-            if !is_named(accessor) && (lasting.contains(&accessor) || !live.auth_method.is_empty())
-            {
+            let stays = lasting.contains(&accessor)
+                || self.kept.contains(accessor)
+                || !live.auth_method.is_empty()
+                || !self.is_in_scope(&TOKENS, &tokens::title(token));
+            if stays && !is_named(accessor) {
                 needed.extend(token.policies.iter().map(|name| Link::Policy(name).key()));
                 needed.extend(token.roles.iter().map(|name| Link::Role(name).key()));
             }
         }
+        for rule in self.live.managed().flat_map(|it| &it.binding_rules) {
+            if !self.is_in_scope(&BINDING_RULES, &auth::title(rule)) {
+                needed.insert(Link::AuthMethod(&rule.auth_method).key());
+                match rule.bind_type.as_str() {
+                    "role" => _ = needed.insert(Link::Role(&rule.bind_name).key()),
+                    "policy" => _ = needed.insert(Link::Policy(&rule.bind_name).key()),
+                    _ => {}
+                }
+            }
+        }
         for role in primary.roles.iter().filter(|it| !is_named(&it.id)) {
-            if [&role.name, &role.id].iter().any(|it| needed.contains(&Link::Role(it).key())) {
+            let is_linked =
+                [&role.name, &role.id].iter().any(|it| needed.contains(&Link::Role(it).key()));
+            if is_linked || !self.is_in_scope(&ROLES, &role.name) {
                 needed.extend(role.policies.iter().map(|name| Link::Policy(name).key()));
             }
         }

@@ -6,14 +6,15 @@ use palisade_consul::acl::{TOKENS, Token, names, set_member};
 use palisade_model::{Model, format};
 
 use super::details::{self, Detail};
-use super::{Action, Planner, Stage, Step, matching};
+use super::rotation::Predecessors;
+use super::{Planner, Stage, Step};
 use crate::desired::{Declared, WantedToken};
 use crate::files::Secret;
 use crate::live::{Live, LiveToken, Snapshot};
 
-type Wanted = Declared<WantedToken>;
+pub(super) type Wanted = Declared<WantedToken>;
 
-const NEW_ACCESSOR: &str = "Consul does not replicate a new secret under an old accessor: \
+pub(super) const NEW_ACCESSOR: &str = "Consul does not replicate a new secret under an old accessor: \
                             give the old `secret_id`, or remove `accessor_id` to get a new one.";
 
 /// [`Live::lost_tokens`], indexed.
@@ -41,8 +42,9 @@ impl<'a> Planner<'a> {
             false => snapshot.name == self.live.primary.name,
         };
         let wanted: Vec<_> = self.desired.tokens.iter().filter(is_here).collect();
-        let matches = matching::tokens(&wanted, &snapshot.tokens, &mut self.problems);
-        for (wanted, current) in wanted.into_iter().zip(matches) {
+        let matches = self.match_tokens(&wanted, &snapshot.tokens);
+        for (&wanted, &current) in wanted.iter().zip(&matches) {
+            self.has_replication_token |= wanted.object.is_replication && current.is_some();
             self.named
                 .extend(current.map(|it| (snapshot.name.as_str(), it.token.accessor_id.as_str())));
             let secret = &wanted.object.secret;
@@ -51,7 +53,7 @@ impl<'a> Planner<'a> {
                 None if wanted.is_absent => None,
                 // The snapshot knows the owner of every secret in the files.
                 Some(current) if secret.is_some() && *secret != current.secret => {
-                    self.rotate(wanted, current)
+                    self.rotate(wanted, current, &snapshot.name)
                 }
                 Some(current) => self.update(wanted, current),
                 None => self.create(wanted),
@@ -61,9 +63,13 @@ impl<'a> Planner<'a> {
                 .steps
                 .extend(step.map(|step| if is_local { step.within(&snapshot.name) } else { step }));
         }
+        let mut predecessors = Predecessors::new(snapshot);
+        for (wanted, current) in wanted.into_iter().zip(matches) {
+            self.retire_predecessors(wanted, current, &mut predecessors, &snapshot.name);
+        }
     }
 
-    fn create(&mut self, wanted: &'a Wanted) -> Option<Step> {
+    pub(super) fn create(&mut self, wanted: &'a Wanted) -> Option<Step> {
         let WantedToken { secret, expiration_ttl, .. } = &wanted.object;
         let mut token = self.resolved(wanted);
         if token.expiration_time.parse::<jiff::Timestamp>().is_ok_and(|end| end <= self.live.now) {
@@ -165,35 +171,6 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn rotate(&mut self, wanted: &'a Wanted, current: &LiveToken) -> Option<Step> {
-        let accessor = &current.token.accessor_id;
-        if wanted.object.token.accessor_id == *accessor {
-            self.problems.error(
-                &wanted.place,
-                format!("token {accessor} has another secret"),
-                NEW_ACCESSOR,
-            );
-            return None;
-        }
-        let step = self.create(wanted)?;
-        if wanted.object.is_replication || self.is_undeletable(accessor) {
-            let problem = format!(
-                "token {accessor} has the same description and another secret, and stays because it is in use"
-            );
-            self.problems.warning(
-                &wanted.place,
-                problem,
-                "Give it `state: absent` once nothing needs it.",
-            );
-            return Some(step);
-        }
-        let details = [Detail::removed("accessor_id", &format!("{accessor:?}"))]
-            .into_iter()
-            .chain(step.details)
-            .collect();
-        Some(Step { action: Action::Replace, id: accessor.clone(), details, ..step })
-    }
-
     fn revoke(&mut self, wanted: &Wanted, current: &LiveToken) -> Option<Step> {
         if self.is_undeletable(&current.token.accessor_id) {
             let problem = "Consul deletes neither the anonymous token nor the one that is running the command";
@@ -206,11 +183,11 @@ impl<'a> Planner<'a> {
         Some(Step::delete(&TOKENS, &title(&current.token), &current.token.accessor_id))
     }
 
-    fn is_undeletable(&self, accessor: &str) -> bool {
+    pub(super) fn is_undeletable(&self, accessor: &str) -> bool {
         accessor == self.live.caller || accessor == names::ANONYMOUS_TOKEN
     }
 
-    fn resolved(&self, wanted: &'a Wanted) -> Token {
+    pub(super) fn resolved(&self, wanted: &'a Wanted) -> Token {
         let token = &wanted.object.token;
         Token {
             policies: self.by_name(&token.policies),

@@ -3,6 +3,7 @@
 mod agent_token;
 mod attachment;
 mod auth_method;
+mod authorize;
 mod binding_rule;
 mod bootstrap;
 mod collection;
@@ -24,6 +25,7 @@ mod write;
 
 pub(crate) use attachment::{RolePolicy, TokenPolicy, TokenRole};
 pub use auth_method::{AuthMethod, NamespaceRule, is_secret_setting};
+pub use authorize::authorize;
 pub use binding_rule::{BIND_TYPES, BindingRule};
 pub use bootstrap::bootstrap;
 pub use collection::{AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, TOKENS};

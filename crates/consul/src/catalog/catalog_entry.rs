@@ -70,7 +70,10 @@ impl Resource for CatalogEntry {
         let mut service = Vec::new();
         for own in &self.service {
             service.extend(
-                registry.service(&node, own.id())?.map(EntryService::from_api).transpose()?,
+                registry
+                    .service(&node, own.id(), &own.name)?
+                    .map(EntryService::from_api)
+                    .transpose()?,
             );
         }
         Ok(Some(Self { address: node.address().into(), service, ..self }))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use palisade_http::Proof;
 use palisade_model::Json;
+use palisade_rules::Resource;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -21,12 +22,12 @@ pub struct Registry<'a> {
 #[serde(rename_all = "PascalCase")]
 pub struct Registration {
     pub node: Json,
-    services: Option<BTreeMap<String, Json>>,
+    services: Option<Vec<Json>>,
 }
 
 impl Registration {
     pub fn services(&self) -> impl Iterator<Item = &Json> {
-        self.services.iter().flat_map(BTreeMap::values)
+        self.services.iter().flatten()
     }
 
     pub fn service(&self, id: &str) -> Option<&Json> {
@@ -48,17 +49,24 @@ impl Registry<'_> {
             return Ok(None);
         }
         // It may have been registered a moment ago.
-        let hidden = || txn::hidden(&format!("the node {name:?}"), "`read` on that node");
+        let hidden = || txn::hidden(Resource::Node, name);
         self.visible_node(name)?.ok_or_else(hidden).map(Some)
     }
 
     /// `None` also if the token may not read it, and so may not write it either.
     pub fn visible_node(&self, name: &str) -> Result<Option<Registration>> {
-        Ok(self.consul.get("/v1/catalog/node").segments(name).to(self.target).fetch()?)
+        // `/v1/catalog/node` would hide a service unless the token may read one named like its id.
+        let request = self.consul.get("/v1/catalog/node-services").segments(name).to(self.target);
+        Ok(request.fetch::<Option<Registration>>()?.filter(|it| !it.node.is_null()))
     }
 
     /// `None` only if the node has no such service.
-    pub fn service<'r>(&self, on: &'r Registration, id: &str) -> Result<Option<&'r Json>> {
+    pub fn service<'r>(
+        &self,
+        on: &'r Registration,
+        id: &str,
+        name: &str,
+    ) -> Result<Option<&'r Json>> {
         if let Some(found) = on.service(id) {
             return Ok(Some(found));
         }
@@ -67,7 +75,7 @@ impl Registry<'_> {
             json!({"Service": {"Verb": "get", "Node": text(&on.node, "Node"), "Service": service}});
         match self.is_absent(read)? {
             true => Ok(None),
-            false => Err(txn::hidden(&format!("the service {id:?}"), "`read` on that service")),
+            false => Err(txn::hidden(Resource::Service, if name.is_empty() { id } else { name })),
         }
     }
 

@@ -77,7 +77,9 @@ impl Resource for Service {
         self.datacenter = cx.client.datacenter(&self.datacenter)?;
         let registry = self.registry(cx.client);
         let Some(node) = registry.node(&self.node)? else { return Ok(None) };
-        let Some(service) = registry.service(&node, &self.service_id)? else { return Ok(None) };
+        let Some(service) = registry.service(&node, &self.service_id, &self.name)? else {
+            return Ok(None);
+        };
         self.refreshed(service, &registry.checks(&self.node, text(service, "ID"))?).map(Some)
     }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use palisade_http::Proof;
 use palisade_model::{Check, Json};
+use palisade_rules::Resource;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -92,9 +93,7 @@ impl Store<'_> {
             if absent.is_empty() {
                 let found = contents(pairs(outcome))?;
                 return match keys.iter().find(|key| !found.contains_key(**key)) {
-                    Some(key) => {
-                        Err(txn::hidden(&format!("the key {key:?}"), "`read` on that key"))
-                    }
+                    Some(key) => Err(txn::hidden(Resource::Key, key)),
                     None => Ok(found),
                 };
             }

@@ -66,7 +66,7 @@ impl Estate {
     }
 
     /// The one datacenter in which the holder is valid, if it is limited to one.
-    pub(super) fn home<'a>(&'a self, holder: &'a Holder) -> Option<&'a str> {
+    pub fn home<'a>(&'a self, holder: &'a Holder) -> Option<&'a str> {
         match holder {
             Holder::Token(key) => self.tokens.get(key)?.home.as_deref(),
             Holder::Login(login) => login.home.as_deref(),

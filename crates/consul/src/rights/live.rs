@@ -45,6 +45,11 @@ impl Estate {
             Ok(name == primary || replication.copies_tokens)
         };
         let source = if here == primary || has_own(&here)? { &here } else { &primary };
+        if *source != here {
+            has_own(source).with_context(|| {
+                format!("only {source} has the tokens, and it cannot be reached")
+            })?;
+        }
         estate.list_tokens(route.in_datacenter(source), source, |_| true)?;
         estate.list_bindings(route.in_datacenter(source), source)?;
         let others = match extent {

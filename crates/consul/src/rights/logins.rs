@@ -144,6 +144,16 @@ impl Estate {
         fitting.map(|name| login(Some(variable(name)))).collect()
     }
 
+    /// The estate as it would be with no other binding rule, and no tokens.
+    pub fn with_only_binding(&self, key: &str) -> Self {
+        let binding = self.bindings.get_key_value(key);
+        Self {
+            bindings: binding.map(|(key, it)| (key.clone(), it.clone())).into_iter().collect(),
+            tokens: Default::default(),
+            ..self.clone()
+        }
+    }
+
     /// What each rule that surely matches the login binds.
     pub(super) fn bound_to<'a>(
         &'a self,

@@ -16,6 +16,7 @@ pub(super) const DIALECT: Dialect = Dialect {
         if is_own { NotFound::PerhapsAbsent } else { NotFound::Foreign }
     },
     filtered: None,
+    advise: Dialect::PLAIN.advise,
     signature: Some(Signature {
         header: "x-request-id",
         landmark: "/api/v2/product_version",

@@ -5,6 +5,7 @@ mod install;
 mod map;
 mod mesh;
 mod mirror;
+mod needs;
 mod plans;
 mod projects;
 mod provision;
@@ -45,9 +46,9 @@ struct ProvisionAlone {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Keep Consul's ACLs in YAML files
+    /// Keep Consul's ACLs in YAML files, and say who may do what
     #[command(subcommand)]
-    Acl(Box<palisade_acl::Command>),
+    Acl(Acl),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -72,6 +73,13 @@ enum Command {
     /// Draw who may reach whom
     #[command(subcommand)]
     Map(map::Map),
+}
+
+#[derive(Subcommand)]
+enum Acl {
+    #[command(flatten)]
+    Objects(Box<palisade_acl::Command>),
+    Needs(needs::Needs),
 }
 
 impl Cli {
@@ -101,13 +109,16 @@ impl Command {
             Self::Reach(_) | Self::Review(_) | Self::Verify(_) | Self::Status(_) => {
                 ExitCode::from(2)
             }
+            Self::Acl(Acl::Objects(command)) if !command.gives_verdict() => ExitCode::FAILURE,
+            Self::Acl(_) => ExitCode::from(2),
             _ => ExitCode::FAILURE,
         }
     }
 
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Command::Acl(command) => command.run(),
+            Command::Acl(Acl::Objects(command)) => command.run(),
+            Command::Acl(Acl::Needs(command)) => Ok(command.run()),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "palisade", &mut script);

@@ -7,7 +7,7 @@ mod choice;
 mod cli_settings;
 mod discovery;
 mod files;
-mod hcl;
+pub mod hcl;
 mod lock_file;
 mod mirror;
 mod module;

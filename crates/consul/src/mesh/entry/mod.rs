@@ -24,5 +24,10 @@ pub use crate::Tenancy;
 pub const INTENTIONS: &str = "service-intentions";
 const EXPORTS: &str = "exported-services";
 
+/// The kinds that a secondary datacenter copies from the primary.
+pub fn replicated_kinds() -> impl Iterator<Item = &'static str> {
+    shapes::KINDS.iter().map(|(kind, _)| *kind).filter(|kind| *kind != EXPORTS)
+}
+
 #[cfg(test)]
 mod tests;

@@ -5,9 +5,13 @@ mod apply;
 mod check;
 mod export;
 mod legacy;
+mod needs;
 mod oracle;
 mod others;
 mod recovery;
+mod rights;
+mod runbook;
+mod teams;
 mod tokens;
 
 use palisade_testkit::server::send;

@@ -48,7 +48,7 @@ fn as_manager(consul: &Consul, method: &str, target: &str) -> Value {
 }
 
 /// The primary stops, `meanwhile` runs, and the primary comes back empty.
-fn wipe(primary: &mut Consul, secondaries: &[Consul], meanwhile: impl FnOnce()) {
+pub(super) fn wipe(primary: &mut Consul, secondaries: &[Consul], meanwhile: impl FnOnce()) {
     let port = as_manager(primary, "GET", "/v1/agent/self")["DebugConfig"]["SerfPortWAN"].clone();
     primary.stop();
     meanwhile();

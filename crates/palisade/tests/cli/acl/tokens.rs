@@ -26,14 +26,18 @@ fn a_token_is_found_by_accessor_then_secret_then_description() {
 fn a_new_secret_gets_a_new_accessor() {
     let consul = Consul::start();
     let project = consul.project();
-    converge(&project, &format!("tokens: [{{description: web, secret_id: {WEB}}}]"));
+    let with = |secret| {
+        format!(
+            "tokens: [{{description: web, secret_id: {secret}, service_identities: [{{name: web}}]}}]"
+        )
+    };
+    converge(&project, &with(WEB));
     let accessor = token_of(&consul, WEB).unwrap()["AccessorID"].clone();
 
     let reuse = format!("tokens: [{{accessor_id: {accessor}, secret_id: {OTHER}}}]");
     refused(&project, &reuse).assert_says("has another secret").assert_never_says(OTHER);
 
-    converge(&project, &format!("tokens: [{{description: web, secret_id: {OTHER}}}]"))
-        .assert_says("1 to replace");
+    converge(&project, &with(OTHER)).assert_says("1 to replace");
     assert_eq!(token_of(&consul, WEB), None);
     assert_ne!(token_of(&consul, OTHER).unwrap()["AccessorID"], accessor);
 }
