@@ -1,6 +1,7 @@
 //! The derive that turns a struct into a field table. Use it through `palisade_model::Model`.
 
 mod access;
+mod choice;
 
 use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
@@ -12,6 +13,7 @@ use syn::{Attribute, Data, DeriveInput, Error, Expr, ExprLit, Lit, Meta, Result,
 /// Each `#[field(option)]` or `#[field(option = value)]` calls the method of that name on
 /// `palisade_model::Field`, so the compiler checks both the name and the value.
 /// `#[access(...)]` declares each field's `palisade_model::Bearing`.
+/// An enum becomes a `palisade_model::Choice`.
 #[proc_macro_derive(Model, attributes(model, field, access))]
 pub fn derive_model(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = syn::parse_macro_input!(input as DeriveInput);
@@ -19,8 +21,12 @@ pub fn derive_model(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    let Data::Struct(data) = &input.data else {
-        return Err(Error::new(input.ident.span(), "a model is a struct with named fields"));
+    let data = match &input.data {
+        Data::Struct(data) => data,
+        Data::Enum(data) => return choice::expand(&input.ident, data),
+        Data::Union(_) => {
+            return Err(Error::new(input.ident.span(), "a model is a struct or an enum"));
+        }
     };
     let pascal_case = uses_pascal_case(&input.attrs)?;
     let bearings = access::Bearings::parse(&input.attrs, &data.fields)?;
@@ -138,7 +144,10 @@ mod tests {
     #[test]
     fn misuse_is_explained() {
         for (source, message) in [
-            ("enum Kind { A }", "a model is a struct with named fields"),
+            (
+                "enum Kind { A }",
+                "end the enum with `Other(String)`, and give no other variant a value",
+            ),
             ("struct Pair(String);", "a model's fields have names"),
             ("#[model(camel)] struct A { a: String }", "the only option is `pascal_case`"),
             ("#[access(inert(b))] struct A { a: String }", "the model has no such field"),

@@ -10,11 +10,41 @@ pub trait Attribute: Sized {
     const IS_OBJECT: bool = false;
     const IS_SINGLE_BLOCK: bool = false;
     const IS_NULLABLE: bool = false;
+    /// The only words that a configuration may use, if there is such a list.
+    const CHOICES: &'static [&'static str] = &[];
 
     fn value_type() -> Type;
     fn to_value(&self) -> Value;
     /// Null and unknown become the type's zero value.
     fn from_value(value: Value) -> Self;
+}
+
+/// An enum whose variants are words: their names in snake case, or `#[field(word = "…")]`. Derive it
+/// with `Model`. Its last variant, `Other(String)`, is empty while the value is unset or unknown, and
+/// keeps any word of a newer server, so that neither is ever taken for a known one.
+pub trait Choice: Attribute {
+    fn word(&self) -> &str;
+    /// In any case.
+    fn from_word(word: &str) -> Self;
+
+    fn is_unset(&self) -> bool {
+        self.word().is_empty()
+    }
+}
+
+/// The name of a field, as in `field!(self.site.datacenter)`. A misspelt one does not compile.
+#[macro_export]
+macro_rules! field {
+    ($object:ident $(. $part:ident)+) => {{
+        let _ = &$object $(. $part)+;
+        $crate::field!(@last $($part)+)
+    }};
+    (@last $name:ident) => {
+        stringify!($name).trim_start_matches("r#")
+    };
+    (@last $outer:ident $($inner:ident)+) => {
+        $crate::field!(@last $($inner)+)
+    };
 }
 
 /// An object with a field table. Derive it.
@@ -78,6 +108,7 @@ primitive!(i64, Integer, Value::Integer(number) => number);
 primitive!(f64, Float, Value::Float(number) => number.0, Value::Integer(number) => number as f64);
 
 impl<T: Attribute> Attribute for Option<T> {
+    const CHOICES: &'static [&'static str] = T::CHOICES;
     const IS_SINGLE_BLOCK: bool = T::IS_OBJECT;
     const IS_NULLABLE: bool = !T::IS_OBJECT;
 
@@ -103,6 +134,8 @@ impl<T: Attribute> Attribute for Option<T> {
 }
 
 impl<T: Attribute> Attribute for Vec<T> {
+    const CHOICES: &'static [&'static str] = T::CHOICES;
+
     fn value_type() -> Type {
         Type::List(Box::new(T::value_type()))
     }
@@ -117,6 +150,8 @@ impl<T: Attribute> Attribute for Vec<T> {
 }
 
 impl<T: Attribute + Ord> Attribute for BTreeSet<T> {
+    const CHOICES: &'static [&'static str] = T::CHOICES;
+
     fn value_type() -> Type {
         Type::Set(Box::new(T::value_type()))
     }

@@ -20,7 +20,7 @@ mod value;
 
 pub use api::Codec;
 pub use bearing::Bearing;
-pub use convert::{Attribute, Model};
+pub use convert::{Attribute, Choice, Model};
 pub use field::Field;
 pub use palisade_derive::Model;
 pub use schema::{Schema, Type};

@@ -36,7 +36,7 @@ impl Schema {
         description: &'static str,
     ) -> &mut Field {
         let field = Field::new(name, T::value_type(), description);
-        let field = self.fields.push_mut(field).api(api_name);
+        let field = self.fields.push_mut(field).api(api_name).one_of(T::CHOICES);
         (field.single, field.nullable) = (T::IS_SINGLE_BLOCK, T::IS_NULLABLE);
         field
     }

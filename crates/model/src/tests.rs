@@ -142,3 +142,24 @@ fn an_answers_keys_are_read_in_any_case_and_written_back_in_one() {
             "Limits": {"Timeout": "1s", "other": 2}, "Tags": [{"Name": "a"}]})
     );
 }
+
+#[test]
+fn an_enum_gives_its_words_and_keeps_one_that_it_does_not_know() {
+    #[derive(Debug, PartialEq, Model)]
+    enum Mode {
+        VisibilityOnly,
+        #[field(word = "x-large")]
+        Large,
+        Other(String),
+    }
+    #[derive(Default, Model)]
+    struct Host {
+        r#type: Mode,
+    }
+    assert_eq!(Host::schema().fields[0].one_of, ["visibility_only", "x-large"]);
+    let host = Host::default();
+    assert_eq!((field!(host.r#type), host.to_api()), ("type", json!({})));
+    for (word, mode) in [("X-Large", Mode::Large), ("newer", Mode::Other("newer".into()))] {
+        assert_eq!(Host::from_api(&json!({"type": word})).unwrap().r#type, mode);
+    }
+}
