@@ -96,6 +96,11 @@ impl Kind {
             .contains(self)
     }
 
+    /// Whether deleting a member can lift a block on traffic, other than as a rule of its own.
+    pub fn may_hold_denies(&self) -> bool {
+        [BOUNDARY, RULE_SET].contains(self)
+    }
+
     /// The form of a member's href.
     pub fn pattern(&self) -> String {
         let base = match self.home {

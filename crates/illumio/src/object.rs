@@ -86,6 +86,20 @@ pub trait Object: Model + Clone + Default + 'static {
         put_changes(pce, prior, changes(prior, self))
     }
 
+    /// Names it in words that fit no other object on the PCE, if that can be done without its href.
+    fn unique_name(&self) -> Option<String> {
+        let parts: Vec<_> = Self::KIND.names.iter().map(|key| text_of(self, key)).collect();
+        if !Self::KIND.has_unique_names() || parts.iter().any(String::is_empty) {
+            return None;
+        }
+        Some(format!("the {} {:?}", Self::KIND.noun, parts.join(":")))
+    }
+
+    /// Whether destroying the resource leaves the object on the PCE.
+    fn outlives_destroy(&self) -> bool {
+        Self::KIND.is_singleton
+    }
+
     fn destroy_warning(&self) -> Option<String> {
         Self::KIND.is_singleton.then(|| {
             format!(

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use palisade_model::equivalence::satisfies;
 use palisade_model::{Json, Type};
-use palisade_plugin::{Context, Plan, ensure_as_planned};
+use palisade_plugin::{Context, Plan, Successor, ensure_as_planned};
 
 use crate::client::{Window, may_have_landed};
 use crate::fields::text;
@@ -31,7 +31,7 @@ macro_rules! resources {
                 if Self::KIND.is_singleton { None } else { Some(manageable) };
 
             fn create(self, cx: &mut Context<Client>) -> Result<Self> {
-                write(&self, None, cx)
+                create(&self, cx)
             }
             fn read(self, cx: &mut Context<Client>) -> Result<Option<Self>> {
                 read(&self, cx)
@@ -125,10 +125,7 @@ fn holds<T: Object>(object: &T) -> Vec<String> {
     if !href.is_empty() && !T::KIND.is_singleton {
         held.push(href);
     }
-    let name: Vec<_> = T::KIND.names.iter().map(|key| text_of(object, key)).collect();
-    if T::KIND.has_unique_names() && name.iter().all(|part| !part.is_empty()) {
-        held.push(format!("the {} {:?}", T::KIND.noun, name.join(":")));
-    }
+    held.extend(object.unique_name());
     held
 }
 
@@ -168,6 +165,21 @@ fn plan_destroy<T: Object>(state: &T, plan: &mut Plan<Client>) -> Result<()> {
     drafts::plan_deletion(state, plan)
 }
 
+/// Takes over the object that the destroy half of a replacement left, or else makes a new one.
+fn create<T: Object>(wanted: &T, cx: &mut Context<Client>) -> Result<T> {
+    drafts::begin_create(cx);
+    let left = wanted.unique_name().and_then(|name| cx.client.handed_on.lock().remove(&name));
+    let Some(prior) = left.map(T::from_value) else { return write(wanted, None, cx) };
+    cx.checkpoint(&prior);
+    let written = write(&with_text(wanted, "id", &own_href(&prior)?), Some(&prior), cx)?;
+    cx.warn(format!(
+        "The {} was kept. The plan showed it as replaced, but that would have lifted what it \
+         blocks until the next provisioning, so it was updated in place.",
+        T::KIND.noun
+    ));
+    Ok(written)
+}
+
 fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> Result<T> {
     let pce = cx.client;
     require_new_features(wanted, prior, pce)?;
@@ -195,7 +207,10 @@ fn write<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Client>) -> 
     }
     let written = write_draft(wanted, prior, cx)?;
     cx.checkpoint(&written);
-    drafts::finish_write(&own_href(&written)?, pce)?;
+    if changes {
+        drafts::note_author(&written, cx);
+    }
+    drafts::finish_write(&own_href(&written)?, cx)?;
     Ok(written)
 }
 
@@ -241,7 +256,8 @@ fn ensure_unchanged<T: Object>(
     wanted: Option<&T>,
     pce: &Client,
 ) -> Result<()> {
-    let Some(live) = live.filter(|live| live["update_type"] != "delete") else { return Ok(()) };
+    let is_deleted = |live: &Json| live["update_type"] == "delete" || live["deleted"] == true;
+    let Some(live) = live.filter(|live| !is_deleted(live)) else { return Ok(()) };
     if pce.has_claimed(&own_href(prior)?) {
         return Ok(());
     }
@@ -299,10 +315,19 @@ fn abandon<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
 
 fn delete<T: Object>(state: &T, cx: &mut Context<Client>) -> Result<()> {
     let href = own_href(state)?;
-    if T::KIND.is_versioned() && !T::KIND.is_singleton {
+    let access_can_drift = T::schema().fields.iter().any(|it| bears_on_access(it) && !it.replace);
+    if access_can_drift && !state.outlives_destroy() {
         ensure_unchanged(state, cx.client.fetch(&href)?.as_ref(), None, cx.client)?;
     }
-    drafts::prepare_deletion(T::KIND, cx)?;
+    // The PCE frees a name only once its deletion is active, which would leave a gap in the denies.
+    if T::KIND.may_hold_denies()
+        && let Some(name) = state.unique_name()
+        && cx.successor(&name) == Successor::Planned
+    {
+        cx.client.handed_on.lock().insert(name, state.to_value());
+        return Ok(());
+    }
+    drafts::prepare_deletion(T::KIND, &href, cx)?;
     state.delete(&href, cx).inspect_err(|_| {
         if href::is_rule(&href) {
             cx.checkpoint(&with_text(state, "update_type", "delete"));

@@ -35,10 +35,6 @@ pub struct Estate {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Limits {
     pub user_groups: Vec<String>,
-    /// It holds only for certain programs on the source.
-    pub has_egress_services: bool,
-    /// That of a boundary.
-    pub network_type: String,
 }
 
 macro_rules! items {
@@ -144,8 +140,6 @@ impl Estate {
                 .iter()
                 .map(group)
                 .collect(),
-            has_egress_services: !items(&answer["egress_services"]).is_empty(),
-            network_type: text(&answer["network_type"]).to_owned(),
         };
         if limits != Limits::default() {
             self.limits.insert(own.clone(), limits);

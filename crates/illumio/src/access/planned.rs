@@ -14,6 +14,7 @@ use super::rulebook::Void;
 use super::selection::Filter;
 use super::{Estate, Rulebook};
 use crate::estate::{ManagedWorkload, Workload};
+use crate::policy::{Label, RuleSet};
 use crate::provisioning::{Provisioning, Revision};
 use crate::{Object, href};
 
@@ -53,6 +54,7 @@ impl Edits {
         for written in resources.iter().filter(|it| it.resource.type_name == Provisioning::NAME) {
             edits.provision(written)?;
         }
+        edits.unknown.extend(changed_kept_hosts(resources)?);
         Ok(edits)
     }
 
@@ -127,7 +129,7 @@ impl Edits {
             self.inferred.insert(address.clone());
         }
         // A label by itself gives no access.
-        if resource.type_name != crate::policy::Label::TYPE {
+        if resource.type_name != Label::TYPE {
             self.addresses.insert(address.clone());
         }
         let make = Item::maker(&resource.type_name);
@@ -262,6 +264,36 @@ impl Edits {
         }
         machines.into_values().collect()
     }
+}
+
+/// A host that stays paired when its resource is destroyed loses the labels that the run destroys.
+/// With those, or with the policy, it may also leave full enforcement; only private state says so.
+fn changed_kept_hosts(resources: &[Written]) -> Result<Vec<Change>> {
+    let (mut hosts, mut labels, mut is_policy_going) = (Vec::new(), BTreeSet::new(), false);
+    for written in resources.iter().filter(|it| it.resource.is_deleted()) {
+        match written.resource.type_name.as_str() {
+            ManagedWorkload::TYPE => {
+                hosts.push((
+                    &written.resource.address,
+                    ManagedWorkload::from_value(written.before()?),
+                ));
+            }
+            Label::TYPE => _ = labels.insert(Label::from_value(written.before()?).identity.href),
+            RuleSet::TYPE | Provisioning::NAME => is_policy_going = true,
+            _ => {}
+        }
+    }
+    let mut changes = Vec::new();
+    for (address, host) in hosts.iter().filter(|(_, host)| host.outlives_destroy()) {
+        if host.placement.labels.iter().any(|label| labels.contains(&label.href)) {
+            let cause = "the host stays paired, but loses the labels that this plan destroys";
+            changes.push(Change::unknown(*address, cause));
+        } else if is_policy_going && host.is_in_full() {
+            let cause = "the host stays paired, but may leave full enforcement with the policy";
+            changes.push(Change::unknown(*address, cause));
+        }
+    }
+    Ok(changes)
 }
 
 fn labels_that_meet<'a>(

@@ -271,7 +271,7 @@ fn clause(
             Way::Resolution { only_for_denies: true, .. } if statement.effect == Effect::Allow => {
                 return None;
             }
-            Way::Resolution { doubt, .. } => requests = requests.and(doubt),
+            Way::Resolution { doubt, .. } | Way::Doubted(doubt) => requests = requests.and(doubt),
             _ => {}
         }
     }
@@ -287,7 +287,7 @@ fn clause(
     Some(Clause {
         rule,
         requests,
-        binds: parts.map(|it| matches!(it.way, Way::Itself | Way::Service(_))),
+        binds: parts.map(|it| matches!(it.way, Way::Itself | Way::Service(_) | Way::Doubted(_))),
         assumptions: assumptions
             .into_iter()
             .filter(|(applies, _)| *applies)

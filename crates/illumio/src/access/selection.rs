@@ -34,6 +34,8 @@ pub(super) enum Way {
     },
     /// Through a virtual service, which offers these ports.
     Service(Requests),
+    /// As [`Way::Itself`], if the PCE reads the rule so.
+    Doubted(Requests),
 }
 
 pub(super) struct Selector<'a> {
@@ -146,8 +148,23 @@ impl<'a> Selector<'a> {
         }
         let opaque = side.opaque.iter().filter_map(|name| self.named.get(name.as_str())).copied();
         selected.push(Selected { hosts: opaque.collect(), instance: None, way: Way::Itself });
+        if let Some(rule) = side.inverted_by {
+            selected = self.inverted(rule, &selected);
+        }
         selected.retain(|it| !it.hosts.is_empty());
         selected
+    }
+
+    /// Illumio does not document whom `all_ips_except_for_in_…` selects, so every host is in doubt.
+    /// Those that the side names have a doubt of their own, so that a review sees one change sides.
+    fn inverted(&self, rule: &str, named: &[Selected]) -> Vec<Selected<'a>> {
+        let named: BTreeSet<_> = named.iter().flat_map(|it| &it.hosts).copied().collect();
+        let others = (0..self.hosts.all.len()).filter(|it| !named.contains(it)).collect();
+        let doubted = |hosts, whom: &str| {
+            let doubt = Requests::doubt(format!("`all_ips_except` in {rule} selects {whom}"));
+            Selected { hosts, instance: None, way: Way::Doubted(doubt) }
+        };
+        vec![doubted(others, "the hosts that it does not name"), doubted(named, "those it names")]
     }
 
     fn select_workloads(

@@ -9,7 +9,9 @@ use super::Estate;
 use super::estate::Item;
 use super::ports::{on_networks, only_if};
 use crate::href;
-use crate::policy::{Actor, IngressService, Rule, RuleSet, Scope, Selector, Target, void};
+use crate::policy::{
+    Actor, Conditions, IngressService, Rule, RuleSet, Scope, Selector, Target, void,
+};
 
 const EVERYWHERE: &[Scope] =
     &[Scope { label: Vec::new(), label_group: Vec::new(), exclusion: false }];
@@ -59,6 +61,8 @@ pub(super) struct Side<'a> {
     pub labels_skip_workloads: bool,
     pub labels_select_services: bool,
     pub uses_subnets: bool,
+    /// The key of its rule, if that sets `all_ips_except_for_in_…` for this side.
+    pub inverted_by: Option<&'a str>,
 }
 
 impl<'a> Side<'a> {
@@ -92,6 +96,10 @@ impl<'a> Side<'a> {
         side.labels_skip_workloads = resolution.is_some_and(|it| !it.contains("workloads"));
         side.labels_select_services = resolution.is_some_and(|it| it.contains("virtual_services"));
         side
+    }
+
+    fn inverted_if(self, is_inverted: bool, rule: &'a str) -> Self {
+        Self { inverted_by: if is_inverted { Some(rule) } else { None }, ..self }
     }
 
     /// Whether it has labels and other actors too.
@@ -128,10 +136,13 @@ impl Estate {
                     description: &rule.description,
                     scopes: self.valid_scopes(&rule.scoped(), &rule_set.scopes),
                     is_extra_scope: rule.unscoped_consumers,
-                    consumers: Side::of_selectors(&rule.consumers),
-                    providers: Side::of_selectors(&rule.providers),
+                    consumers: Side::of_selectors(&rule.consumers)
+                        .inverted_if(rule.conditions.all_ips_except_for_in_consumers, key),
+                    providers: Side::of_selectors(&rule.providers)
+                        .inverted_if(rule.conditions.all_ips_except_for_in_providers, key),
                     services: &rule.ingress_services,
-                    conditions: on_networks(&rule.network_type).and(&self.limits_of(key)),
+                    conditions: on_networks(&rule.network_type)
+                        .and(&programs(key, &rule.conditions)),
                 })
             }
             Item::Boundary(boundary) if boundary.enabled => Some(Statement {
@@ -145,7 +156,7 @@ impl Estate {
                 consumers: Side::of(boundary.consumers.iter().map(|it| (it, false))),
                 providers: Side::of(boundary.providers.iter().map(|it| (it, false))),
                 services: &boundary.ingress_services,
-                conditions: on_networks(self.limits.get(key).map_or("", |it| &it.network_type)),
+                conditions: on_networks(&boundary.network_type),
             }),
             _ => None,
         }
@@ -166,27 +177,34 @@ impl Estate {
             consumers: Side {
                 uses_subnets: subnets.contains("consumers"),
                 ..Side::of_actors(&rule.consumers, resolution.map(|it| &it.consumers))
-            },
+            }
+            .inverted_if(rule.conditions.all_ips_except_for_in_consumers, key),
             providers: Side {
                 uses_subnets: subnets.contains("providers"),
                 ..Side::of_actors(&rule.providers, resolution.map(|it| &it.providers))
-            },
+            }
+            .inverted_if(rule.conditions.all_ips_except_for_in_providers, key),
             services: &rule.ingress_services,
             conditions: Requests::intersection_of([
                 on_networks(&rule.network_type),
                 certificates,
-                self.limits_of(key),
+                self.users(key, rule),
+                programs(key, &rule.conditions),
             ]),
         }
     }
 
-    fn limits_of(&self, key: &str) -> Requests {
-        let Some(limits) = self.limits.get(key) else { return Requests::all() };
-        let users =
-            limits.user_groups.iter().map(|it| only_if(format!("the user is in the group {it}")));
-        let program = only_if(format!("the calling program is one that {key} names"));
-        let users = Requests::union_of(users).or(&Requests::when(limits.user_groups.is_empty()));
-        users.and(&program.or(&Requests::when(!limits.has_egress_services)))
+    fn users(&self, key: &str, rule: &Rule) -> Requests {
+        let groups: Vec<_> = match self.limits.get(key) {
+            Some(limits) => limits.user_groups.iter().collect(),
+            None => rule.consuming_security_principals.iter().map(|it| &it.href).collect(),
+        };
+        if groups.is_empty() {
+            return Requests::all();
+        }
+        Requests::union_of(
+            groups.iter().map(|it| only_if(format!("the user is in the group {it}"))),
+        )
     }
 
     fn valid_scopes<'a>(&'a self, scoped: &[&'a str], scopes: &'a [Scope]) -> Vec<Members<'a>> {
@@ -194,4 +212,11 @@ impl Estate {
         let valid = scopes.iter().zip(clashes).filter(|(_, clash)| clash.is_none());
         valid.map(|(scope, _)| scope.members().collect()).collect()
     }
+}
+
+fn programs(key: &str, conditions: &Conditions) -> Requests {
+    if conditions.egress_services.is_empty() {
+        return Requests::all();
+    }
+    only_if(format!("the calling program is one that {key} names"))
 }

@@ -159,6 +159,25 @@ fn names_icmp_networks_users_and_addresses_are_compared() {
 }
 
 #[test]
+fn an_inverted_side_is_unknown_for_every_host() {
+    let rule = json!({"consumers": from_list(), "all_ips_except_for_in_consumers": true});
+    let except = |range: &str| shop().with_list(&[range], &[]).with_rule(1, rule.clone());
+    for source in ["web", "192.0.2.1", "203.0.113.1"] {
+        let network = Network::Corporate;
+        let question = Question {
+            source: source.into(),
+            destination: "db".into(),
+            flow: Flow { protocol: 6, port: Some(443), icmp_type: None, icmp_code: None, network },
+            version: PolicyVersion::Active,
+            denials: Denials::Counted,
+        };
+        let answer = question.ask(&except("192.0.2.0/24")).unwrap();
+        assert_eq!(answer.outcome, Outcome::Unknown, "{source}");
+    }
+    assert!(!review(&except("192.0.2.0/24"), &except("192.0.2.0/25")).changes.is_empty());
+}
+
+#[test]
 fn an_end_may_be_labels_a_glob_or_a_domain_name() {
     let estate = shop()
         .with_workload("web-2", "idle", &["role=web", "env=dev"], "10.0.0.3")

@@ -1,6 +1,7 @@
 //! Finding out what became of a create whose answer was lost.
 
 use std::fmt;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
@@ -9,27 +10,50 @@ use palisade_model::Json;
 use serde_json::json;
 
 use super::Client;
-use crate::fields::text;
-use crate::href;
+use crate::fields::{items, text};
+use crate::{href, kind};
 
 /// The `Date` header is cut to the second, and a proxy may pass a request on a little late.
 const SLACK: SignedDuration = SignedDuration::from_secs(2);
 
 /// When a create was under way, by the PCE's clock. An object that looks the same, but was made
 /// before or after, is someone else's.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Window {
     opens: Timestamp,
     closes: Timestamp,
+    /// For rows without `created_at`: the hrefs of those that looked the same before the create.
+    look_alikes: Option<Vec<String>>,
 }
 
 impl Window {
-    pub fn to_clue(self) -> Json {
-        json!([self.opens.to_string(), self.closes.to_string()])
+    pub fn to_clue(&self) -> Json {
+        json!([self.opens.to_string(), self.closes.to_string(), self.look_alikes])
     }
 
     pub fn from_clue(clue: &Json) -> Result<Self> {
-        Ok(Self { opens: text(&clue[0]).parse()?, closes: text(&clue[1]).parse()? })
+        let hrefs = || items(&clue[2]).iter().map(|href| text(href).to_owned()).collect();
+        Ok(Self {
+            opens: text(&clue[0]).parse()?,
+            closes: text(&clue[1]).parse()?,
+            look_alikes: if clue[2].is_array() { Some(hrefs()) } else { None },
+        })
+    }
+
+    pub(super) fn after(self, earlier: Option<&[Json]>, recognise: &dyn Fn(&Json) -> bool) -> Self {
+        let look_alikes = earlier.map(|rows| {
+            let alike = rows.iter().filter(|row| recognise(row));
+            alike.map(|row| text(&row["href"]).to_owned()).collect()
+        });
+        Self { look_alikes, ..self }
+    }
+
+    /// Whether the row came into being with the create; `None` if nothing tells.
+    fn saw_creation_of(&self, row: &Json) -> Option<bool> {
+        match text(&row["created_at"]).parse::<Timestamp>() {
+            Ok(created_at) => Some((self.opens..=self.closes).contains(&created_at)),
+            Err(_) => Some(!self.look_alikes.as_ref()?.iter().any(|href| row["href"] == *href)),
+        }
     }
 }
 
@@ -51,7 +75,22 @@ impl Client {
     pub(super) fn window(&self, sent: Timestamp, ended: Timestamp) -> Window {
         let lead = *self.clock_lead.lock();
         let shifted = |time: Timestamp, by| time.saturating_add(by).unwrap_or(time);
-        Window { opens: shifted(sent, lead), closes: shifted(ended, lead + SLACK) }
+        Window {
+            opens: shifted(sent, lead),
+            closes: shifted(ended, lead + SLACK),
+            look_alikes: None,
+        }
+    }
+
+    /// Call before a create. Where rows may lack `created_at`, this is what tells a new one from an
+    /// old one. A failed listing does not stop the create.
+    pub(super) fn rows_before_create(&self, collection: &str) -> Option<Arc<Vec<Json>>> {
+        let undated = [kind::BINDING, kind::CLUSTER, kind::SYSLOG, kind::TRAFFIC_FILTER];
+        if !undated.iter().any(|kind| self.path(kind.collection) == collection) {
+            return None;
+        }
+        let list = || Ok(self.list(collection, &[]).ok().map(Arc::new));
+        self.earlier_rows.get_or_try_insert(collection, list).ok()?
     }
 
     /// The object that sending `body` created, if it did. `window` is asked once the PCE has
@@ -66,17 +105,16 @@ impl Client {
         let is_large = href::id(collection) == "workloads";
         let name = body["name"].as_str().filter(|_| is_large).map(|name| ("name", name));
         let mut rows = self.list(collection, name.as_slice())?;
-        let Window { opens, closes } = window();
-        let created_at = |row: &Json| text(&row["created_at"]).parse::<Timestamp>().ok();
+        let window = window();
         let mut created = self.created.lock();
         rows.retain(|row| {
-            created_at(row).is_none_or(|at| (opens..=closes).contains(&at))
+            window.saw_creation_of(row) != Some(false)
                 && !created.contains(text(&row["href"]))
                 && recognise(row)
         });
         match rows.as_slice() {
             [] => Ok(None),
-            [row] if created_at(row).is_some() => {
+            [row] if window.saw_creation_of(row) == Some(true) => {
                 created.insert(text(&row["href"]).to_owned());
                 Ok(rows.pop())
             }
@@ -88,6 +126,28 @@ impl Client {
                     hrefs.join(" or ")
                 )
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_is_dated_by_its_creation_time_or_by_an_earlier_listing() {
+        let clue = json!(["2026-01-01T00:00:00Z", "2026-01-01T00:00:05Z"]);
+        let unlisted = Window::from_clue(&clue).unwrap();
+        let listed = unlisted.clone().after(Some(&[json!({"href": "old"})]), &|_| true);
+        let listed = Window::from_clue(&listed.to_clue()).unwrap();
+        for (window, row, expected) in [
+            (&unlisted, json!({"created_at": "2026-01-01T00:00:03Z"}), Some(true)),
+            (&listed, json!({"created_at": "2026-01-01T00:00:06Z"}), Some(false)),
+            (&unlisted, json!({"href": "new"}), None),
+            (&listed, json!({"href": "new"}), Some(true)),
+            (&listed, json!({"href": "old"}), Some(false)),
+        ] {
+            assert_eq!(window.saw_creation_of(&row), expected, "{row}");
         }
     }
 }

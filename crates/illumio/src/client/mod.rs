@@ -7,7 +7,7 @@ mod memo;
 mod reading;
 mod writing;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -16,7 +16,7 @@ use anyhow::{Result, bail};
 use palisade_http::{
     Interrupt, Method, RateLimit, ReadAhead, Request, Response, Settings, signals,
 };
-use palisade_model::Json;
+use palisade_model::{Json, Value};
 use parking_lot::Mutex;
 
 use self::errors::Failure;
@@ -52,6 +52,10 @@ pub struct Client {
     has_written: AtomicBool,
     /// The hrefs that this process has created.
     created: Mutex<BTreeSet<String>>,
+    /// The rows of each undated collection, from before this process first created one.
+    earlier_rows: Memo<Option<Arc<Vec<Json>>>>,
+    /// By unique name, the states that the destroy half of a replacement left for its create.
+    pub(crate) handed_on: Mutex<BTreeMap<String, Value>>,
     /// How far the PCE's clock is ahead of ours, at least.
     clock_lead: Mutex<jiff::SignedDuration>,
     version: OnceLock<Option<Version>>,
@@ -89,6 +93,8 @@ impl Client {
             read_ahead: Default::default(),
             has_written: Default::default(),
             created: Default::default(),
+            earlier_rows: Default::default(),
+            handed_on: Default::default(),
             clock_lead: Default::default(),
             version: Default::default(),
             organizations: Default::default(),

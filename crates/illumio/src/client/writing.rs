@@ -74,8 +74,10 @@ impl Client {
         body: &Json,
         recognise: &dyn Fn(&Json) -> bool,
     ) -> Result<Written> {
+        let earlier = self.rows_before_create(collection);
+        let earlier = earlier.as_deref().map(Vec::as_slice);
         let (sent, ended) = (Timestamp::now(), Cell::new(Timestamp::now()));
-        let window = || self.window(sent, ended.get());
+        let window = || self.window(sent, ended.get()).after(earlier, recognise);
         let request = self.write(Method::POST, collection).json(body);
         let create = || {
             let outcome = self.send_patiently(&request);

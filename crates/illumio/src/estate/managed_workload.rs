@@ -41,7 +41,7 @@ impl ManagedWorkload {
         self.unpair_on_destroy != Some(false)
     }
 
-    fn is_in_full(&self) -> bool {
+    pub(crate) fn is_in_full(&self) -> bool {
         self.placement.enforcement_mode == FULL
     }
 
@@ -112,6 +112,10 @@ impl Object for ManagedWorkload {
             cx.private().entry(MODE_BEFORE_FULL).or_insert(mode.into());
         }
         Ok(())
+    }
+
+    fn outlives_destroy(&self) -> bool {
+        !self.unpairs()
     }
 
     fn destroy_warning(&self) -> Option<String> {

@@ -16,7 +16,9 @@ const KEY_VARIABLE: &str = "ILLUMIO_AES_GCM_KEY";
 /// Keys with which hosts pair, kept in the state encrypted with `ILLUMIO_AES_GCM_KEY` (128, 192 or
 /// 256 bits in hex). The ephemeral `illumio-core_pairing_key` keeps a key out of the state instead.
 ///
-/// The PCE cannot revoke a single key. Destroying this resource revokes **all** keys of the profile.
+/// The PCE cannot revoke a single key. Destroying this resource revokes **all** keys of the profile,
+/// so a plan that destroys it fails while another resource has keys of that profile. Replacing it
+/// rotates the keys; with `create_before_destroy`, the old ones stay valid.
 #[derive(Clone, Debug, Default, Model)]
 #[access(unknown)]
 pub struct PairingKeys {
@@ -135,6 +137,14 @@ impl Object for PairingKeys {
 
     fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {
         self.fill(pce, &prior.activation_tokens)
+    }
+
+    /// All keys of a profile are revoked together, so its resources share one name.
+    fn unique_name(&self) -> Option<String> {
+        if self.pairing_profile_href.is_empty() {
+            return None;
+        }
+        Some(format!("the pairing keys of {}", self.pairing_profile_href))
     }
 
     fn destroy_warning(&self) -> Option<String> {

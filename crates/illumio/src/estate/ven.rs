@@ -160,6 +160,10 @@ impl Object for Ven {
         Ok(require_import(Self::TYPE, prior.is_some()))
     }
 
+    fn outlives_destroy(&self) -> bool {
+        true
+    }
+
     fn destroy_warning(&self) -> Option<String> {
         Some("The VEN stays paired; Terraform only forgets it.".into())
     }

@@ -1,16 +1,17 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use palisade_model::{Check, Model};
-use palisade_plugin::Plan;
+use palisade_plugin::{Context, Plan};
 
 use super::{SCOPES, Scope, void};
-use crate::fields::{Deletion, Draft, External, History, Options, check_one_of};
+use crate::fields::{Deletion, Draft, External, History, Options, check_one_of, items, text};
 use crate::kind::{self, Kind};
 use crate::references::{LabelGroupRef, LabelRef, WorkloadRef};
 use crate::{Client, Feature, Object};
 
 /// The scopes within which a group of rules applies.
 ///
-/// Its rules are resources of their own. This one never reads or writes them.
+/// Its rules are resources of their own. Destroying it fails while it holds a rule that the run has
+/// not destroyed, such as another team's.
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(enabled, scopes), inert(name, description), unknown(ip_tables_rules))]
 pub struct RuleSet {
@@ -115,6 +116,28 @@ impl Object for RuleSet {
 
     fn features(&self) -> Vec<Feature> {
         Feature::used([(self.scopes.iter().any(Scope::excludes), Feature::EXCLUSION)])
+    }
+
+    /// The PCE deletes a rule set's rules with it. Terraform has destroyed its own by now.
+    fn delete(&self, href: &str, cx: &mut Context<Client>) -> Result<()> {
+        let draft = cx.client.fetch(href)?.unwrap_or_default();
+        let mut remaining = Vec::new();
+        for rule in items(&draft["rules"]).iter().chain(items(&draft["deny_rules"])) {
+            if rule["update_type"] != "delete" && draft["update_type"] != "delete" {
+                let (href, author) = (text(&rule["href"]), text(&rule["updated_by"]["href"]));
+                remaining.push(format!("{href} (last written by {author})"));
+            }
+        }
+        ensure!(
+            remaining.is_empty(),
+            "the rule set {:?} was not deleted, because it holds rules that this run has not \
+             destroyed:\n\n  {}\n\nHave their owners move or delete them, or import them so that \
+             the plan shows them. A rule of this configuration must take its `rule_set_href` from \
+             this resource.",
+            self.name,
+            remaining.join("\n  ")
+        );
+        cx.client.delete_draft(href)
     }
 
     /// Its rules are planned next, and must be held against the scopes as they will be.

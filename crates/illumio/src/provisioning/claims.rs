@@ -46,10 +46,9 @@ impl Claims {
         self.0.keys().map(|href| href::unit(href).to_owned()).collect()
     }
 
-    /// Each claimed rule, with whether it was deleted.
-    pub fn rules(&self) -> impl Iterator<Item = (&String, bool)> {
-        let rules = self.0.iter().filter(|(href, _)| href::is_rule(href));
-        rules.map(|(href, claims)| (href, claims.contains(&Claim::Deleted)))
+    /// Each claimed href, with whether it was deleted.
+    pub fn hrefs(&self) -> impl Iterator<Item = (&String, bool)> {
+        self.0.iter().map(|(href, claims)| (href, claims.contains(&Claim::Deleted)))
     }
 
     pub fn mentions(&self, href: &str) -> bool {

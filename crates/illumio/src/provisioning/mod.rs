@@ -47,8 +47,11 @@ pub(crate) struct Ledger {
     claims: Mutex<Claims>,
     /// Shared by writers and exclusive for provisioning, which so never sees a write without its claim.
     turn: RwLock<()>,
-    /// The rules that this process has refreshed, and so knows to be Terraform's.
+    /// The rules, rule sets and boundaries that this process has refreshed, and so knows to be
+    /// Terraform's. The deletion of these may wait for the provisioning resource.
     refreshed_rules: Mutex<BTreeSet<String>>,
+    /// The rule sets and boundaries that this run replaces with one of another name.
+    replaced: Mutex<BTreeSet<String>>,
 }
 
 impl Client {
@@ -166,7 +169,7 @@ impl Client {
     }
 
     /// Deletes a policy object. With a provisioning resource, it is then gone from the active policy
-    /// too, except that a rule waits for that resource so that swapping rules leaves no gap.
+    /// too, except that a rule or a replaced object waits for that resource, so that there is no gap.
     pub(crate) fn delete_draft(&self, href: &str) -> Result<()> {
         let mut units = BTreeSet::from([href::unit(href).to_owned()]);
         let was_live;
@@ -184,7 +187,8 @@ impl Client {
                 units.insert(parent);
             }
         }
-        let waits = was_live && href::is_rule(href) && !self.schedule.misses_provisioning();
+        let may_have_successor = href::is_rule(href) || self.ledger.replaced.lock().contains(href);
+        let waits = was_live && may_have_successor && !self.schedule.misses_provisioning();
         if self.options().provisioning == Mode::Resource && !waits {
             self.provision(&units, Claims::default(), DEFAULT_NOTE)
                 .context("the draft is deleted, but the active copy is not")?;

@@ -37,7 +37,7 @@ pub struct Provisioning {
 /// Kept in private state, since a rule that a run removed has no resource left to speak for it.
 #[derive(Default, Serialize, Deserialize)]
 struct Memory {
-    /// The rules that this state has managed.
+    /// The rules, rule sets and boundaries that this state has managed.
     rules: BTreeSet<String>,
     /// The user whose key last provisioned.
     author: Option<String>,
@@ -109,11 +109,11 @@ impl Provisioning {
         claims.extend(pce.ledger.claims.lock().clone());
         let made = pce.provision(&claims.units(), claims.clone(), self.note())?;
 
-        for (rule, is_deleted) in claims.rules() {
+        for (href, is_deleted) in claims.hrefs() {
             if is_deleted {
-                memory.rules.remove(rule);
-            } else {
-                memory.rules.insert(rule.clone());
+                memory.rules.remove(href);
+            } else if href::is_rule(href) {
+                memory.rules.insert(href.clone());
             }
         }
         let mut version = prior.version;

@@ -36,6 +36,17 @@ pub(crate) enum Shift {
     LeavesFull,
 }
 
+/// A planned change that bears on whether a deny could be missing from the active policy for a while.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum DenyStep {
+    /// A deny rule or a boundary is created, or changed in what it blocks.
+    Written,
+    /// A deny rule or a boundary is removed.
+    Removed,
+    /// A deletion that provisions drafts at once, without waiting for the provisioning resource.
+    ProvisionsEarly,
+}
+
 pub(crate) struct Schedule {
     mode: Mode,
     seen: Mutex<Seen>,
@@ -50,6 +61,9 @@ struct Seen {
     revocation: Option<String>,
     host_needing_rules: Option<String>,
     host_leaving_full: Option<String>,
+    written_deny: Option<String>,
+    removed_deny: Option<String>,
+    early_deletion: Option<String>,
 }
 
 impl Schedule {
@@ -80,6 +94,30 @@ impl Schedule {
     /// Plans the removal of an allow rule or a rule set.
     pub fn plan_revocation(&self, name: &str) -> Result<()> {
         self.note_revocation(&mut self.seen.lock(), name)
+    }
+
+    /// Refuses a run in which an old deny could leave the active policy before the new one is in it.
+    pub fn plan_deny_step(&self, name: &str, step: DenyStep) -> Result<()> {
+        if self.mode == Mode::File {
+            return Ok(());
+        }
+        let mut seen = self.seen.lock();
+        let first = match step {
+            DenyStep::Written => &mut seen.written_deny,
+            DenyStep::Removed => &mut seen.removed_deny,
+            DenyStep::ProvisionsEarly => &mut seen.early_deletion,
+        };
+        first.get_or_insert_with(|| name.to_owned());
+        if let (Some(written), Some(removed), Some(deletion)) =
+            (&seen.written_deny, &seen.removed_deny, &seen.early_deletion)
+        {
+            bail!(
+                "this run removes {removed} and writes {written}. Deleting {deletion} can provision \
+                 the removal first, and for a while neither would block anything. Keep {deletion} \
+                 in this run, and delete it in the next. To rename a resource, add a `moved` block."
+            );
+        }
+        Ok(())
     }
 
     /// Notes a draft that is planned or written, and tells whether it is too late for the
@@ -193,6 +231,9 @@ mod tests {
             "grant" => schedule.plan_draft("it", Effect { may_grant: true, may_revoke: false }),
             "deny" => schedule.plan_draft("it", Effect::default()),
             "revoke" => schedule.plan_revocation("it"),
+            "new_deny" => schedule.plan_deny_step("it", DenyStep::Written),
+            "old_deny" => schedule.plan_deny_step("it", DenyStep::Removed),
+            "delete" => schedule.plan_deny_step("it", DenyStep::ProvisionsEarly),
             "raise" => schedule.plan_host("host", Shift::NeedsRules),
             "lower" => schedule.plan_host("host", Shift::LeavesFull),
             _ => {
@@ -216,6 +257,11 @@ mod tests {
             (Mode::Resource, "grant provision raise grant", Some("depends_on")),
             (Mode::Resource, "revoke provision lower", Some("in the next")),
             (Mode::Resource, "lower revoke", Some("in the next")),
+            (Mode::Resource, "old_deny new_deny provision", None),
+            (Mode::Resource, "old_deny delete provision", None),
+            (Mode::Resource, "old_deny delete new_deny", Some("neither would block")),
+            (Mode::Resource, "new_deny old_deny delete", Some("neither would block")),
+            (Mode::File, "new_deny old_deny delete", None),
             (Mode::File, "grant raise", Some("provision the policy first")),
             (Mode::File, "revoke lower revoke", None),
         ] {

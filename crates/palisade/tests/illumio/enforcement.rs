@@ -59,6 +59,9 @@ fn a_kept_host_goes_up_after_its_rules_and_comes_down_before_them() {
     let labels = json!([{"href": lab.href("label.db")}, theirs]);
     lab.colleague("PUT", &workload, json!({"labels": labels}));
     lab.project.config(&(policy + &host("full", AFTER_POLICY)));
+    lab.project.run(&["plan", "-destroy", "-out=saved"]).expect_success();
+    lab.project.write("plan.json", &lab.project.run(&["show", "-json", "saved"]).stdout);
+    lab.project.palisade(&["review", "plan.json"]).assert_says("loses the labels");
     lab.project.destroy().assert_says("goes back to the mode");
     let left = lab.get(&workload);
     assert_eq!((&left["enforcement_mode"], lab.count("vens")), (&json!("selective"), 1));

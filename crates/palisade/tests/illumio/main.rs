@@ -15,6 +15,7 @@ mod lab;
 mod lifecycle;
 #[cfg(unix)]
 mod map;
+mod ownership;
 mod pending;
 mod pipeline;
 mod provisioning;

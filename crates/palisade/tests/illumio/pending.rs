@@ -73,7 +73,10 @@ fn a_run_that_skipped_the_provisioning_resource_is_made_up_for() {
     only("security_rule.web_to_db");
     lab.pce.fail_next("POST", "dependencies", Fault::Refuse(406));
     lab.project.apply_fails();
-    lab.project.apply().assert_changes(&[(POLICY, Action::Update)]);
+    lab.project.apply().assert_changes(&[
+        (POLICY, Action::Update),
+        ("illumio-core_rule_set.shop", Action::Update),
+    ]);
     assert_eq!((active_rules(&lab), lab.pending()), (0, vec![]));
 }
 
@@ -85,6 +88,19 @@ fn without_a_provisioning_resource_the_plan_is_not_empty() {
     plan.assert_changes(&[("illumio-core_ip_list.office", Action::Update)]);
     plan.assert_says("illumio-core_provisioning");
     lab.colleague("POST", "sec_policy", json!({}));
+    lab.project.assert_no_changes();
+}
+
+#[test]
+fn without_a_provisioning_resource_the_rule_set_names_a_removed_rule() {
+    let (lab, hcl) = applied(Cli::Terraform);
+    let rule = lab.href("security_rule.web_to_db");
+    lab.project.config(&without(&hcl, "provisioning.policy")).apply();
+    lab.project.config(&without(&without_the_rule(&hcl), "provisioning.policy")).apply();
+    let plan = lab.project.plan();
+    plan.assert_changes(&[("illumio-core_rule_set.shop", Action::Update)]).assert_says(&rule);
+    lab.project.config(&without_the_rule(&hcl)).apply();
+    assert_eq!((active_rules(&lab), lab.pending()), (0, vec![]));
     lab.project.assert_no_changes();
 }
 

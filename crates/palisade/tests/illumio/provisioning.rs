@@ -122,7 +122,10 @@ fn a_failed_provisioning_is_planned_again() {
     let (lab, hcl) = applied();
     lab.pce.fail_next("POST", "dependencies", Fault::Refuse(406));
     lab.project.config(&edit(&without(&hcl, "security_rule.web_to_db"), RULE, "")).apply_fails();
-    lab.project.apply().assert_changes(&[(POLICY, Action::Update)]);
+    lab.project.apply().assert_changes(&[
+        (POLICY, Action::Update),
+        ("illumio-core_rule_set.shop", Action::Update),
+    ]);
     assert_eq!(lab.active("rule_set.shop").unwrap()["rules"], json!([]));
 }
 
