@@ -37,3 +37,14 @@ pub(crate) fn escaped(text: &str) -> String {
     };
     plain_line(text).chars().flat_map(escape).collect()
 }
+
+/// The last lines of a report as text.
+pub(crate) fn footer(servers: &[String], notes: &[String]) -> String {
+    let read = servers.iter().map(|it| format!("Read {}.\n", plain_line(it)));
+    read.chain(notes.iter().map(|it| format!("Note: {}\n", plain_line(it)))).collect()
+}
+
+/// The doubts that something depends on.
+pub(crate) fn whether(statements: &[String]) -> String {
+    statements.iter().map(|it| format!("whether {it}")).collect::<Vec<_>>().join("; ")
+}

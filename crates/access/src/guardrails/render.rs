@@ -5,7 +5,7 @@ use std::fmt::Write;
 use palisade_output::plain_line;
 
 use super::{Breach, Certainty, Gap, Judgement, Report, Status};
-use crate::text::{code, escaped};
+use crate::text::{code, escaped, footer, whether};
 use crate::{counted, listed};
 
 /// A comment on a pull request has a limit of size.
@@ -35,13 +35,7 @@ impl Report {
             }
         }
         _ = writeln!(out, "\n{}", self.summary());
-        for server in &self.servers {
-            _ = writeln!(out, "Read {}.", plain_line(server));
-        }
-        for note in &self.notes {
-            _ = writeln!(out, "Note: {}", plain_line(note));
-        }
-        out
+        out + &footer(&self.servers, &self.notes)
     }
 
     pub fn markdown(&self) -> String {
@@ -112,7 +106,7 @@ impl Judgement {
             for reason in breach.reasons() {
                 detail("why", reason);
             }
-            detail("doubt", breach.doubt_text());
+            detail("doubt", whether(&breach.depends_on));
             detail("from", breach.resources.join(", "));
             detail("also", listed(breach.likewise.iter()));
             if !breach.future.is_empty() {
@@ -151,7 +145,7 @@ impl Judgement {
         for breach in self.breaches.iter().take(MAX_MARKDOWN_ROWS_EACH) {
             let stress = if breach.is_new || !has_plan { "**" } else { "" };
             let mut why = breach.reasons();
-            why.extend(Some(breach.doubt_text()).filter(|it| !it.is_empty()));
+            why.extend(Some(whether(&breach.depends_on)).filter(|it| !it.is_empty()));
             let mut call = breach.call();
             if !breach.future.is_empty() {
                 _ = write!(call, " (does not exist yet: {})", breach.future.join(", "));
@@ -196,11 +190,6 @@ impl Breach {
 
     fn example_text(&self) -> String {
         self.example.as_ref().map(|it| it.text.clone()).unwrap_or_default()
-    }
-
-    fn doubt_text(&self) -> String {
-        let clauses = self.depends_on.iter().map(|statement| format!("whether {statement}"));
-        clauses.collect::<Vec<_>>().join("; ")
     }
 }
 

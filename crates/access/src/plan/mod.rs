@@ -41,6 +41,9 @@ pub struct Plan<'a> {
     text: &'a str,
     #[serde(skip)]
     reads_at_apply: Vec<Resource<'a>>,
+    /// What the refresh found changed outside Terraform.
+    #[serde(default, borrow)]
+    resource_drift: Vec<Resource<'a>>,
     #[serde(default)]
     variables: Json,
     #[serde(default, borrow)]
@@ -132,12 +135,21 @@ impl<'a> Plan<'a> {
         plan.resource_changes.extend(deferred);
         (plan.resource_changes, plan.reads_at_apply) =
             plan.resource_changes.into_iter().partition(|it| it.mode == "managed");
+        plan.resource_drift.sort_by(|a, b| a.address.cmp(&b.address));
         Ok(plan)
     }
 
     /// The managed resources, those whose changes are deferred included.
     pub fn resources(&self) -> std::slice::Iter<'_, Resource<'a>> {
         self.resource_changes.iter()
+    }
+
+    /// The object as the state had it before the refresh.
+    pub(crate) fn stored(&self, resource: &Resource) -> Result<Value> {
+        match self.resource_drift.binary_search_by(|it| it.address.cmp(&resource.address)) {
+            Ok(place) => self.resource_drift[place].before(),
+            Err(_) => resource.before(),
+        }
     }
 
     pub(crate) fn after(&self, resource: &Resource, schema: &Schema) -> Result<Value> {

@@ -32,10 +32,18 @@ pub(super) struct Differ<'a, P> {
 }
 
 impl<P: Policy> Differ<'_, P> {
-    pub fn review(&self) -> Review {
+    /// `settled` has the names of the sources and destinations that need not be compared.
+    pub fn review(&self, settled: &BTreeSet<(String, String)>) -> Review {
         let mut review = Review::default();
         let changed = match P::paths(&self.versions) {
-            Ok(paths) => self.changed_among(paths),
+            Ok(mut paths) => {
+                let is_pair =
+                    |it: &Path<_>| it.source.members.len() * it.destination.members.len() == 1;
+                let is_settled =
+                    |it: &Path<_>| settled.contains(&(it.source.name(), it.destination.name()));
+                paths.retain(|it| settled.is_empty() || !is_pair(it) || !is_settled(it));
+                self.changed_among(paths)
+            }
             Err(error) => {
                 let addresses: BTreeSet<_> = self.causes.values().flatten().collect();
                 let unknown = |address: &String| Change::unknown(address, error.to_string());

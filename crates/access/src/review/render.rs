@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Change, Kind, Review};
 use crate::counted;
-use crate::text::{code, escaped};
+use crate::text::{code, escaped, footer, whether};
 use palisade_output::plain_line;
 
 /// A comment on a pull request has a limit of size.
@@ -39,7 +39,7 @@ impl Review {
                 ("before", before),
                 ("after ", after),
                 ("e.g.  ", &change.example_text()),
-                ("doubt ", &change.doubt_text()),
+                ("doubt ", &whether(&change.depends_on)),
                 ("from  ", &change.origin_text()),
             ] {
                 if !text.is_empty() {
@@ -49,13 +49,7 @@ impl Review {
             out.push('\n');
         }
         _ = writeln!(out, "{}", self.summary());
-        for server in &self.servers {
-            _ = writeln!(out, "Read {}.", plain_line(server));
-        }
-        for note in &self.notes {
-            _ = writeln!(out, "Note: {}", plain_line(note));
-        }
-        out
+        out + &footer(&self.servers, &self.notes)
     }
 
     pub fn markdown(&self) -> String {
@@ -70,7 +64,7 @@ impl Review {
             let Change { kind, source, destination, before, after, .. } = change;
             let stress = if kind.may_open() { "**" } else { "" };
             let (origin, detail) =
-                (change.origin_text(), change.example_text() + &change.doubt_text());
+                (change.origin_text(), change.example_text() + &whether(&change.depends_on));
             let cells = [&party(source), &party(destination), before, after, &origin, &detail]
                 .map(|it| code(it));
             _ = writeln!(out, "| {stress}{}{stress} | {} |", kind.word(), cells.join(" | "));
@@ -115,11 +109,6 @@ impl Review {
 impl Change {
     fn example_text(&self) -> String {
         self.example.as_ref().map(|it| it.text.clone()).unwrap_or_default()
-    }
-
-    fn doubt_text(&self) -> String {
-        let clauses = self.depends_on.iter().map(|statement| format!("whether {statement}"));
-        clauses.collect::<Vec<_>>().join("; ")
     }
 
     fn origin_text(&self) -> String {

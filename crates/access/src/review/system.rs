@@ -165,6 +165,11 @@ impl Written<'_> {
         self.resource.before()
     }
 
+    /// As [`Self::before`], but without what the refresh found changed.
+    pub fn stored(&self) -> Result<Value> {
+        self.plan.stored(self.resource)
+    }
+
     /// What the configuration leaves to the server is as it was, though the plan calls it unknown.
     pub fn after(&self) -> Result<Value> {
         self.plan.after(self.resource, self.schema)
@@ -195,12 +200,11 @@ impl Review {
 
     pub fn of_forecast<P: Policy>(forecast: &Forecast<P>, secrets: Secrets) -> Self {
         let Forecast { before, after, alternative, causes, unproved } = forecast;
-        let mut review = Differ { versions: [before, after], causes, secrets }.review();
+        let mut review =
+            Differ { versions: [before, after], causes, secrets }.review(&BTreeSet::new());
         if let Some(([before, after], statement)) = alternative {
-            review.add_as_unknown(
-                Differ { versions: [before, after], causes, secrets }.review(),
-                statement,
-            );
+            review
+                .add_as_unknown(&Differ { versions: [before, after], causes, secrets }, statement);
         }
         let opening = review.changes.iter().filter(|it| it.kind.may_open());
         let blamed: BTreeSet<_> = opening.flat_map(|it| it.resources.iter().cloned()).collect();
@@ -211,10 +215,11 @@ impl Review {
     }
 
     /// Adds, as unknown, the paths that only `other` may open.
-    fn add_as_unknown(&mut self, other: Self, statement: &str) {
+    fn add_as_unknown<P: Policy>(&mut self, other: &Differ<P>, statement: &str) {
         let ends = |it: &Change| (it.source.clone(), it.destination.clone());
         let opening = self.changes.iter().filter(|it| it.kind.may_open());
         let reported: BTreeSet<_> = opening.map(ends).collect();
+        let other = other.review(&reported);
         for change in other.changes {
             if change.kind.may_open() && !reported.contains(&ends(&change)) {
                 let depends_on = vec![statement.to_owned()];

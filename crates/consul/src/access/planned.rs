@@ -21,6 +21,8 @@ pub(super) struct Edit<'a> {
     before: Claim,
     after: Claim,
     home: Service,
+    /// The sources that others added to a whole entry which it destroys. They are likely to stay.
+    foreign: BTreeSet<Service>,
 }
 
 /// Whether a change to this type of resource is worked out here.
@@ -39,7 +41,15 @@ impl<'a> Edit<'a> {
         } else {
             Claim::default()
         };
-        Ok(Self { written, before, after, home: home.clone() })
+        let mut foreign = BTreeSet::new();
+        let shows_others = before.whole.as_ref().is_some_and(|it| it.unmanaged == Unmanaged::Drift);
+        if written.resource.is_deleted() && shows_others {
+            foreign.extend(before.rules.iter().map(|it| it.source.clone()));
+            for own in Claim::of(&written, &written.stored()?, home).rules {
+                foreign.remove(&own.source);
+            }
+        }
+        Ok(Self { written, before, after, home: home.clone(), foreign })
     }
 
     pub fn is_written(&self) -> bool {
@@ -155,7 +165,7 @@ pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
         let may_stay = edit.after.rules.iter().any(Rule::has_unknown_end);
         for rule in removed {
             blame(rule.key(), edit);
-            if may_stay {
+            if may_stay || edit.foreign.contains(&rule.source) {
                 after.insert(Rule {
                     effect: Effect::unknown(&rule.source, &rule.destination),
                     ..(*rule).clone()

@@ -129,6 +129,22 @@ fn a_whole_entry_is_judged_with_the_sources_that_it_erases() {
 }
 
 #[test]
+fn destroying_a_whole_entry_does_not_surely_close_what_others_added() {
+    let consul = Consul::modern();
+    let project = project_at(&consul);
+    let entry = r#"resource "consul_config_entry" "db" {
+      kind        = "service-intentions"
+      name        = "db"
+      config_json = jsonencode({ sources = [{ name = "web", action = "allow" }] })
+    }"#;
+    project.config(entry).apply();
+    consul
+        .put("/v1/connect/intentions/exact?source=api&destination=db", &json!({"Action": "allow"}));
+    plan(&project, "");
+    assert_eq!(changes(&project, &[]), ["narrows api db", "closes web db"]);
+}
+
+#[test]
 fn l7_changes_widen_or_narrow() {
     let consul = shop();
     let project = project_at(&consul);
