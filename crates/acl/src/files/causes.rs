@@ -52,6 +52,9 @@ impl Malformed {
             "There is a no-break space (U+00A0) here or just above; make it a plain one."
         } else if nearby.iter().any(|text| text.starts_with("```")) {
             "Remove the Markdown fence around the text."
+        } else if nearby.last().is_some_and(|text| [" *", "[*"].iter().any(|it| text.contains(it)))
+        {
+            "A value that starts with * is an alias. Put a pattern in quotes, as in \"*\"."
         } else {
             "Check the indentation (spaces, not tabs) and the quotes here and just above."
         };

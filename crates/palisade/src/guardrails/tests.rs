@@ -23,6 +23,7 @@ fn each_mistake_is_reported_with_its_line() {
     for (rule, line, words) in [
         ("nevr: {from: a, to: b}", 4, "Did you mean `never`?"),
         ("never: {from: a, too: b}", 4, "Did you mean `to`?"),
+        ("never: {from: *, to: b}", 4, "Put a pattern in quotes"),
         ("never: {from: a}", 4, "`to` is missing"),
         ("never: {from: [], to: b}", 4, "`from` is empty"),
         ("never: {from: a, to: b}\n    only: {from: a, to: b}", 5, "exactly one"),

@@ -7,7 +7,7 @@ use super::{TARGET, re2};
 
 /// A detour goes down so many segments at most, and up again.
 const MAX_DETOUR: usize = 8;
-const READS_ALIKE: &str = "the service takes that spelling for a path that the guardrail names";
+const READS_ALIKE: &str = "the service takes that spelling for a path that the guardrail names (if not, set `literal_path`)";
 
 /// A test of the path, without its query.
 pub enum PathTest {
