@@ -1,6 +1,6 @@
 //! `cargo xtask test`.
 
-use std::env;
+use std::{env, thread};
 
 use anyhow::Result;
 use clap::Args;
@@ -23,6 +23,11 @@ impl Test {
         }
         let mut command = crate::cargo(&["test", "--workspace", "--no-fail-fast"]);
         command.envs(programs).args(&self.arguments);
+        // Many tests spend their time waiting for a server or a retry.
+        if env::var_os("RUST_TEST_THREADS").is_none() {
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            command.env("RUST_TEST_THREADS", (2 * cores).to_string());
+        }
         if self.arguments.is_empty() {
             command.args(["--", "--include-ignored"]);
             for (test, reason) in unavailable() {

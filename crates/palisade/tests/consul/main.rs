@@ -18,3 +18,4 @@ mod kv;
 mod mesh;
 mod mixed;
 mod operator;
+mod readme;

@@ -62,7 +62,7 @@ function columnsOf(boxes, arrows) {
     const earlier = links.filter(({ from, to }) => to === next && depths.has(from));
     depths.set(next, Math.max(-1, ...earlier.map(({ from }) => depths.get(from))) + 1);
   }
-  const most = boxes.length <= 6 ? 5 : 4;
+  const most = boxes.length <= 16 && arrows.length <= 24 ? 5 : 4;
   if (Math.max(...depths.values()) < most) return depths;
   const inDepthOrder = [...depths.keys()].sort((first, second) => depths.get(first) - depths.get(second));
   return new Map(inDepthOrder.map((box, place) => [box, Math.floor((place * most) / boxes.length)]));
@@ -95,6 +95,12 @@ function assignPorts(slot, legs) {
     const end = leg.ends.findIndex((it, index) => it === slot && leg.ys[index] === undefined);
     leg.ys[end] = first + place * PITCH;
   });
+}
+
+/** A box with one port on a side can move it, so that a leg which is nearly level becomes so. @type {(leg: Leg) => void} */
+function levelOut({ ends, ys }) {
+  const end = [ends[0].right, ends[1].left].findIndex((legs, place) => ends[place].box && legs.length === 1);
+  if (end >= 0 && Math.abs(ys[0] - ys[1]) < PITCH) ys[end] = ys[1 - end];
 }
 
 /** Returns how many tracks the gap needs. A leg that is nearly level needs none. @type {(legs: Leg[]) => number} */
@@ -155,7 +161,9 @@ function columnLayout({ boxes, arrows }, boxWidth) {
     return { width: Math.max(0, ...column.filter(({ box }) => box).map(({ box }) => boxWidth(box))) };
   });
   columns.forEach((column, place) => {
-    const tracks = assignTracks([...new Set(column.flatMap(({ right }) => right))]);
+    const legs = [...new Set(column.flatMap(({ right }) => right))];
+    legs.forEach(levelOut);
+    const tracks = assignTracks(legs);
     Object.assign(spans[place], { left: x, right: x + spans[place].width });
     x = spans[place].right + 2 * MARGIN + Math.max(3, tracks) * (PITCH - 2);
   });
