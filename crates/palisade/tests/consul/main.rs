@@ -6,7 +6,6 @@ mod access;
 mod acl;
 mod answers;
 mod budgets;
-#[cfg(unix)]
 mod catalog;
 mod client_config;
 mod connection;
