@@ -57,6 +57,13 @@ impl<'a> Planner<'a> {
             // Once a revoked token is gone, its description must not lead to its successor.
             let is_gone = wanted.is_absent && wanted.object.has_id();
             let Some(namesakes) = namesakes.get(&key) else { continue };
+            let names_none = |accessors: &Vec<String>| {
+                !accessors.is_empty() && !accessors.iter().any(|it| by_accessor.contains_key(it))
+            };
+            if replaces.as_ref().is_some_and(names_none) {
+                let problem = "`replaces` names no token that exists, and another with this description stays valid";
+                self.problems.warning(&wanted.place, problem, "Check the accessor.");
+            }
             if token.description.is_empty() || replaces.is_some() || is_gone {
                 continue;
             }

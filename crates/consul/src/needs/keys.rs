@@ -6,7 +6,7 @@ use palisade_access::plan::Mode;
 use palisade_model::Value;
 use palisade_rules::{Label, Level, Need, Resource};
 
-use super::ledger::{Act, Ledger, Side};
+use super::ledger::{Act, FILTERED, Ledger, Side};
 
 /// An update writes only the keys that differ, and a key is deleted only if it is marked so.
 pub(super) fn keys(ledger: &mut Ledger, side: Side) {
@@ -71,7 +71,10 @@ pub(super) fn prefix_lookup(ledger: &mut Ledger, side: Side) {
                 single(ledger, side, Level::Read, start, key.get("path"));
             }
         }
-        _ => prefix(ledger, side),
+        _ => {
+            ledger.note(FILTERED);
+            prefix(ledger, side);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use palisade_rules::{Label, Level, Need, Resource};
 
 use crate::Scope;
 
+pub(super) const FILTERED: &str = "with less access it does not fail, but finds less.";
 const UNKNOWN_NAME: &str = "a name is not in the plan, so its rule covers all that it could be.";
 const OWN_TOKEN: &str = "left out, as its own `token` is used in place of the provider's.";
 

@@ -10,10 +10,9 @@ use palisade_rules::{Level, Resource};
 
 use super::entries;
 use super::keys::{self, blocks};
-use super::ledger::{Act, Ledger, Side};
+use super::ledger::{Act, FILTERED, Ledger, Side};
 
 const ANY_AGENT: &str = "the plan does not name the agent's node; `agent \"NODE\"` is enough.";
-const FILTERED: &str = "without these rules it does not fail, but finds less.";
 
 type Row = fn(&mut Ledger, Side);
 

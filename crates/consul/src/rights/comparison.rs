@@ -50,11 +50,15 @@ impl<'a> Comparison<'a> {
                     Some(name) => format!(" in {name}"),
                     None => " in other datacenters".into(),
                 };
-                rights.extend(accesses.into_iter().map(|access| Party::Region {
-                    right: Right::new(access, resource, &name),
-                    datacenter: datacenter.clone(),
-                    title: format!("{} {heading}{place}", access.name()),
-                }));
+                for group in accesses {
+                    let Some(&strongest) = group.last() else { continue };
+                    let words: Vec<_> = group.iter().map(|it| it.name()).collect();
+                    rights.push(Party::Region {
+                        right: Right::new(strongest, resource, &name),
+                        datacenter: datacenter.clone(),
+                        title: format!("{} {heading}{place}", words.join("/")),
+                    });
+                }
                 if is_uniform {
                     break;
                 }
@@ -141,26 +145,19 @@ impl<'a> Comparison<'a> {
         (name, label.after(resource.noun()))
     }
 
-    /// Stronger access includes weaker, so each way of changing is told once: by the strongest
-    /// access that is gained, or the weakest that is lost.
+    /// The accesses that change, with those that change in the same way together, weakest first.
     fn changed_accesses(
         &self,
         resource: Resource,
         name: &str,
         datacenter: Option<&str>,
-    ) -> Vec<Access> {
-        let mut changes: Vec<(Access, [Requests; 2])> = Vec::new();
-        for &access in resource.accesses() {
-            let Some(sets) = self.change(&Right::new(access, resource, name), datacenter) else {
-                continue;
-            };
-            match changes.last_mut() {
-                Some((_, last)) if *last == sets && sets[1] == Requests::none() => {}
-                Some((told, last)) if *last == sets => *told = access,
-                _ => changes.push((access, sets)),
-            }
-        }
-        changes.into_iter().map(|(access, _)| access).collect()
+    ) -> Vec<Vec<Access>> {
+        let change = |access: &Access| {
+            Some((*access, self.change(&Right::new(*access, resource, name), datacenter)?))
+        };
+        let changes: Vec<_> = resource.accesses().iter().filter_map(change).collect();
+        let groups = changes.chunk_by(|a, b| a.1 == b.1);
+        groups.map(|group| group.iter().map(|(access, _)| *access).collect()).collect()
     }
 
     /// The right before and after, if that is worth a line.

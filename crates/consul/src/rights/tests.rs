@@ -148,10 +148,16 @@ fn a_deleted_deny_is_a_gain_with_an_example() {
     let before = estate(Action::Deny, &[ALL_KEYS, FENCE], &holders);
     let mut after = before.clone();
     after.policies.remove("fence");
-    assert_eq!(lines(&before, &after), ["Opens token 'kiosk' => write key_prefix 'private/'"]);
+    assert_eq!(
+        lines(&before, &after),
+        ["Opens token 'kiosk' => read/list/write key_prefix 'private/'"]
+    );
     let example = review(&before, &after).changes.remove(0).example.unwrap();
     assert_eq!(example.text, r#"write key "private/example""#);
-    assert_eq!(lines(&after, &before), ["Closes token 'kiosk' => read key_prefix 'private/'"]);
+    assert_eq!(
+        lines(&after, &before),
+        ["Closes token 'kiosk' => read/list/write key_prefix 'private/'"]
+    );
 }
 
 #[test]
@@ -164,7 +170,7 @@ fn a_new_token_gains_only_what_a_caller_without_one_lacks() {
     assert_eq!(lines(&with(json!({anonymous: open, "old": fenced})), &before), [""; 0]);
     assert_eq!(
         lines(&with(json!({anonymous: fenced})), &with(json!({anonymous: fenced, "new": open}))),
-        ["Opens token 'new' => write key_prefix 'private/'"]
+        ["Opens token 'new' => read/list/write key_prefix 'private/'"]
     );
 }
 
@@ -179,8 +185,8 @@ fn binding_rules_give_and_take_rights() {
     assert_eq!(
         lines(&with(json!({"1": wide})), &with(json!({"1": rule("b", "role", "team-${x}")}))),
         [
-            "Closes a login through 'k8s' where a => read key_prefix ''",
-            "Opens a login through 'k8s' where b, as 'team-a' => write key_prefix ''"
+            "Closes a login through 'k8s' where a => read/list/write key_prefix ''",
+            "Opens a login through 'k8s' where b, as 'team-a' => read/list/write key_prefix ''"
         ]
     );
     assert_eq!(
@@ -189,7 +195,7 @@ fn binding_rules_give_and_take_rights() {
             &with(json!({"1": wide}))
         ),
         [
-            "Opens a login through 'k8s' where a and through 'k8s' where b => write key_prefix 'private/'"
+            "Opens a login through 'k8s' where a and through 'k8s' where b => read/list/write key_prefix 'private/'"
         ]
     );
     let pods = with(json!({"1": rule("", "service", "pod-${name}")}));

@@ -24,7 +24,12 @@ const CANNOT_RUN: [&str; 8] = [
 #[test]
 fn the_policy_is_enough_and_every_rule_is_needed() {
     let consul = server(Consul::options());
-    for example in ["resources/consul_service", "ephemeral-resources/consul_keys"] {
+    consul.request("PUT", "/v1/kv/config/db/host", "db");
+    for example in [
+        "resources/consul_service",
+        "ephemeral-resources/consul_keys",
+        "data-sources/consul_key_prefix",
+    ] {
         prove(&consul, example);
     }
 }

@@ -70,7 +70,7 @@ fn a_plan_and_a_review_name_who_gains() {
     let consul = Consul::start();
     let project = consul.project();
     converge(&project, &estate());
-    let gain = r#"write key_prefix "app/private/""#;
+    let gain = r#"read/list/write key_prefix "app/private/""#;
     acl(
         project.write("acl.yaml", "policies: [{name: fence, state: absent}]"),
         "plan --fail-on open",
@@ -81,7 +81,7 @@ fn a_plan_and_a_review_name_who_gains() {
     ));
     acl(project.write("acl.yaml", "roles: [{name: deploy}]"), "plan --fail-on open")
         .expect_success()
-        .assert_says(r#"a login through "k8s" of dc1 where serviceaccount.name==ci loses read key_prefix "app/""#);
+        .assert_says(r#"a login through "k8s" of dc1 where serviceaccount.name==ci loses read/list/write key_prefix "app/""#);
 
     let review = |config: &str| {
         project.config(config).run(&["plan", "-out=tfplan"]).expect_success();
@@ -96,7 +96,7 @@ fn a_plan_and_a_review_name_who_gains() {
     let role = "\nresource \"consul_acl_role\" \"it\" {\n name = \"dba\"\n policies = [consul_acl_policy.it.id]\n}";
     review(&format!("{policy}{role}"))
         .expect_failure()
-        .assert_says(r#"opens role "dba" => write intention "db""#)
+        .assert_says(r#"opens role "dba" => read/write intention "db""#)
         .assert_says("the right to let anyone in")
         .assert_never_says("unknown");
 }

@@ -317,7 +317,7 @@ fn what_is_not_modelled_is_named_and_what_has_no_bearing_passes() {
     assert_eq!(run.code, Some(1));
     run.assert_says("opens * (without mTLS) => * (any other)")
         .assert_says("it changes Config.envoy_public_listener_json")
-        .assert_says("opens the anonymous token => write acl")
+        .assert_says("opens the anonymous token => read/write acl")
         .assert_says("from consul_acl_token_policy_attachment.everyone")
         .assert_never_says("hush");
 }
