@@ -35,6 +35,9 @@ impl Status {
         let mut projects = Vec::new();
         for project in self.folders.projects()? {
             let dir = project.dir().display().to_string();
+            for error in project.unreadable_files() {
+                warn(format!("warning: {error:#}; a provider that only it names is not listed"));
+            }
             let findings = project.status(&settings).with_context(|| dir.clone())?;
             projects.push((dir, findings));
         }
