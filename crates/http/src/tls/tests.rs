@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{Client, Interrupt, Method, Settings, Tls};
+use crate::{Client, Interrupt, Method, Proof, Settings, Tls};
 
 const NAMED: &str = "-addext subjectAltName=IP:127.0.0.1";
 const LEAF: &str = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
@@ -68,7 +68,7 @@ impl Lab {
             ..Settings::new(format!("https://{}", address.expect("the server listens")))
         };
         let client = Client::new(settings, Interrupt::new()).unwrap();
-        let outcome = client.request(Method::GET, "/").send();
+        let outcome = client.request(Method::GET, "/").proven_by(Proof::AnySuccess).send();
         server.kill().unwrap();
         server.wait().unwrap();
         outcome.inspect_err(|error| eprintln!("{error}")).is_ok()

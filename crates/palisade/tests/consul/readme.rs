@@ -24,9 +24,14 @@ fn its_example_gives_its_output() {
         consul.put("/v1/catalog/register", &service);
     }
     let address = consul.url().trim_start_matches("http://");
-    let [hcl, yaml, console] = ["hcl", "yaml", "console"].map(|it| block(it).replace("localhost:8500", address));
+    let [hcl, yaml, console] =
+        ["hcl", "yaml", "console"].map(|it| block(it).replace("localhost:8500", address));
     let project = consul.project();
-    project.config(&hcl).write("guardrails.yaml", &yaml).run(&["plan", "-out=plan"]).expect_success();
+    project
+        .config(&hcl)
+        .write("guardrails.yaml", &yaml)
+        .run(&["plan", "-out=plan"])
+        .expect_success();
     project.write("plan.json", &project.run(&["show", "-json", "plan"]).stdout);
 
     let (command, output) = console.split_once('\n').unwrap();

@@ -41,7 +41,8 @@ const KINDS: &[Keys] = &[
         kind: "service-defaults",
         modelled: "Protocol MutualTLSMode",
         inert: "BalanceInboundConnections MaxInboundConnections LocalConnectTimeoutMs LocalRequestTimeoutMs \
-            RateLimits MeshGateway UpstreamConfig.Overrides.Name UpstreamConfig.Overrides.Namespace \
+            MaxRequestHeadersKB RateLimits MeshGateway \
+            UpstreamConfig.Overrides.Name UpstreamConfig.Overrides.Namespace \
             UpstreamConfig.Overrides.Partition UpstreamConfig.Overrides.Peer \
             UpstreamConfig.Overrides.BalanceOutboundConnections UpstreamConfig.Overrides.Protocol \
             UpstreamConfig.Overrides.ConnectTimeoutMs UpstreamConfig.Overrides.Limits \
@@ -111,8 +112,8 @@ const KINDS: &[Keys] = &[
         unknown: "Issuer Audiences ClockSkewSeconds Forwarding Locations JSONWebKeySet",
     },
     Keys { kind: "ingress-gateway", modelled: "", inert: "Defaults", unknown: "TLS Listeners" },
-    only_unknown("terminating-gateway", "Services"),
-    only_unknown("api-gateway", "Listeners"),
+    only_unknown("terminating-gateway", "Services CredentialInjection"),
+    only_unknown("api-gateway", "Listeners TLS FrontendTLS Defaults ExtAuthz"),
     only_unknown("http-route", "Parents Hostnames Rules"),
     only_unknown("tcp-route", "Parents Services"),
     Keys { kind: "inline-certificate", modelled: "", inert: "Certificate PrivateKey", unknown: "" },

@@ -24,7 +24,10 @@ fn enterprise(namespace: &str) -> Placement {
 /// Each accepted write in the recordings of a real server that is read back at once.
 fn recorded_writes() -> Vec<(String, Json, Json)> {
     let mut writes = Vec::new();
-    for file in std::fs::read_dir(RECORDINGS).unwrap().map(|file| file.unwrap().path()) {
+    let files = ["1.10.9", "1.16.4"]
+        .iter()
+        .flat_map(|version| std::fs::read_dir(format!("{RECORDINGS}/{version}")).unwrap());
+    for file in files.map(|file| file.unwrap().path()) {
         let text = std::fs::read_to_string(&file).unwrap();
         let lines: Vec<Json> = text.lines().filter_map(|line| line.parse().ok()).collect();
         for [put, get] in lines.array_windows() {
