@@ -1,7 +1,7 @@
 //! What to export of a PCE: its draft policy and its workloads.
 
 use anyhow::Result;
-use palisade_illumio::{Client, Illumio};
+use palisade_illumio::{Illumio, Session};
 use palisade_plugin::Definition;
 
 use super::{Estate, Filter, list};
@@ -24,7 +24,7 @@ const AREAS: [(&str, &str); 10] = [
 ];
 
 /// `progress` is told each type before it is read.
-pub fn read(pce: &Client, filter: &Filter, progress: &dyn Fn(&str)) -> Result<Estate> {
+pub fn read(pce: &Session, filter: &Filter, progress: &dyn Fn(&str)) -> Result<Estate> {
     let provider = Definition::of::<Illumio>();
     let mut estate = Estate::new(PROVIDER);
     for kind in filter.choose(&provider, |name| !REPORTED.iter().any(|it| name.contains(it)))? {

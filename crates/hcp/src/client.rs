@@ -9,15 +9,13 @@ use palisade_plugin::Context;
 
 use crate::location::Location;
 use crate::login::Login;
+use crate::phase::Phase;
 
 const RESOURCE_MANAGER: &str = "/resource-manager/2019-12-10";
 const OPERATIONS: Collection =
     Collection { service: "/operation/2020-05-05", name: "operations", member: "operation" };
 /// How long HCP holds a request for an operation that is not done.
 const LONG_POLL: Duration = Duration::from_secs(5);
-
-/// The state of an object that HCP could not build.
-pub const FAILED: &str = "FAILED";
 
 /// Each change is answered with the operation that carries it out.
 pub const OPERATION: Proof = Proof::Member("operation");
@@ -62,21 +60,21 @@ impl Hcp {
         let read = self.request(Method::GET, kind, at)?.segment(id);
         let answer: Option<Json> = read.proven_by(Proof::Member(kind.member)).find()?;
         let object = answer.and_then(|mut it| it.get_mut(kind.member).map(Json::take));
-        Ok(object.filter(|it| it["state"] != "DELETED"))
+        Ok(object.filter(|it| phase_of(it) != Phase::Deleted))
     }
 
-    /// Creates `order` once, and waits for it. `resource` reaches the state if it may exist.
+    /// Sends `body` once, and waits for the object. If that may exist, `resource` is kept in the state.
     pub fn create(
         cx: &mut Context<Self>,
         resource: &impl Attribute,
         kind: Collection,
         at: &Location,
-        order: &Json,
+        body: &Json,
         limit: Duration,
     ) -> Result<()> {
-        let (hcp, id) = (cx.client, text(order, "/id")?);
+        let (hcp, id) = (cx.client, text(body, "/id")?);
         let post = hcp.request(Method::POST, kind, at)?.proven_by(OPERATION);
-        let post = post.json(&serde_json::json!({kind.member: order}));
+        let post = post.json(&serde_json::json!({kind.member: body}));
         let answer = hcp
             .http
             .create_once(|| post.fetch().map(Some), || Ok(hcp.find(kind, at, id)?.map(|_| None)))
@@ -93,7 +91,7 @@ impl Hcp {
         }
     }
 
-    /// Waits for an object whose operation is not known.
+    /// Polls the object itself, for when the answer that named its operation was lost.
     pub fn await_built(
         &self,
         kind: Collection,
@@ -104,10 +102,10 @@ impl Hcp {
         let mut pauses = Backoff::new(Duration::from_millis(100), LONG_POLL, limit);
         loop {
             let object = self.find(kind, at, id)?.with_context(|| format!("{id} is gone"))?;
-            match object["state"].as_str() {
-                Some("PENDING" | "CREATING") => {}
-                Some(FAILED) => bail!("HCP failed to build {id}"),
-                _ => return Ok(()),
+            match phase_of(&object) {
+                Phase::Building => {}
+                Phase::Failed => bail!("HCP failed to build {id}"),
+                Phase::Built | Phase::Deleting | Phase::Deleted => return Ok(()),
             }
             let late = || format!("{id} is still being built; allow more in `timeouts`");
             self.http.pause(pauses.next().with_context(late)?, "for HCP to build it")?;
@@ -152,17 +150,20 @@ impl Hcp {
         let project_id = match (known.project_id.as_str(), &self.default_project) {
             ("", Some(default)) => default.clone(),
             ("", None) => {
-                let organization = self.only(self.manager("organizations")?, "organizations")?;
-                let projects = self.manager("projects")?.query("scope.type", "ORGANIZATION");
-                self.only(projects.query("scope.id", organization), "projects")?
+                let organization =
+                    self.only_id(self.resource_manager("organizations")?, "organizations")?;
+                let projects =
+                    self.resource_manager("projects")?.query("scope.type", "ORGANIZATION");
+                self.only_id(projects.query("scope.id", organization), "projects")?
             }
             (chosen, _) => chosen.to_owned(),
         };
-        let project = self.manager("projects")?.segment(&project_id).fetch()?;
+        let project = self.resource_manager("projects")?.segment(&project_id).fetch()?;
         Ok(Location { organization_id: text(&project, "/project/parent/id")?.into(), project_id })
     }
 
-    fn only(&self, list: Request, key: &str) -> Result<String> {
+    /// The id of the single organization or project in a list.
+    fn only_id(&self, list: Request, key: &str) -> Result<String> {
         let answer: Json = list.fetch()?;
         match answer[key].as_array().map_or(&[][..], Vec::as_slice) {
             [only] => Ok(text(only, "/id")?.to_owned()),
@@ -170,7 +171,7 @@ impl Hcp {
         }
     }
 
-    fn manager(&self, collection: &str) -> Result<Request<'_>> {
+    fn resource_manager(&self, collection: &str) -> Result<Request<'_>> {
         Ok(self.authorized(Method::GET, RESOURCE_MANAGER)?.segment(collection))
     }
 
@@ -179,6 +180,10 @@ impl Hcp {
         let request = self.http.request(method, path).secret(&token);
         Ok(request.header("authorization", &format!("Bearer {token}")))
     }
+}
+
+fn phase_of(object: &Json) -> Phase {
+    Phase::of(object["state"].as_str().unwrap_or_default())
 }
 
 pub fn text<'a>(answer: &'a Json, pointer: &str) -> Result<&'a str> {

@@ -6,6 +6,7 @@ mod formats;
 mod hvn;
 mod location;
 mod login;
+mod phase;
 mod provider;
 mod root_token;
 mod timeouts;

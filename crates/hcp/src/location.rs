@@ -4,10 +4,10 @@ use palisade_model::Model;
 
 #[derive(Clone, Default, Model)]
 pub struct Location {
-    /// The project. Defaults to the provider's.
+    /// The id of the HCP project that holds it. Defaults to the provider's project.
     #[field(optional, computed, replace, identity, local)]
     pub project_id: String,
-    /// The organization that owns the project.
+    /// The id of the HCP organization that owns the project.
     #[field(computed, local)]
     pub organization_id: String,
 }
@@ -18,7 +18,7 @@ impl Location {
     }
 
     /// Reads `<id>`, `<project_id>:<id>` or a link.
-    pub fn split(text: &str) -> (Self, String) {
+    pub fn parse_id(text: &str) -> (Self, String) {
         let (project, id) = match text.split('/').collect::<Vec<_>>().as_slice() {
             ["", "project", project, _, id] => (*project, *id),
             _ => text.split_once(':').unwrap_or(("", text)),
@@ -32,5 +32,20 @@ impl Location {
 
     pub fn to_json(&self) -> serde_json::Value {
         serde_json::json!({"organization_id": self.organization_id, "project_id": self.project_id})
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_may_name_its_project() {
+        for (text, project) in
+            [("a", ""), ("p:a", "p"), ("/project/p/hashicorp.network.hvn/a", "p")]
+        {
+            let (location, id) = Location::parse_id(text);
+            assert_eq!((location.project_id.as_str(), id.as_str()), (project, "a"));
+        }
     }
 }

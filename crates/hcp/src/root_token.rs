@@ -27,10 +27,10 @@ pub struct RootToken {
     cluster_id: String,
     #[field(flatten)]
     location: Location,
-    /// The token's public id.
+    /// The id by which Consul lists the token. It gives no access.
     #[field(computed)]
     accessor_id: String,
-    /// The token's secret.
+    /// The secret to send to Consul. It has every right on the cluster.
     #[field(computed, sensitive)]
     secret_id: String,
     /// The manifest of a Kubernetes secret that holds the token, as YAML.
@@ -42,7 +42,7 @@ pub struct RootToken {
 
 impl RootToken {
     fn cluster(&self, hcp: &Hcp) -> Result<(Location, String)> {
-        let (linked, name) = Location::split(&self.cluster_id);
+        let (linked, name) = Location::parse_id(&self.cluster_id);
         let known = if self.location.project_id.is_empty() { &linked } else { &self.location };
         Ok((hcp.locate(known)?, name))
     }

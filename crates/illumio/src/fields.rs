@@ -7,27 +7,63 @@ use std::ops::RangeInclusive;
 use ipnet::IpNet;
 use palisade_model::{Check, Codec, Field, Json, Model};
 
-/// The mode in which a host blocks all that no rule allows.
-pub const FULL: &str = "full";
-pub const ENFORCEMENT_MODES: &[&str] = &["idle", "visibility_only", FULL, "selective"];
-pub const SEVERITIES: &[&str] = &["error", "warning", "informational"];
+use crate::{Href, Port};
+
 pub const PORTS: RangeInclusive<i64> = 0..=65_535;
 
 /// An object such as `{"href": ...}`, which upstream shows as a map.
 pub type Link = BTreeMap<String, String>;
 
+/// Makes a struct around a `String` an attribute.
+macro_rules! text_attribute {
+    ($name:ident) => {
+        impl palisade_model::Attribute for $name {
+            fn value_type() -> palisade_model::Type {
+                palisade_model::Type::String
+            }
+            fn to_value(&self) -> palisade_model::Value {
+                self.0.as_str().into()
+            }
+            fn from_value(value: palisade_model::Value) -> Self {
+                Self(palisade_model::Attribute::from_value(value))
+            }
+        }
+    };
+}
+pub(crate) use text_attribute;
+
+/// How much of the policy a host enforces.
+#[derive(Clone, Debug, PartialEq, Model)]
+pub enum EnforcementMode {
+    Idle,
+    VisibilityOnly,
+    /// It blocks all that no rule allows.
+    Full,
+    Selective,
+    Other(String),
+}
+
+/// The change of a draft that waits to be provisioned.
+#[derive(Clone, Debug, PartialEq, Model)]
+pub enum Pending {
+    Create,
+    Update,
+    Delete,
+    Other(String),
+}
+
 /// More `#[field(...)]` options.
-pub trait Options {
+pub trait FieldOptions {
     /// Text in Terraform and an integer in the API.
     fn numeral(&mut self) -> &mut Self;
     /// As long as the PCE lets a name be.
     fn short(&mut self) -> &mut Self;
-    /// Leaves out the outputs of its blocks, at any depth. Outside Terraform's legacy type system
-    /// they could not change when the object that they describe is renamed.
+    /// Leaves out the outputs of its blocks, such as a label's value, at any depth. In a type that
+    /// is not upstream's, Terraform would not let them change when that label is renamed.
     fn bare(&mut self) -> &mut Self;
 }
 
-impl Options for Field {
+impl FieldOptions for Field {
     fn numeral(&mut self) -> &mut Self {
         fn encode(text: Json) -> Json {
             text.as_str().and_then(|text| text.parse::<i64>().ok()).map_or(text, Json::from)
@@ -44,7 +80,9 @@ impl Options for Field {
     fn bare(&mut self) -> &mut Self {
         if let Some(block) = self.ty.object_mut() {
             block.fields.retain(|field| !field.is_output());
-            block.fields.iter_mut().for_each(|field| _ = field.bare());
+            for field in &mut block.fields {
+                field.bare();
+            }
         }
         self
     }
@@ -52,23 +90,23 @@ impl Options for Field {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Identity {
-    /// The href.
+    /// The same as `href`.
     #[field(computed, api = "href")]
-    pub id: String,
-    /// The URI by which the PCE and other resources refer to it.
+    pub id: Href,
+    /// The path by which the PCE and other resources refer to it, such as `/orgs/1/labels/7`.
     #[field(computed)]
-    pub href: String,
+    pub href: Href,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct History {
-    /// When it was created.
+    /// When the PCE created it, as an RFC 3339 time.
     #[field(computed)]
     pub created_at: String,
     /// The `href` of the user who created it.
     #[field(computed)]
     pub created_by: Link,
-    /// When it last changed.
+    /// When anyone last changed it, as an RFC 3339 time.
     #[field(volatile)]
     pub updated_at: String,
     /// The `href` of the user who last changed it.
@@ -78,17 +116,17 @@ pub struct History {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Deletion {
-    /// When it was deleted.
+    /// When it was deleted, as an RFC 3339 time; empty until then.
     #[field(computed)]
     pub deleted_at: String,
-    /// The `href` of the user who deleted it.
+    /// The `href` of the user who deleted it; empty until then.
     #[field(computed)]
     pub deleted_by: Link,
 }
 
 /// What every object of the security policy has.
 #[derive(Clone, Debug, Default, Model)]
-pub struct Draft {
+pub struct DraftFields {
     #[field(flatten)]
     pub identity: Identity,
     /// Changes whenever Terraform writes the object. For `objects` of `illumio-core_provisioning`.
@@ -96,7 +134,7 @@ pub struct Draft {
     pub revision: String,
     /// The change that waits to be provisioned: `create`, `update`, `delete` or none.
     #[field(volatile)]
-    pub update_type: String,
+    pub update_type: Pending,
     #[field(flatten)]
     pub history: History,
     #[field(flatten)]
@@ -106,10 +144,11 @@ pub struct Draft {
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct External {
-    /// The outside system that it comes from.
+    /// The name of an outside system that it comes from, such as a CMDB. Data sources can filter by
+    /// it.
     #[field(short)]
     pub external_data_set: String,
-    /// Its id in that system.
+    /// Its id in the system that `external_data_set` names.
     #[field(short)]
     pub external_data_reference: String,
 }
@@ -130,10 +169,10 @@ pub fn network(text: &str) -> Result<String, String> {
 }
 
 /// Checks the order of `port` and `to_port` in the block at `path`.
-pub fn check_port_range(check: &mut Check, path: &str, port: &str, to_port: &str) {
-    match (port.parse::<i64>(), to_port.parse::<i64>()) {
-        (Err(_), Ok(_)) => check.error(path, "`to_port` needs `port`, the start of the range."),
-        (Ok(port), Ok(to_port)) if to_port <= port => {
+pub fn check_port_range(check: &mut Check, path: &str, port: &Port, to_port: &Port) {
+    match (port.written(), to_port.written()) {
+        (None, Some(_)) => check.error(path, "`to_port` needs `port`, the start of the range."),
+        (Some(port), Some(to_port)) if to_port <= port => {
             check.error(
                 path,
                 format!("`to_port` ({to_port}) must be greater than `port` ({port})."),
@@ -151,7 +190,7 @@ pub fn check_one_of(check: &mut Check, path: &str, choices: &[(&str, bool)]) {
     let given = names(&mut choices.iter().filter(|(_, is_given)| *is_given));
     let places = || choices.iter().map(|(name, _)| format!("{path}.{name}"));
     let all_known = places().all(|place| check.known(&place));
-    // A finding at a path that is not wholly known would wait until apply.
+    // Report at a path that is known, or the error would be held back until apply.
     let place = &places().find(|place| check.known(place)).unwrap_or_else(|| path.to_owned());
     match given.len() {
         0 if all_known => {

@@ -1,6 +1,6 @@
 //! The PCE's collections, and the hrefs of their members.
 
-use crate::href;
+use crate::Href;
 
 /// Where one kind of object lives.
 #[derive(Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ impl Kind {
             .contains(self)
     }
 
-    /// Whether deleting a member can lift a block on traffic, other than as a rule of its own.
+    /// Whether it is a boundary, or a rule set, which may have deny rules in it.
     pub fn may_hold_denies(&self) -> bool {
         [BOUNDARY, RULE_SET].contains(self)
     }
@@ -111,9 +111,18 @@ impl Kind {
         format!("{base}/{}{}", self.collection, if self.is_singleton { "" } else { "/{id}" })
     }
 
+    pub fn has_member(&self, href: &Href) -> bool {
+        self.parse(href).is_ok()
+    }
+
+    /// [`Kind::parse`] as the `format` of a field.
+    pub fn format(&self, text: &str) -> Result<String, String> {
+        self.parse(text).map(String::from)
+    }
+
     /// Gives the draft's href for that of any version, or says what is expected.
-    pub fn parse(&self, text: &str) -> Result<String, String> {
-        let (draft, pattern) = (href::draft(text), self.pattern());
+    pub fn parse(&self, text: &str) -> Result<Href, String> {
+        let (draft, pattern) = (Href::from(text).draft(), self.pattern());
         let fits = |(wanted, given): (&str, &str)| match wanted {
             "{org}" | "{id}" => !matches!(given, "" | "." | ".."),
             _ => wanted == given,

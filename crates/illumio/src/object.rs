@@ -6,16 +6,18 @@ use palisade_model::{Bearing, Check, Field, Json, Model, Problem, Schema, Type, 
 use palisade_plugin::{Context, Plan};
 use serde_json::json;
 
-use crate::fields::{items, text};
+use crate::fields::items;
 use crate::kind::{self, Home, Kind};
-use crate::{Client, Feature, href};
+use crate::row::Row;
+use crate::{Client, Feature, Href, Saved, Session};
 
-/// The outcome of a write.
-pub enum Written {
-    /// The object, as the PCE now holds it.
-    Whole(Json),
-    /// Its href, from which it has yet to be read.
-    At(String),
+/// What a plan or an apply does to an object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Create,
+    Update,
+    /// No argument changes.
+    Keep,
 }
 
 pub trait Object: Model + Clone + Default + 'static {
@@ -35,23 +37,23 @@ pub trait Object: Model + Clone + Default + 'static {
     }
 
     /// Checks that need the PCE: best-effort at plan, and binding before a write.
-    fn vet(&self, _pce: &Client, _prior: Option<&Self>, _changes: bool) -> Result<Vec<Problem>> {
+    fn preflight(&self, _session: &Session, _operation: Operation) -> Result<Vec<Problem>> {
         Ok(Vec::new())
     }
 
     /// Adjusts the plan of a create or update. `self` is the configuration.
-    fn plan(&self, _prior: Option<&Self>, _plan: &mut Plan<Client>) -> Result<()> {
+    fn plan(&self, _prior: Option<&Self>, _plan: &mut Plan<Session>) -> Result<()> {
         Ok(())
     }
 
     /// Adjusts the plan that destroys it.
-    fn plan_destroy(&self, _plan: &mut Plan<Client>) {}
+    fn plan_destroy(&self, _plan: &mut Plan<Session>) {}
 
     /// Runs after each refresh that found it.
-    fn after_read(&self, _cx: &mut Context<Client>) {}
+    fn after_read(&self, _cx: &mut Context<Session>) {}
 
-    /// Runs before an update is sent.
-    fn before_update(&self, _prior: &Self, _cx: &mut Context<Client>) -> Result<()> {
+    /// Runs before a create or an update is sent.
+    fn before_write(&self, _prior: Option<&Self>, _cx: &mut Context<Session>) -> Result<()> {
         Ok(())
     }
 
@@ -65,24 +67,24 @@ pub trait Object: Model + Clone + Default + 'static {
         false
     }
 
-    fn fetch(&self, pce: &Client, href: &str) -> Result<Option<Json>> {
+    fn fetch(&self, pce: &Client, href: &Href) -> Result<Option<Json>> {
         pce.read(href)
     }
 
-    /// The PCE's answer, with whatever of `self` the PCE does not give back.
-    fn absorb(&self, answer: &Json) -> Result<Self> {
+    /// This object as the PCE's answer shows it. What the PCE does not give back stays as it is.
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         overlay(self, answer)
     }
 
-    fn create(&self, pce: &Client) -> Result<Written> {
+    fn create(&self, pce: &Client) -> Result<Saved> {
         let collection = collection_of(self, pce);
         if Self::KIND.is_singleton {
-            return pce.put(&collection, &self.to_api()).map(|_| Written::At(collection));
+            return pce.put(&collection, &self.to_api()).map(|_| Saved::At(collection));
         }
         pce.create(&collection, &self.to_api(), &recognises(self))
     }
 
-    fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, prior: &Self) -> Result<Saved> {
         put_changes(pce, prior, changes(prior, self))
     }
 
@@ -101,20 +103,21 @@ pub trait Object: Model + Clone + Default + 'static {
     }
 
     fn destroy_warning(&self) -> Option<String> {
-        Self::KIND.is_singleton.then(|| {
-            format!(
-                "The PCE keeps its {} as they are; Terraform only forgets them.",
-                Self::KIND.noun
-            )
-        })
+        if !Self::KIND.is_singleton {
+            return None;
+        }
+        let noun = Self::KIND.noun;
+        Some(format!("The PCE keeps its {noun} as they are; Terraform only forgets them."))
     }
 
-    fn delete(&self, href: &str, cx: &mut Context<Client>) -> Result<()> {
-        let pce = cx.client;
-        match Self::KIND {
-            kind if kind.is_singleton => Ok(()),
-            kind if kind.is_versioned() => pce.releasing(href, &|| pce.delete_draft(href)),
-            _ => pce.releasing(href, &|| pce.delete(href)),
+    fn delete(&self, href: &Href, cx: &mut Context<Session>) -> Result<()> {
+        let session = cx.client;
+        if self.outlives_destroy() {
+            Ok(())
+        } else if Self::KIND.is_versioned() {
+            session.delete_once_free(href, || session.provisioner.delete_draft(href))
+        } else {
+            session.delete_once_free(href, || session.pce.delete(href))
         }
     }
 
@@ -127,7 +130,7 @@ pub fn list<T: Object>(pce: &Client, version: &str) -> Result<Vec<T>> {
     members(pce, T::KIND, version)?
         .iter()
         .filter(|answer| T::covers(answer))
-        .map(|answer| T::default().absorb(answer))
+        .map(|answer| T::default().with_answer(answer))
         .collect()
 }
 
@@ -136,20 +139,18 @@ pub(crate) fn members(pce: &Client, kind: &Kind, version: &str) -> Result<Vec<Js
     match kind.home {
         Home::Parent(&kind::RULE_SET, _) => {
             let key = if *kind == kind::RULE { "rules" } else { kind.collection };
-            self::members(pce, &kind::RULE_SET, version)?
-                .iter()
-                .for_each(|rule_set| members.extend_from_slice(items(&rule_set[key])));
+            for rule_set in self::members(pce, &kind::RULE_SET, version)? {
+                members.extend_from_slice(items(&rule_set[key]));
+            }
         }
         Home::Parent(parent, _) => {
             for parent in self::members(pce, parent, version)? {
-                members.extend(
-                    pce.list(&format!("{}/{}", text(&parent["href"]), kind.collection), &[])?,
-                );
+                members.extend(pce.list(&parent.href().join(kind.collection), &[])?);
             }
         }
-        _ => members = pce.list(&href::in_version(&pce.collection(kind, ""), version), &[])?,
+        _ => members = pce.list(&pce.collection(kind, "").in_version(version), &[])?,
     }
-    members.retain(|member| member["update_type"] != "delete");
+    members.retain(|member| !member.is_marked_for_deletion());
     Ok(members)
 }
 
@@ -161,16 +162,19 @@ pub(crate) fn overlay<T: Object>(object: &T, answer: &Json) -> Result<T> {
     // Singletons may come without an href.
     if value.get("id").is_zero() {
         let id = object.to_value().get("id").clone();
-        ["id", "href"].into_iter().for_each(|name| value.set(name, id.clone()));
+        value.set("href", id.clone());
+        value.set("id", id);
     }
-    if let (Home::Parent(_, field), Some(own)) = (&T::KIND.home, value.get("id").as_str()) {
-        let parent = if T::KIND.is_singleton { href::collection(own) } else { href::parent(own) };
-        value.set(field, parent.into());
+    if let (Home::Parent(_, field), Some(own)) =
+        (&T::KIND.home, value.get("id").as_str().map(Href::from))
+    {
+        let parent = if T::KIND.is_singleton { own.collection() } else { own.parent() };
+        value.set(field, parent.as_str().into());
     }
     Ok(T::from_value(value))
 }
 
-/// Upstream shows a null member of a map as `""`, and `ven["name"]` must not fail where it did not.
+/// Shows a null member of a map as `""`, as upstream does, so that `ven["name"]` keeps working.
 pub(crate) fn fill_null_map_members(schema: &Schema, object: &mut Value) {
     let Value::Map(members) = object else { return };
     for field in &schema.fields {
@@ -201,7 +205,7 @@ fn fill_within(ty: &Type, value: &mut Value) {
 pub(crate) fn recognises<T: Object>(wanted: &T) -> impl Fn(&Json) -> bool {
     move |answer| {
         wanted
-            .absorb(answer)
+            .with_answer(answer)
             .is_ok_and(|found| satisfies(T::schema(), &wanted.to_value(), &found.to_value()))
     }
 }
@@ -214,43 +218,53 @@ pub(crate) fn text_of(object: &impl Model, field: &str) -> String {
     object.to_value().get(field).as_str().unwrap_or_default().to_owned()
 }
 
+pub(crate) fn id_of(object: &impl Model) -> Href {
+    text_of(object, "id").into()
+}
+
 pub(crate) fn with_text<T: Model>(object: &T, field: &str, text: &str) -> T {
     let mut value = object.to_value();
     value.set(field, text.into());
     T::from_value(value)
 }
 
-pub(crate) fn collection_of<T: Object>(object: &T, pce: &Client) -> String {
+pub(crate) fn collection_of<T: Object>(object: &T, pce: &Client) -> Href {
     match T::KIND.home {
-        Home::Parent(_, field) => pce.collection(T::KIND, &href::draft(&text_of(object, field))),
+        Home::Parent(_, field) => {
+            pce.collection(T::KIND, &Href::from(text_of(object, field)).draft())
+        }
         _ => pce.collection(T::KIND, ""),
     }
 }
 
-pub(crate) fn put_changes(pce: &Client, prior: &impl Model, changes: Json) -> Result<Written> {
-    let href = href::draft(&text_of(prior, "id"));
+pub(crate) fn put_changes(pce: &Client, prior: &impl Model, changes: Json) -> Result<Saved> {
+    let href = id_of(prior).draft();
     if changes != json!({}) {
         pce.put(&href, &changes)?;
     }
-    Ok(Written::At(href))
+    Ok(Saved::At(href))
+}
+
+/// Adds to the body of a PUT that the list `key` is now empty.
+pub(crate) fn clear_list(changes: &mut Json, key: &str) {
+    if let Some(keys) = changes.as_object_mut() {
+        keys.insert(key.into(), json!([]));
+    }
 }
 
 /// The body of a PUT. The PCE leaves absent keys alone, so what was removed has to be cleared.
 pub(crate) fn changes<T: Model>(prior: &T, wanted: &T) -> Json {
-    changed_keys(&T::schema().fields, &prior.to_value(), &wanted.to_value(), &wanted.to_api())
-}
-
-fn changed_keys(fields: &[Field], prior: &Value, wanted: &Value, body: &Json) -> Json {
-    let changed =
-        fields.iter().filter(|it| !field_satisfies(it, wanted.get(it.name), prior.get(it.name)));
-    changed
-        .filter_map(|field| {
-            Some((
-                field.api_name?,
-                body.get(field.api_name?).cloned().or_else(|| cleared(field, body))?,
-            ))
-        })
-        .collect()
+    let (body, prior, wanted) = (wanted.to_api(), prior.to_value(), wanted.to_value());
+    let mut changes = serde_json::Map::new();
+    for field in &T::schema().fields {
+        let Some(key) = field.api_name else { continue };
+        if !field_satisfies(field, wanted.get(field.name), prior.get(field.name))
+            && let Some(value) = body.get(key).cloned().or_else(|| cleared(field, &body))
+        {
+            changes.insert(key.into(), value);
+        }
+    }
+    changes.into()
 }
 
 /// What unsets a field; `None` where setting its alternative does that.
@@ -265,16 +279,50 @@ fn cleared(field: &Field, body: &Json) -> Option<Json> {
     // The PCE takes none of these empty.
     const ALTERNATIVES: [&str; 4] =
         ["service", "service_ports", "windows_services", "remote_syslog"];
+    let is_superseded = field.single || ALTERNATIVES.iter().any(|it| body.get(it).is_some());
+    if ALTERNATIVES.contains(&field.name) && is_superseded {
+        return None;
+    }
     Some(match field.ty {
-        _ if ALTERNATIVES.contains(&field.name)
-            && (field.single || ALTERNATIVES.iter().any(|it| body.get(it).is_some())) =>
-        {
-            return None;
-        }
         _ if CLEARED_BY_NULL.contains(&field.name) => Json::Null,
         Type::String => json!(field.one_of.first().unwrap_or(&"")),
         Type::List(_) | Type::Set(_) if field.single => json!({}),
         Type::List(_) | Type::Set(_) => json!([]),
         _ => field.ty.zero().to_json(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::{DenyRule, Service};
+
+    fn body<T: Object>(prior: Json, wanted: Json) -> Json {
+        let [prior, wanted] = [prior, wanted].map(|it| T::default().with_answer(&it).unwrap());
+        changes(&prior, &wanted)
+    }
+
+    #[test]
+    fn an_update_sends_what_changed_and_clears_what_was_removed() {
+        let tcp = json!({"name": "a", "service_ports": [{"proto": 6}]});
+        let windows = json!([{"service_name": "w"}]);
+        for (prior, wanted, expected) in [
+            (tcp.clone(), tcp.clone(), json!({})),
+            (
+                json!({"name": "a", "description": "d"}),
+                json!({"name": "b"}),
+                json!({"name": "b", "description": ""}),
+            ),
+            (json!({"external_data_set": "cmdb"}), json!({}), json!({"external_data_set": null})),
+            (
+                tcp,
+                json!({"name": "a", "windows_services": windows}),
+                json!({"windows_services": windows}),
+            ),
+        ] {
+            assert_eq!(body::<Service>(prior, wanted), expected);
+        }
+        let corporate = body::<DenyRule>(json!({"network_type": "all"}), json!({}));
+        assert_eq!(corporate, json!({"network_type": "brn"}));
+    }
 }

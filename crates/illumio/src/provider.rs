@@ -3,21 +3,23 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use palisade_http::{Settings, Tls};
+use palisade_http::{Settings, Tls, signals};
 use palisade_model::Model;
 use palisade_plugin::{Catalog, Interrupt, Provider};
 use url::Url;
 
-use crate::client::Options;
-use crate::provisioning::{Mode, Provisioning};
-use crate::{Client, estate, lookups, resource};
+use crate::client::ClientOptions;
+use crate::provisioning::ProvisioningMode;
+use crate::resource::Provisioning;
+use crate::session::IneffectiveRules;
+use crate::{Client, Session, estate, lookups, resource};
 
 /// Manages policy and workloads on an Illumio Core PCE.
 #[derive(Clone, Default, Model)]
 pub struct Illumio {
     /// The PCE's URL, such as `https://pce.example.com:8443`. Or set `ILLUMIO_PCE_HOST`.
     pub pce_host: String,
-    /// The organization. Or set `ILLUMIO_PCE_ORG_ID`. Defaults to 1.
+    /// The number of the organization, as in `/orgs/1`. Or set `ILLUMIO_PCE_ORG_ID`. Defaults to 1.
     #[field(range = 1..=i64::MAX)]
     pub org_id: Option<i64>,
     /// The user name of the API key. Or set `ILLUMIO_API_KEY_USERNAME`.
@@ -30,8 +32,7 @@ pub struct Illumio {
     #[field(one_of = &["file", "resource"])]
     pub provisioning: String,
     /// What a new or changed rule gets when its rule set's scopes make it void. Defaults to `error`.
-    #[field(one_of = &["error", "warn"])]
-    pub ineffective_rules: String,
+    pub ineffective_rules: IneffectiveRules,
     /// A PEM file of authorities to trust besides the system's. Or set `ILLUMIO_CA_FILE`.
     pub ca_file: String,
     /// `yes` turns off the check of the PCE's certificate. Or set `ILLUMIO_ALLOW_INSECURE_TLS`.
@@ -48,21 +49,51 @@ pub struct Illumio {
     /// retry, up to eight times as long. Defaults to 10.
     #[field(range = 0..=86_400)]
     pub backoff_time: Option<i64>,
-    /// How often such a request is retried. Defaults to 3.
+    /// How many times a request is retried when the PCE says that there are too many. Defaults to
+    /// 3.
     #[field(range = 0..=i64::MAX)]
     pub max_retries: Option<i64>,
 }
 
 impl Provider for Illumio {
-    type Client = Client;
+    type Client = Session;
 
-    fn register(catalog: &mut Catalog<Client>) {
+    fn register(catalog: &mut Catalog<Session>) {
         resource::register(catalog);
         lookups::register(catalog);
         catalog.resource::<Provisioning>().ephemeral::<estate::PairingKey>();
     }
 
-    fn connect(self, interrupt: Interrupt) -> Result<Client> {
+    fn connect(self, interrupt: Interrupt) -> Result<Session> {
+        let pce = self.client(interrupt)?;
+        let mode = match setting(&self.provisioning, "ILLUMIO_PROVISIONING").as_deref() {
+            None | Some("file") => ProvisioningMode::File,
+            Some("resource") => ProvisioningMode::Resource,
+            Some(other) => {
+                bail!("ILLUMIO_PROVISIONING must be \"file\" or \"resource\", not {other:?}")
+            }
+        };
+        Ok(Session::new(pce, mode, self.ineffective_rules))
+    }
+}
+
+impl Client {
+    /// Configured by the `ILLUMIO_*` variables alone.
+    pub fn from_environment() -> Result<Self> {
+        Illumio::default().client(signals::interrupt())
+    }
+}
+
+impl Session {
+    /// Configured by the `ILLUMIO_*` variables alone.
+    pub fn from_environment() -> Result<Self> {
+        Illumio::default().connect(signals::interrupt())
+    }
+}
+
+impl Illumio {
+    /// The connection alone, for what only reads.
+    pub fn client(&self, interrupt: Interrupt) -> Result<Client> {
         let host = required(&self.pce_host, "pce_host", "ILLUMIO_PCE_HOST")?;
         let user = required(&self.api_username, "api_username", "ILLUMIO_API_KEY_USERNAME")?;
         let secret = required(&self.api_secret, "api_secret", "ILLUMIO_API_KEY_SECRET")?;
@@ -73,24 +104,14 @@ impl Provider for Illumio {
             timeout: seconds(self.request_timeout.unwrap_or(30)),
             ..Settings::new(base_url(&host)?)
         };
-        let options = Options {
+        let options = ClientOptions {
             org_id: self.org_id.map_or_else(org_id_from_environment, Ok)?,
-            provisioning: match setting(&self.provisioning, "ILLUMIO_PROVISIONING").as_deref() {
-                None | Some("file") => Mode::File,
-                Some("resource") => Mode::Resource,
-                Some(other) => {
-                    bail!("ILLUMIO_PROVISIONING must be \"file\" or \"resource\", not {other:?}")
-                }
-            },
-            refuse_ineffective_rules: self.ineffective_rules != "warn",
             backoff: seconds(self.backoff_time.unwrap_or(10)),
             max_retries: self.max_retries.unwrap_or(3).try_into().unwrap_or(u32::MAX),
         };
         Client::new(settings, options, interrupt)
     }
-}
 
-impl Illumio {
     fn tls(&self) -> Result<Tls> {
         let read = |path: String| {
             std::fs::read(&path).with_context(|| format!("cannot read the `ca_file` {path}"))

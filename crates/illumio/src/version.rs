@@ -45,7 +45,7 @@ impl Feature {
 
     /// Those features that are paired with `true`.
     pub(crate) fn used<const N: usize>(features: [(bool, Self); N]) -> Vec<Self> {
-        features.into_iter().filter_map(|(is_used, feature)| is_used.then_some(feature)).collect()
+        features.into_iter().filter(|(is_used, _)| *is_used).map(|(_, feature)| feature).collect()
     }
 
     pub(crate) fn of_label_key(key: &str) -> Vec<Self> {

@@ -24,13 +24,13 @@ pub struct Cluster {
     /// The same as `self_link`.
     #[field(computed, local)]
     id: String,
-    /// The cluster's name.
+    /// The cluster's name, unique in its project: 3 to 36 letters, digits or hyphens.
     #[field(required, replace, identity, format = formats::slug, api = "id")]
     cluster_id: String,
-    /// The network to run in.
+    /// The `hvn_id` of the network to run in, which also decides the cloud and the region.
     #[field(required, replace, format = formats::slug, api = "config.network_config.network.id")]
     hvn_id: String,
-    /// The level of service.
+    /// The level of service, which decides the cluster's price and features.
     #[field(required, replace, one_of = &["development", "standard", "plus", "premium"])]
     #[field(format = format::any_case, api = "config.tier", codec = formats::CAPITALS)]
     tier: String,
@@ -47,7 +47,7 @@ pub struct Cluster {
     /// Whether the cluster can be reached from the internet.
     #[field(replace, always, api = "config.network_config.private", codec = formats::NEGATED)]
     public_endpoint: bool,
-    /// Whether the service mesh is on.
+    /// Whether Consul's service mesh, and so intentions, can be used on the cluster.
     #[field(replace, default = true, api = "config.consul_config.connect_enabled")]
     connect_enabled: bool,
     /// The `self_link` of the primary cluster to federate with.
@@ -56,39 +56,40 @@ pub struct Cluster {
     /// Whether HCP peers this cluster's network with the primary's.
     #[field(optional, computed, replace, api = "config.auto_hvn_to_hvn_peering")]
     auto_hvn_to_hvn_peering: bool,
-    /// The addresses that may reach the cluster.
+    /// A range of addresses that may reach the cluster. With no block, HCP does not filter by
+    /// address.
     #[field(length = 0..=3, api = "config.network_config.ip_allowlist")]
     ip_allowlist: Vec<AllowedRange>,
     #[field(flatten)]
     location: Location,
-    /// The network's cloud provider.
+    /// The cloud that it runs in, `aws` or `azure`, as its network decides.
     #[field(computed, api = "location.region.provider")]
     cloud_provider: String,
-    /// The network's region.
+    /// The cloud region that it runs in, as its network decides.
     #[field(computed, api = "location.region.region")]
     region: String,
-    /// Such as `RUNNING`.
+    /// HCP's word for where the cluster is in its life, such as `CREATING`, `RUNNING` or `FAILED`.
     #[field(volatile)]
     state: String,
-    /// The version that is running.
+    /// The version of Consul that is running, which may be newer than `min_consul_version`.
     #[field(volatile)]
     consul_version: String,
-    /// The number of servers.
+    /// How many Consul servers HCP runs for the cluster.
     #[field(volatile, api = "config.capacity_config.scale")]
     scale: i64,
-    /// Its address within HCP.
+    /// The link by which other HCP resources refer to the cluster, as in `primary_link`.
     #[field(computed, local)]
     self_link: String,
     /// Always false: HCP does not report it.
     #[field(computed, local)]
     consul_automatic_upgrades: bool,
-    /// How often HCP takes a snapshot.
+    /// How often HCP takes a snapshot. Always `24h`: HCP does not report it.
     #[field(computed, local)]
     consul_snapshot_interval: String,
-    /// How long HCP keeps a snapshot.
+    /// How long HCP keeps a snapshot. Always `30d`: HCP does not report it.
     #[field(computed, local)]
     consul_snapshot_retention: String,
-    /// The gossip key.
+    /// The key that client agents need as `encrypt` to join the cluster.
     #[field(computed, local, sensitive)]
     consul_gossip_encryption_key: String,
     /// A client agent's configuration, as base64 of JSON. It holds the gossip key, yet is not marked
@@ -117,10 +118,10 @@ pub struct Cluster {
 
 #[derive(Clone, Default, PartialEq, Model)]
 struct AllowedRange {
-    /// An IPv4 range.
+    /// The IPv4 range to let in, such as `192.0.2.0/24`.
     #[field(required, format = formats::cidr)]
     address: String,
-    /// Whose addresses they are.
+    /// A note on whose addresses they are. It has no effect on access.
     #[field(length = 0..=255)]
     description: String,
 }

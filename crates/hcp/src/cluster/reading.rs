@@ -9,6 +9,7 @@ use palisade_plugin::{Context, DataSource};
 use super::{CLUSTERS, Cluster, LINK_TYPE};
 use crate::client::{Hcp, text};
 use crate::location::Location;
+use crate::phase::Phase;
 use crate::versions;
 
 impl Cluster {
@@ -21,7 +22,7 @@ impl Cluster {
         let Some(answer) = hcp.find(CLUSTERS, &location, &self.cluster_id)? else {
             return Ok(None);
         };
-        let mut cluster = self.updated_from(&answer)?.placed(location);
+        let mut cluster = self.updated_from(&answer)?.located_at(location);
         // HCP leaves out a flag that is false.
         cluster.public_endpoint = answer["config"]["network_config"]["private"] != true;
         let url = |at| text(&answer, at).map(|name| format!("https://{name}")).unwrap_or_default();
@@ -39,13 +40,13 @@ impl Cluster {
             cluster.min_consul_version.clone_from(&cluster.consul_version);
         }
         // One that never came up has no client configuration, and must still be destroyable.
-        if !matches!(cluster.state.as_str(), "PENDING" | "CREATING" | "FAILED" | "DELETING") {
+        if Phase::of(&cluster.state) == Phase::Built {
             cluster.read_client_config(hcp).context("cannot read the clients' configuration")?;
         }
         Ok(Some(cluster))
     }
 
-    pub(super) fn placed(self, location: Location) -> Self {
+    pub(super) fn located_at(self, location: Location) -> Self {
         let link = location.link(LINK_TYPE, &self.cluster_id);
         Self {
             id: link.clone(),

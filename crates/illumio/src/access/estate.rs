@@ -12,7 +12,8 @@ use crate::fields::{items, text};
 use crate::policy::{
     Boundary, DenyRule, IpList, Label, LabelGroup, Rule, RuleSet, Service, VirtualService,
 };
-use crate::{Client, Object, href, kind};
+use crate::row::Row;
+use crate::{Client, Href, Object, kind};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PolicyVersion {
@@ -26,15 +27,10 @@ pub struct Estate {
     pub(super) items: BTreeMap<String, Arc<Item>>,
     /// With and without a VEN.
     pub(super) workloads: BTreeMap<String, Arc<Machine>>,
-    /// What a rule requires that no resource can say.
-    pub(super) limits: BTreeMap<String, Limits>,
+    /// For each rule with user groups, their names. A rule's own fields have only their hrefs.
+    pub(super) user_groups: BTreeMap<String, Vec<String>>,
     /// The drafts that are not provisioned, deletions included.
     pub(super) pending: BTreeSet<String>,
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub(super) struct Limits {
-    pub user_groups: Vec<String>,
 }
 
 macro_rules! items {
@@ -118,8 +114,7 @@ impl Estate {
         pce: &Client,
         version: PolicyVersion,
     ) -> Result<Vec<Json>> {
-        let answers =
-            pce.list(&href::in_version(&pce.collection(T::KIND, ""), version.word()), &[])?;
+        let answers = pce.list(&pce.collection(T::KIND, "").in_version(version.word()), &[])?;
         for answer in &answers {
             self.add::<T>(answer)?;
         }
@@ -127,24 +122,19 @@ impl Estate {
     }
 
     pub(super) fn add<T: Object + Into<Item>>(&mut self, answer: &Json) -> Result<()> {
-        let own = href::draft(text(&answer["href"]));
-        if answer["update_type"].is_string() {
+        let own = draft_key(text(&answer["href"]));
+        if answer.pending().is_some() {
             self.pending.insert(own.clone());
         }
-        if answer["update_type"] == "delete" {
+        if answer.is_marked_for_deletion() {
             return Ok(());
         }
         let group = |it: &Json| text(it.get("name").unwrap_or(&it["href"])).to_owned();
-        let limits = Limits {
-            user_groups: items(&answer["consuming_security_principals"])
-                .iter()
-                .map(group)
-                .collect(),
-        };
-        if limits != Limits::default() {
-            self.limits.insert(own.clone(), limits);
+        let groups = items(&answer["consuming_security_principals"]);
+        if !groups.is_empty() {
+            self.user_groups.insert(own.clone(), groups.iter().map(group).collect());
         }
-        self.items.insert(own, Arc::new(T::default().absorb(answer)?.into()));
+        self.items.insert(own, Arc::new(T::default().with_answer(answer)?.into()));
         Ok(())
     }
 
@@ -152,13 +142,13 @@ impl Estate {
     pub(super) fn copy(&mut self, own: &str, other: &Self) {
         self.items.remove(own);
         self.items.extend(other.items.get(own).map(|it| (own.to_owned(), it.clone())));
-        self.limits.remove(own);
-        self.limits.extend(other.limits.get(own).map(|it| (own.to_owned(), it.clone())));
+        self.user_groups.remove(own);
+        self.user_groups.extend(other.user_groups.get(own).map(|it| (own.to_owned(), it.clone())));
     }
 
     /// By its href in any version.
     pub(super) fn get(&self, href: &str) -> Option<&Item> {
-        self.items.get(&href::draft(href)).map(Arc::as_ref)
+        self.items.get(&draft_key(href)).map(Arc::as_ref)
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = (&str, &Item)> {
@@ -179,7 +169,9 @@ impl Estate {
         let (mut labels, mut seen, mut waiting) = (BTreeSet::new(), BTreeSet::new(), vec![href]);
         while let Some(href) = waiting.pop() {
             match self.get(href) {
-                Some(Item::Label(_)) => _ = labels.insert(href),
+                Some(Item::Label(_)) => {
+                    labels.insert(href);
+                }
                 Some(Item::LabelGroup(group)) if seen.insert(href) => {
                     labels.extend(group.labels.iter().map(|it| it.href.as_str()));
                     waiting.extend(group.sub_groups.iter().map(|it| it.href.as_str()));
@@ -218,6 +210,11 @@ impl Estate {
     }
 }
 
+/// The key in an estate of what an href, or the address of a new resource, refers to.
+pub(super) fn draft_key(reference: &str) -> String {
+    Href::from(reference).draft().into()
+}
+
 /// The draft hrefs in the modelled arguments of an object.
 pub(super) fn references(schema: &Schema, object: &Value) -> Vec<String> {
     let mut hrefs = Vec::new();
@@ -229,7 +226,7 @@ pub(super) fn references(schema: &Schema, object: &Value) -> Vec<String> {
             (None, Value::String(href))
                 if field.refers_to.is_some_and(|it| it.ends_with(".href")) && !href.is_empty() =>
             {
-                hrefs.push(href::draft(href));
+                hrefs.push(draft_key(href));
             }
             _ => {}
         }

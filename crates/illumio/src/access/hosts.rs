@@ -142,7 +142,7 @@ impl Host {
         let machine = estate.workloads.get(href)?;
         let has_addresses =
             self.addresses.first().is_none_or(|first| machine.addresses().any(|it| it == *first));
-        has_addresses.then_some(machine)
+        if has_addresses { Some(machine) } else { None }
     }
 
     pub fn is_outside(&self) -> bool {
@@ -175,7 +175,7 @@ impl Estate {
 
 /// The name of the host that stands for a virtual service's own addresses and containers.
 pub(super) fn opaque_name(service: &str) -> String {
-    format!("the addresses and containers of {}", crate::href::draft(service))
+    format!("the addresses and containers of {}", super::estate::draft_key(service))
 }
 
 /// A workload whose addresses change is a host for those that stay, one for the new and one for the old.

@@ -68,7 +68,7 @@ impl Machine {
     pub fn mode(&self) -> Option<Mode> {
         let ven = self.ven.as_ref()?;
         let is_at_work = !ven.href.is_empty() && ven.status.as_deref() != Some("suspended");
-        self.enforcement_mode.filter(|_| is_at_work)
+        if is_at_work { self.enforcement_mode } else { None }
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = IpAddr> {

@@ -8,15 +8,16 @@ use palisade_access::review::{Causes, Change, Written};
 use palisade_model::{Attribute, Value};
 use palisade_plugin::Resource;
 
-use super::estate::{Item, references};
+use super::estate::{Item, draft_key, references};
 use super::machine::Machine;
 use super::rulebook::Void;
 use super::selection::Filter;
 use super::{Estate, Rulebook};
 use crate::estate::{ManagedWorkload, Workload};
 use crate::policy::{Label, RuleSet};
-use crate::provisioning::{Provisioning, Revision};
-use crate::{Object, href};
+use crate::provisioning::Revision;
+use crate::resource::Provisioning;
+use crate::{Href, Object};
 
 /// All that a plan does to the objects of the policy.
 #[derive(Default)]
@@ -72,10 +73,10 @@ impl Edits {
                 .collect()
         };
         let (old, new) = (listed(&before), listed(&after));
-        let revised =
-            old.symmetric_difference(&new).filter_map(|it| Some(Revision::parse(it)?.href));
-        let waiting =
-            before.get("pending").items().iter().filter_map(Value::as_str).map(href::draft);
+        let revised = old
+            .symmetric_difference(&new)
+            .filter_map(|it| Some(String::from(Revision::parse(it)?.href)));
+        let waiting = before.get("pending").items().iter().filter_map(Value::as_str).map(draft_key);
         for key in revised.chain(waiting).filter(|it| !self.in_plan.contains(it)) {
             self.causes.entry(key.clone()).or_default().insert(written.resource.address.clone());
             self.addresses.insert(written.resource.address.clone());
@@ -93,14 +94,14 @@ impl Edits {
         let is_waiting = !old.get("update_type").is_zero() && !new.is_null();
         let is_changed =
             resource.is_created() || resource.is_deleted() || schema.changes_modelled(&old, &new);
-        let old_key = old.get("href").as_str().map(href::draft);
+        let old_key = old.get("href").as_str().map(draft_key);
         self.in_plan.extend(old_key.clone());
         let counts = is_waiting || (resource.is_written() && is_changed);
         if !counts {
             // Even a new description has its draft provisioned, with the rest of its rule set.
-            self.touched.extend(
-                old_key.filter(|it| resource.is_written() && href::subset_key(it).is_some()),
-            );
+            self.touched.extend(old_key.filter(|it| {
+                resource.is_written() && Href::from(it.as_str()).subset_key().is_some()
+            }));
             return Ok(());
         }
         if resource.type_name == ManagedWorkload::TYPE && resource.is_deleted() {
@@ -133,19 +134,23 @@ impl Edits {
             self.addresses.insert(address.clone());
         }
         let make = Item::maker(&resource.type_name);
-        let new_key =
-            old_key.clone().filter(|_| !resource.is_created()).unwrap_or_else(|| address.clone());
+        let new_key = match &old_key {
+            Some(key) if !resource.is_created() => key.clone(),
+            _ => address.clone(),
+        };
         for key in old_key.iter().chain([&new_key]) {
             self.causes.entry(key.clone()).or_default().insert(address.clone());
         }
-        match (old_key, make) {
-            (Some(key), Some(_)) => _ = self.items.insert(key, None),
-            (Some(key), None) => _ = self.workloads.insert(key, None),
-            (None, _) => {}
+        if let Some(key) = old_key {
+            if make.is_some() {
+                self.items.insert(key, None);
+            } else {
+                self.workloads.insert(key, None);
+            }
         }
         let bound = [&old, &new].map(|it| it.at("virtual_service.0.href").as_str());
         for service in bound.into_iter().flatten() {
-            self.causes.entry(href::draft(service)).or_default().insert(address.clone());
+            self.causes.entry(draft_key(service)).or_default().insert(address.clone());
         }
         if new.is_null() {
             return Ok(());
@@ -205,8 +210,9 @@ impl Edits {
     pub fn drafts_in_the_way(&self, after: &Estate, draft: &Estate) -> BTreeSet<String> {
         let own =
             after.closure(self.items.keys().chain(&self.provisioned).chain(&self.touched).cloned());
-        let units: BTreeSet<_> = own.iter().map(|it| href::unit(it)).collect();
-        let inside = draft.pending.iter().filter(|it| units.contains(href::unit(it))).cloned();
+        let unit = |key: &String| Href::from(key.as_str()).unit();
+        let units: BTreeSet<_> = own.iter().map(unit).collect();
+        let inside = draft.pending.iter().filter(|it| units.contains(&unit(it))).cloned();
         let mut drafts = draft.closure(inside);
         drafts.retain(|it| {
             draft.pending.contains(it)
@@ -278,7 +284,9 @@ fn changed_kept_hosts(resources: &[Written]) -> Result<Vec<Change>> {
                     ManagedWorkload::from_value(written.before()?),
                 ));
             }
-            Label::TYPE => _ = labels.insert(Label::from_value(written.before()?).identity.href),
+            Label::TYPE => {
+                labels.insert(Label::from_value(written.before()?).identity.href);
+            }
             RuleSet::TYPE | Provisioning::NAME => is_policy_going = true,
             _ => {}
         }
@@ -287,10 +295,10 @@ fn changed_kept_hosts(resources: &[Written]) -> Result<Vec<Change>> {
     for (address, host) in hosts.iter().filter(|(_, host)| host.outlives_destroy()) {
         if host.placement.labels.iter().any(|label| labels.contains(&label.href)) {
             let cause = "the host stays paired, but loses the labels that this plan destroys";
-            changes.push(Change::unknown(*address, cause));
+            changes.push(Change::unknown(address, cause));
         } else if is_policy_going && host.is_in_full() {
             let cause = "the host stays paired, but may leave full enforcement with the policy";
-            changes.push(Change::unknown(*address, cause));
+            changes.push(Change::unknown(address, cause));
         }
     }
     Ok(changes)

@@ -9,12 +9,13 @@ use palisade_access::{Dimension, Example, Requests, Sample, Value};
 use super::Estate;
 use super::estate::Item;
 use crate::estate::Binding;
-use crate::policy::{IngressService, PortDetail, VirtualService};
+use crate::policy::{IngressService, NetworkType, PortDetail, VirtualService};
+use crate::{Port, Protocol};
 
-const ICMP: u8 = 1;
-const TCP: u8 = 6;
-const UDP: u8 = 17;
-const ICMPV6: u8 = 58;
+const ICMP: u8 = Protocol::ICMP;
+const TCP: u8 = Protocol::TCP;
+const UDP: u8 = Protocol::UDP;
+const ICMPV6: u8 = Protocol::ICMPV6;
 const LAST: u32 = 0xFF_FFFF;
 
 /// The protocol in the high byte. Below it the port, or for ICMP the type and then the code.
@@ -117,11 +118,11 @@ pub(super) fn ordinary() -> Vec<Requests> {
 }
 
 /// The connections on the networks that a rule's `network_type` names.
-pub(super) fn on_networks(network_type: &str) -> Requests {
+pub(super) fn on_networks(network_type: &NetworkType) -> Requests {
     match network_type {
-        "" | "brn" => Network::Corporate.requests(),
-        "non_brn" => Network::NonCorporate.requests(),
-        "all" => Requests::all(),
+        corporate if corporate.is_corporate() => Network::Corporate.requests(),
+        NetworkType::NonCorporate => Network::NonCorporate.requests(),
+        NetworkType::All => Requests::all(),
         other => Requests::doubt(format!("the connection is on a network of the type {other}")),
     }
 }
@@ -190,9 +191,9 @@ impl Estate {
     }
 }
 
-fn detailed(proto: &str, detail: &PortDetail) -> Requests {
-    match proto.parse() {
-        Ok(protocol @ (ICMP | ICMPV6)) => of_protocol(
+fn detailed(proto: &Protocol, detail: &PortDetail) -> Requests {
+    match proto.number() {
+        Some(protocol @ (ICMP | ICMPV6)) => of_protocol(
             protocol,
             &icmp(detail.icmp_type.parse().ok(), detail.icmp_code.parse().ok()),
         ),
@@ -201,14 +202,13 @@ fn detailed(proto: &str, detail: &PortDetail) -> Requests {
 }
 
 /// An empty or negative number stands for any.
-fn span(proto: &str, first: &str, last: &str) -> Requests {
-    let ports =
-        first.parse::<u16>().ok().map(|first| first..=last.parse().unwrap_or(first).max(first));
-    match (proto.parse(), ports) {
-        (Ok(protocol @ (TCP | UDP)), Some(ports)) => of_protocol(protocol, &ports),
-        (Ok(protocol), _) => of_protocol(protocol, &(0..=u16::MAX)),
-        (Err(_), Some(ports)) => of_protocol(TCP, &ports).or(&of_protocol(UDP, &ports)),
-        (Err(_), None) => Requests::all(),
+fn span(proto: &Protocol, first: &Port, last: &Port) -> Requests {
+    let ports = first.number().map(|first| first..=last.number().unwrap_or(first).max(first));
+    match (proto.number(), ports) {
+        (Some(protocol @ (TCP | UDP)), Some(ports)) => of_protocol(protocol, &ports),
+        (Some(protocol), _) => of_protocol(protocol, &(0..=u16::MAX)),
+        (None, Some(ports)) => of_protocol(TCP, &ports).or(&of_protocol(UDP, &ports)),
+        (None, None) => Requests::all(),
     }
 }
 

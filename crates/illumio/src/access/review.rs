@@ -8,7 +8,6 @@ use palisade_access::plan::{ProviderBlock, Setting};
 use palisade_access::review::{Change, Forecast, Reading, Review, System, Written};
 use palisade_http::signals;
 use palisade_model::{Attribute, Value};
-use palisade_plugin::Provider;
 
 use super::planned::Edits;
 use super::{Estate, PolicyVersion, Rulebook};
@@ -110,7 +109,7 @@ impl IllumioSystem {
         {
             settings.set("org_id", number.into());
         }
-        Illumio::from_value(settings).connect(signals::interrupt())
+        Illumio::from_value(settings).client(signals::interrupt())
     }
 }
 
@@ -133,11 +132,12 @@ pub(super) fn lay_over(
         );
     }
     let drafts = edits.drafts_in_the_way(&planned, draft);
-    let alternative = (!drafts.is_empty()).then(|| {
+    let mut alternative = None;
+    if !drafts.is_empty() {
         let versions =
             Rulebook::of_versions([&active, &edits.apply(&active, draft, &drafts)], Vec::new());
-        (versions, OTHERS_DRAFT.to_owned())
-    });
+        alternative = Some((versions, OTHERS_DRAFT.to_owned()));
+    }
     let cause = "the plan does not say for certain which new object it refers to";
     let unproved: BTreeMap<_, _> = edits.inferred.iter().map(|it| (it.clone(), cause)).collect();
     let [before, after] = versions;
@@ -145,7 +145,7 @@ pub(super) fn lay_over(
 }
 
 pub(super) fn describe(pce: &Client) -> String {
-    format!("the PCE at {}, organization {}", pce.address(), pce.options().org_id)
+    format!("the PCE at {}, organization {}", pce.address(), pce.org_id())
 }
 
 /// A variable may be only a part of the URL. One with a scheme is taken to be all of it.

@@ -99,7 +99,7 @@ impl Rulebook {
                 let callers = consumers.of(
                     &selector,
                     &statement.consumers,
-                    Some(scope).filter(|_| !statement.is_extra_scope),
+                    if statement.is_extra_scope { None } else { Some(scope) },
                 );
                 let callees = providers.of(&selector, &statement.providers, Some(scope));
                 has_consumer |= callers.iter().any(|it| !matches!(it.way, Way::Resolution { .. }));

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use palisade_access::{Requests, glob_matches};
 
 use super::Estate;
-use super::estate::Item;
+use super::estate::{Item, draft_key};
 use super::hosts::{Hosts, Identity, of_block, opaque_name};
 use super::machine::Machine;
 use super::statements::{Members, Side};
 use crate::estate::Binding;
-use crate::href;
 use crate::policy::{IpList, VirtualService};
 
 /// Hosts that a side selects in the same way.
@@ -116,7 +115,7 @@ impl<'a> Selector<'a> {
             match item {
                 Item::VirtualService(service) => services.push((href, service.as_ref())),
                 Item::Binding(binding) if let Some(service) = &binding.virtual_service => {
-                    bindings.entry(href::draft(&service.href)).or_default().push(binding.as_ref());
+                    bindings.entry(draft_key(&service.href)).or_default().push(binding.as_ref());
                 }
                 _ => {}
             }
@@ -231,7 +230,10 @@ impl<'a> Selector<'a> {
                 || labels.is_some_and(|it| it.instance(self.estate, &own).is_some());
             let is_selected = side.virtual_services.iter().any(|it| it == href)
                 || (side.labels_select_services && by_labels);
-            let Some(instance) = scope.instance(self.estate, &own).filter(|_| is_selected) else {
+            if !is_selected {
+                continue;
+            }
+            let Some(instance) = scope.instance(self.estate, &own) else {
                 continue;
             };
             let mut add = |hosts, binding| {
@@ -273,16 +275,18 @@ impl<'a> Selector<'a> {
                 {
                     hosts.insert(place);
                 }
-                Identity::Domain if !list.ip_ranges.is_empty() => _ = domains.insert(place),
+                Identity::Domain if !list.ip_ranges.is_empty() => {
+                    domains.insert(place);
+                }
                 Identity::Address if !list.fqdns.is_empty() && !hosts.contains(&place) => {
-                    _ = asked.insert(place)
+                    asked.insert(place);
                 }
                 _ => {}
             }
         }
         let ranges: Vec<_> =
             list.ip_ranges.iter().map(|it| (&it.from_ip, &it.to_ip, it.exclusion)).collect();
-        let digest = crate::provisioning::short_digest(&format!("{ranges:?}"), 4);
+        let digest = crate::digest::short_digest(&format!("{ranges:?}"), 4);
         let doubt =
             Requests::doubt(format!("the name resolves to an address in {} ({digest})", list.name));
         selected.push(Selected {

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use palisade_access::Requests;
+use palisade_model::Choice;
 use serde::Serialize;
 
 use super::Estate;
-use super::estate::Item;
+use super::estate::{Item, draft_key};
 use super::ports::{on_networks, only_if};
-use crate::href;
 use crate::policy::{
-    Actor, Conditions, IngressService, Rule, RuleSet, Scope, Selector, Target, void,
+    Actor, Conditions, Everyone, IngressService, Rule, RuleSet, Scope, Selector, Target, void,
 };
 
 const EVERYWHERE: &[Scope] =
@@ -69,9 +69,9 @@ impl<'a> Side<'a> {
     fn of(targets: impl IntoIterator<Item = (&'a Target, bool)>) -> Self {
         let mut side = Self::default();
         for (target, is_excluded) in targets {
-            match target.actors.as_str() {
-                "" => {}
-                "ams" => side.has_all_workloads = true,
+            match &target.actors {
+                unset if unset.is_unset() => {}
+                Everyone::AllWorkloads => side.has_all_workloads = true,
                 other => side.opaque.push(format!("any {other}")),
             }
             side.labels.extend(target.labelled().map(|href| (href, is_excluded)));
@@ -89,8 +89,8 @@ impl<'a> Side<'a> {
         let mut side = Self::of_selectors(actors.iter().map(|actor| &actor.selector));
         for actor in actors {
             side.virtual_services
-                .extend(actor.virtual_service.as_ref().map(|it| href::draft(&it.href)));
-            let server = actor.virtual_server.as_ref().map(|it| href::draft(&it.href));
+                .extend(actor.virtual_service.as_ref().map(|it| draft_key(&it.href)));
+            let server = actor.virtual_server.as_ref().map(|it| draft_key(&it.href));
             side.opaque.extend(server.map(|href| format!("the virtual server {href}")));
         }
         side.labels_skip_workloads = resolution.is_some_and(|it| !it.contains("workloads"));
@@ -195,9 +195,9 @@ impl Estate {
     }
 
     fn users(&self, key: &str, rule: &Rule) -> Requests {
-        let groups: Vec<_> = match self.limits.get(key) {
-            Some(limits) => limits.user_groups.iter().collect(),
-            None => rule.consuming_security_principals.iter().map(|it| &it.href).collect(),
+        let groups: Vec<_> = match self.user_groups.get(key) {
+            Some(names) => names.iter().map(String::as_str).collect(),
+            None => rule.consuming_security_principals.iter().map(|it| it.href.as_str()).collect(),
         };
         if groups.is_empty() {
             return Requests::all();

@@ -140,7 +140,8 @@ impl Rulebook {
 
     fn decide(&self, party: &Party, strongest: Option<&Match>) -> Decision {
         let mode = self.roles[party.place].mode;
-        let rule = strongest.filter(|_| matches!(mode, Some(Mode::Selective | Mode::Full)));
+        let is_enforcing = matches!(mode, Some(Mode::Selective | Mode::Full));
+        let rule = if is_enforcing { strongest } else { None };
         Decision {
             name: party.to_string(),
             mode,

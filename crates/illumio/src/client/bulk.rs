@@ -4,35 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use palisade_model::Json;
 use parking_lot::Mutex;
 
-use super::reading::{LARGEST_READ_AHEAD, PAGE};
-use super::{Client, may_have_landed};
+use super::reading::{LARGEST_READ_AHEAD, PAGE, by_href};
+use super::{Client, Saved, may_have_landed};
 use crate::fields::{items, text};
-use crate::kind;
-use crate::object::Written;
+use crate::row::Row;
+use crate::{Href, kind};
 
 /// The most that the PCE takes in one request.
 const BATCH: usize = 1000;
 const PAUSE: Duration = Duration::from_millis(40);
 const MOST_PAUSES: usize = 12;
-/// Fewer workloads are read back one by one sooner than by a job that lists them.
+/// From this many workloads on, a job that lists them is faster than reading each.
 const WORTH_A_JOB: usize = 30;
 
 #[derive(Default)]
 pub(super) struct Bulk {
-    waiting: Mutex<Vec<(Json, Sender<Row>)>>,
+    waiting: Mutex<Vec<(Json, Sender<BulkOutcome>)>>,
     /// The PCE runs one bulk request at a time. Whoever holds this sends for all who are waiting.
     sending: Mutex<()>,
     /// Queries whose first page no longer reaches the newest workloads.
     outgrown: Mutex<BTreeSet<String>>,
 }
 
-enum Row {
-    Done(Result<Written>),
+enum BulkOutcome {
+    Done(Result<Saved>),
     /// Nothing was created, and a request of its own will tell this workload's outcome.
     Alone,
     /// The answer to the request was lost.
@@ -47,7 +47,7 @@ impl Client {
         &self,
         body: Json,
         recognise: &dyn Fn(&Json) -> bool,
-    ) -> Result<Written> {
+    ) -> Result<Saved> {
         let collection = self.path(kind::WORKLOAD.collection);
         let (sender, receiver) = channel();
         self.bulk.waiting.lock().push((body.clone(), sender));
@@ -59,16 +59,16 @@ impl Client {
             }
         };
         match row {
-            Row::Done(outcome) => outcome,
-            Row::Unknown { sent, ended } => {
+            BulkOutcome::Done(outcome) => outcome,
+            BulkOutcome::Unknown { sent, ended } => {
                 let window = || self.window(sent, ended);
                 match self.find_created(&collection, &body, window, recognise) {
-                    Ok(Some(found)) => Ok(Written::Whole(found)),
+                    Ok(Some(found)) => Ok(Saved::Whole(found)),
                     Ok(None) => self.create(&collection, &body, recognise),
                     Err(error) => Err(error.context(window())),
                 }
             }
-            Row::Alone => self.create(&collection, &body, recognise),
+            BulkOutcome::Alone => self.create(&collection, &body, recognise),
         }
     }
 
@@ -77,9 +77,10 @@ impl Client {
         let mut seen = 0;
         for _ in 0..MOST_PAUSES {
             let count = self.bulk.waiting.lock().len();
-            if std::mem::replace(&mut seen, count) == count {
+            if count == seen {
                 break;
             }
+            seen = count;
             std::thread::sleep(PAUSE);
         }
         let (bodies, senders): (Vec<_>, Vec<_>) = {
@@ -88,10 +89,13 @@ impl Client {
             waiting.drain(..count).unzip()
         };
         let mut rows = self.create_all(collection, &bodies).into_iter();
-        senders.iter().for_each(|sender| _ = sender.send(rows.next().unwrap_or(Row::Alone)));
+        for sender in senders {
+            // Each receiver waits for its outcome, so this cannot fail.
+            let _ = sender.send(rows.next().unwrap_or(BulkOutcome::Alone));
+        }
     }
 
-    fn create_all(&self, collection: &str, bodies: &[Json]) -> Vec<Row> {
+    fn create_all(&self, collection: &str, bodies: &[Json]) -> Vec<BulkOutcome> {
         // A bulk request and its read-back are two requests, so two workloads gain nothing.
         if bodies.len() <= 2 {
             return Vec::new();
@@ -103,26 +107,24 @@ impl Client {
             _ => {
                 return bodies
                     .iter()
-                    .map(|_| Row::Unknown { sent, ended: Timestamp::now() })
+                    .map(|_| BulkOutcome::Unknown { sent, ended: Timestamp::now() })
                     .collect();
             }
         };
         let mut created = self.read_back(collection, bodies);
-        let outcome = |row: &Json| match row["href"].as_str().filter(|_| row["status"] == "created")
-        {
-            Some(href) => {
-                self.created.lock().insert(href.to_owned());
-                Ok(created
-                    .remove(href)
-                    .map_or_else(|| Written::At(href.to_owned()), Written::Whole))
+        let outcome = |row: &Json| {
+            let href = row.href();
+            if row["status"] != "created" || href.is_empty() {
+                bail!("the PCE refused the workload: {}", super::errors::explain(row));
             }
-            None => Err(anyhow!("the PCE refused the workload: {}", super::errors::explain(row))),
+            self.created.lock().insert(href.clone());
+            Ok(created.remove(&href).map_or(Saved::At(href), Saved::Whole))
         };
-        items(&rows).iter().map(outcome).map(Row::Done).collect()
+        items(&rows).iter().map(outcome).map(BulkOutcome::Done).collect()
     }
 
     /// Bulk rows hold only an href. One list by the names' common start usually finds the rest.
-    fn read_back(&self, collection: &str, bodies: &[Json]) -> BTreeMap<String, Json> {
+    fn read_back(&self, collection: &str, bodies: &[Json]) -> BTreeMap<Href, Json> {
         let common = |key: &'static str| {
             let starts = bodies.iter().map(|body| text(&body[key]));
             (key, starts.reduce(common_start).unwrap_or_default())
@@ -145,7 +147,7 @@ impl Client {
         if rows.len() >= PAGE {
             self.bulk.outgrown.lock().insert(query);
         }
-        rows.into_iter().map(|row| (text(&row["href"]).to_owned(), row)).collect()
+        by_href(rows)
     }
 }
 

@@ -27,42 +27,72 @@ pub(super) const DIALECT: Dialect = Dialect {
     }),
 };
 
+/// The refusals that callers or advice depend on. Only [`Refusal::of_token`] reads the PCE's words.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Refusal {
+    /// Something refers to the object that was to be deleted.
+    InUse,
+    NameTaken,
+    AlreadyDeleted,
+    /// Illumio hosts this PCE, and keeps these settings to itself.
+    HostedPce,
+}
+
+impl Refusal {
+    pub fn of(error: &anyhow::Error) -> Option<Self> {
+        error.downcast_ref::<Failure>()?.refusal
+    }
+
+    fn of_token(token: &str) -> Option<Self> {
+        if token == "method_not_allowed_on_saas_cluster" {
+            Some(Self::HostedPce)
+        } else if token.ends_with("_already_deleted") {
+            Some(Self::AlreadyDeleted)
+        } else if token.contains("unique") || token.contains("name_in_use") {
+            Some(Self::NameTaken)
+        } else if token.contains("referenced") || token.contains("still_has_associated") {
+            Some(Self::InUse)
+        } else {
+            None
+        }
+    }
+}
+
+/// A request that failed, with what the PCE said.
 #[derive(Debug)]
-pub(super) struct Failure(pub palisade_http::Error);
+pub(super) struct Failure {
+    pub error: palisade_http::Error,
+    pub refusal: Option<Refusal>,
+    /// The PCE's messages; empty if the answer had none.
+    reason: String,
+}
 
 impl std::error::Error for Failure {}
 
 impl Failure {
-    fn body(&self) -> Json {
-        serde_json::from_str(self.0.text()).unwrap_or_default()
-    }
-
-    /// A refusal is a list of `{token, message}`, or just one.
-    pub fn token(&self) -> String {
-        let body = self.body();
-        text(&items(&body).first().unwrap_or(&body)["token"]).to_owned()
-    }
-
-    fn is_in_use(&self) -> bool {
-        let token = self.token();
-        token.contains("referenced") || token.contains("still_has_associated")
+    pub fn new(error: palisade_http::Error) -> Self {
+        // The body is a list of `{token, message}`, or just one.
+        let body: Json = serde_json::from_str(error.text()).unwrap_or_default();
+        let first = items(&body).first().unwrap_or(&body);
+        Self { refusal: Refusal::of_token(text(&first["token"])), reason: explain(&body), error }
     }
 
     fn advice(&self) -> Option<&'static str> {
-        let token = self.token();
-        Some(match self.0.status()? {
-            401 => "The PCE did not accept the API key. Check `api_username` and `api_secret`.",
-            403 => "Check `org_id`, and that the API key's role allows this.",
-            429 => {
+        Some(match (self.error.status()?, self.refusal) {
+            (401, _) => {
+                "The PCE did not accept the API key. Check `api_username` and `api_secret`."
+            }
+            (403, _) => "Check `org_id`, and that the API key's role allows this.",
+            (429, _) => {
                 "The API key is past the PCE's limit of requests. Raise `max_retries`, or give each job a key of its own."
             }
-            _ if token == "method_not_allowed_on_saas_cluster" => {
+            (_, Some(Refusal::HostedPce)) => {
                 "This PCE is hosted by Illumio (SaaS), which does not offer these settings."
             }
-            _ if token.contains("unique") || token.contains("name_in_use") => {
+            (_, Some(Refusal::NameTaken)) => {
                 "To manage the object that exists, import it. A deleted draft keeps its name until it is provisioned."
             }
-            _ if self.is_in_use() => {
+            (_, Some(Refusal::InUse)) => {
                 "If this run also edits what uses it, give it `lifecycle { create_before_destroy = true }` so that the edit \
                  comes first. If only the active policy still uses it, provision first and then run Terraform again: \
                  `palisade provision`, or with a provisioning resource, `terraform apply -target=illumio-core_provisioning.NAME`."
@@ -74,11 +104,12 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.0.status(), explain(&self.body())) {
-            (Some(status), reason) if !reason.is_empty() => {
-                write!(formatter, "{}: the PCE answered {status}: {reason}", self.0.action)?
+        match self.error.status() {
+            Some(status) if !self.reason.is_empty() => {
+                let Self { error, reason, .. } = self;
+                write!(formatter, "{}: the PCE answered {status}: {reason}", error.action)?
             }
-            _ => self.0.fmt(formatter)?,
+            _ => self.error.fmt(formatter)?,
         }
         self.advice().map_or(Ok(()), |advice| write!(formatter, "\n\n{advice}"))
     }
@@ -93,16 +124,26 @@ pub(super) fn explain(refusal: &Json) -> String {
     reasons.collect::<Vec<_>>().join("; ")
 }
 
-pub(crate) fn token(error: &anyhow::Error) -> Option<String> {
-    error.downcast_ref().map(Failure::token)
-}
-
-/// Whether a delete was refused because something refers to the object.
-pub(crate) fn is_in_use(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(Failure::is_in_use)
-}
-
 pub(crate) fn may_have_landed(error: &anyhow::Error) -> bool {
-    let refusal = error.downcast_ref().map(|Failure(error)| error);
+    let refusal = error.downcast_ref::<Failure>().map(|failure| &failure.error);
     refusal.or(error.downcast_ref()).is_some_and(|error| error.may_have_landed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_is_classified_by_its_token() {
+        for (token, expected) in [
+            ("label_still_has_associated_rule_set", Some(Refusal::InUse)),
+            ("rule_set_name_in_use", Some(Refusal::NameTaken)),
+            ("label_key_and_value_must_be_unique", Some(Refusal::NameTaken)),
+            ("label_already_deleted", Some(Refusal::AlreadyDeleted)),
+            ("method_not_allowed_on_saas_cluster", Some(Refusal::HostedPce)),
+            ("input_validation_error", None),
+        ] {
+            assert_eq!(Refusal::of_token(token), expected, "{token}");
+        }
+    }
 }

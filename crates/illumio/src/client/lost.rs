@@ -11,7 +11,8 @@ use serde_json::json;
 
 use super::Client;
 use crate::fields::{items, text};
-use crate::{href, kind};
+use crate::row::Row;
+use crate::{Href, kind};
 
 /// The `Date` header is cut to the second, and a proxy may pass a request on a little late.
 const SLACK: SignedDuration = SignedDuration::from_secs(2);
@@ -19,20 +20,20 @@ const SLACK: SignedDuration = SignedDuration::from_secs(2);
 /// When a create was under way, by the PCE's clock. An object that looks the same, but was made
 /// before or after, is someone else's.
 #[derive(Clone, Debug)]
-pub(crate) struct Window {
+pub(crate) struct CreateWindow {
     opens: Timestamp,
     closes: Timestamp,
     /// For rows without `created_at`: the hrefs of those that looked the same before the create.
-    look_alikes: Option<Vec<String>>,
+    look_alikes: Option<Vec<Href>>,
 }
 
-impl Window {
+impl CreateWindow {
     pub fn to_clue(&self) -> Json {
         json!([self.opens.to_string(), self.closes.to_string(), self.look_alikes])
     }
 
     pub fn from_clue(clue: &Json) -> Result<Self> {
-        let hrefs = || items(&clue[2]).iter().map(|href| text(href).to_owned()).collect();
+        let hrefs = || items(&clue[2]).iter().map(|href| Href::from(text(href))).collect();
         Ok(Self {
             opens: text(&clue[0]).parse()?,
             closes: text(&clue[1]).parse()?,
@@ -40,10 +41,14 @@ impl Window {
         })
     }
 
-    pub(super) fn after(self, earlier: Option<&[Json]>, recognise: &dyn Fn(&Json) -> bool) -> Self {
+    pub(super) fn noting_look_alikes(
+        self,
+        earlier: Option<&[Json]>,
+        recognise: &dyn Fn(&Json) -> bool,
+    ) -> Self {
         let look_alikes = earlier.map(|rows| {
             let alike = rows.iter().filter(|row| recognise(row));
-            alike.map(|row| text(&row["href"]).to_owned()).collect()
+            alike.map(Row::href).collect()
         });
         Self { look_alikes, ..self }
     }
@@ -52,12 +57,12 @@ impl Window {
     fn saw_creation_of(&self, row: &Json) -> Option<bool> {
         match text(&row["created_at"]).parse::<Timestamp>() {
             Ok(created_at) => Some((self.opens..=self.closes).contains(&created_at)),
-            Err(_) => Some(!self.look_alikes.as_ref()?.iter().any(|href| row["href"] == *href)),
+            Err(_) => Some(!self.look_alikes.as_ref()?.contains(&row.href())),
         }
     }
 }
 
-impl fmt::Display for Window {
+impl fmt::Display for CreateWindow {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("the object may exist, and the next run looks for it")
     }
@@ -72,10 +77,10 @@ impl Client {
     }
 
     /// The window of a create that was under way between these times on our clock.
-    pub(super) fn window(&self, sent: Timestamp, ended: Timestamp) -> Window {
+    pub(super) fn window(&self, sent: Timestamp, ended: Timestamp) -> CreateWindow {
         let lead = *self.clock_lead.lock();
         let shifted = |time: Timestamp, by| time.saturating_add(by).unwrap_or(time);
-        Window {
+        CreateWindow {
             opens: shifted(sent, lead),
             closes: shifted(ended, lead + SLACK),
             look_alikes: None,
@@ -93,29 +98,34 @@ impl Client {
         self.earlier_rows.get_or_try_insert(collection, list).ok()?
     }
 
-    /// The object that sending `body` created, if it did. `window` is asked once the PCE has
-    /// answered, and so shown its clock.
+    /// The object that sending `body` created, if it did. `window` is called after the listing,
+    /// whose answer tells the PCE's clock.
     pub(crate) fn find_created(
         &self,
         collection: &str,
         body: &Json,
-        window: impl FnOnce() -> Window,
+        window: impl FnOnce() -> CreateWindow,
         recognise: &dyn Fn(&Json) -> bool,
     ) -> Result<Option<Json>> {
-        let is_large = href::id(collection) == "workloads";
-        let name = body["name"].as_str().filter(|_| is_large).map(|name| ("name", name));
-        let mut rows = self.list(collection, name.as_slice())?;
+        // Workloads are too many to list whole.
+        let query = match body["name"].as_str() {
+            Some(name) if collection == self.path(kind::WORKLOAD.collection) => {
+                vec![("name", name)]
+            }
+            _ => Vec::new(),
+        };
+        let mut rows = self.list(collection, &query)?;
         let window = window();
         let mut created = self.created.lock();
         rows.retain(|row| {
             window.saw_creation_of(row) != Some(false)
-                && !created.contains(text(&row["href"]))
+                && !created.contains(&row.href())
                 && recognise(row)
         });
         match rows.as_slice() {
             [] => Ok(None),
             [row] if window.saw_creation_of(row) == Some(true) => {
-                created.insert(text(&row["href"]).to_owned());
+                created.insert(row.href());
                 Ok(rows.pop())
             }
             _ => {
@@ -137,9 +147,10 @@ mod tests {
     #[test]
     fn a_row_is_dated_by_its_creation_time_or_by_an_earlier_listing() {
         let clue = json!(["2026-01-01T00:00:00Z", "2026-01-01T00:00:05Z"]);
-        let unlisted = Window::from_clue(&clue).unwrap();
-        let listed = unlisted.clone().after(Some(&[json!({"href": "old"})]), &|_| true);
-        let listed = Window::from_clue(&listed.to_clue()).unwrap();
+        let unlisted = CreateWindow::from_clue(&clue).unwrap();
+        let listed =
+            unlisted.clone().noting_look_alikes(Some(&[json!({"href": "old"})]), &|_| true);
+        let listed = CreateWindow::from_clue(&listed.to_clue()).unwrap();
         for (window, row, expected) in [
             (&unlisted, json!({"created_at": "2026-01-01T00:00:03Z"}), Some(true)),
             (&listed, json!({"created_at": "2026-01-01T00:00:06Z"}), Some(false)),

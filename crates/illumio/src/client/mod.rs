@@ -3,41 +3,34 @@
 mod bulk;
 mod errors;
 mod lost;
-mod memo;
 mod reading;
 mod writing;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use palisade_http::{
-    Interrupt, Method, RateLimit, ReadAhead, Request, Response, Settings, signals,
-};
-use palisade_model::{Json, Value};
+use palisade_http::{Interrupt, Method, RateLimit, ReadAhead, Request, Response, Settings};
+use palisade_model::Json;
 use parking_lot::Mutex;
 
 use self::errors::Failure;
-pub(crate) use self::errors::{is_in_use, may_have_landed, token};
-pub(crate) use self::lost::Window;
-use self::memo::Memo;
+pub(crate) use self::errors::{Refusal, may_have_landed};
+pub(crate) use self::lost::CreateWindow;
 pub(crate) use self::reading::PAGE;
-use crate::estate::KeptHosts;
+pub use self::writing::Saved;
+use crate::digest::short_digest;
 use crate::kind::{Home, Kind};
-use crate::policy::RuleSet;
-use crate::policy::void::Keyed;
-use crate::provisioning::{Ledger, Mode, Schedule, short_digest};
-use crate::{Feature, Illumio, Version};
+use crate::memo::Memo;
+use crate::{Feature, Href, Version};
 
 /// The PCE allows each key 500 a minute. The margin is for requests that overtake each other.
 const RATE_LIMIT: RateLimit = RateLimit { requests: 490, window: Duration::from_secs(61) };
 
-pub(crate) struct Options {
+pub(crate) struct ClientOptions {
     pub org_id: i64,
-    pub provisioning: Mode,
-    pub refuse_ineffective_rules: bool,
     /// The wait after the first 429, which then doubles.
     pub backoff: Duration,
     pub max_retries: u32,
@@ -45,41 +38,27 @@ pub(crate) struct Options {
 
 pub struct Client {
     http: palisade_http::Client,
-    options: Options,
+    options: ClientOptions,
     fingerprint: String,
     bulk: bulk::Bulk,
     read_ahead: ReadAhead<Json>,
+    /// Once it is set, reads are no longer served from `read_ahead`.
     has_written: AtomicBool,
     /// The hrefs that this process has created.
-    created: Mutex<BTreeSet<String>>,
+    created: Mutex<BTreeSet<Href>>,
     /// The rows of each undated collection, from before this process first created one.
     earlier_rows: Memo<Option<Arc<Vec<Json>>>>,
-    /// By unique name, the states that the destroy half of a replacement left for its create.
-    pub(crate) handed_on: Mutex<BTreeMap<String, Value>>,
     /// How far the PCE's clock is ahead of ours, at least.
     clock_lead: Mutex<jiff::SignedDuration>,
     version: OnceLock<Option<Version>>,
     /// The organizations that the server has shown itself to hold.
     organizations: Memo<()>,
-    pub(crate) ledger: Ledger,
-    pub(crate) schedule: Schedule,
-    pub(crate) kept_hosts: Mutex<KeptHosts>,
-    /// Rule sets by href, as they will be after this run; `None` where that is not known.
-    pub(crate) rule_sets: Memo<Option<RuleSet>>,
-    pub(crate) labels: Memo<Option<Keyed>>,
-    /// Whole collections, for imports by name.
-    pub(crate) directory: Memo<Arc<Vec<Json>>>,
 }
 
 impl Client {
-    /// Configured by the `ILLUMIO_*` variables alone.
-    pub fn from_environment() -> Result<Self> {
-        palisade_plugin::Provider::connect(Illumio::default(), signals::interrupt())
-    }
-
     pub(crate) fn new(
         mut settings: Settings,
-        options: Options,
+        options: ClientOptions,
         interrupt: Interrupt,
     ) -> Result<Self> {
         settings.rate_limit = Some(RATE_LIMIT);
@@ -87,22 +66,15 @@ impl Client {
         Ok(Self {
             fingerprint: short_digest(&format!("{} {}", settings.base_url, options.org_id), 4),
             http: palisade_http::Client::new(settings, interrupt)?,
-            schedule: Schedule::new(options.provisioning),
             options,
             bulk: Default::default(),
             read_ahead: Default::default(),
             has_written: Default::default(),
             created: Default::default(),
             earlier_rows: Default::default(),
-            handed_on: Default::default(),
             clock_lead: Default::default(),
             version: Default::default(),
             organizations: Default::default(),
-            ledger: Default::default(),
-            kept_hosts: Default::default(),
-            rule_sets: Default::default(),
-            labels: Default::default(),
-            directory: Default::default(),
         })
     }
 
@@ -110,8 +82,8 @@ impl Client {
         self.http.address()
     }
 
-    pub(crate) fn options(&self) -> &Options {
-        &self.options
+    pub(crate) fn org_id(&self) -> i64 {
+        self.options.org_id
     }
 
     /// Tells this PCE and organization from others, whose hrefs may be the same.
@@ -125,12 +97,12 @@ impl Client {
     }
 
     /// The href of a kind's collection, as a draft where it is versioned. Only nested kinds use `parent`.
-    pub fn collection(&self, kind: &Kind, parent: &str) -> String {
-        match kind.home {
+    pub fn collection(&self, kind: &Kind, parent: &str) -> Href {
+        Href::from(match kind.home {
             Home::Organization => self.path(kind.collection),
             Home::Policy => self.path(&format!("sec_policy/draft/{}", kind.collection)),
             Home::Parent(..) => format!("{parent}/{}", kind.collection),
-        }
+        })
     }
 
     /// `None` if the PCE will not say.
@@ -159,7 +131,7 @@ impl Client {
     }
 
     fn send(&self, request: Request) -> Result<Response, Failure> {
-        self.send_patiently(&request).map_err(Failure)
+        self.send_patiently(&request).map_err(Failure::new)
     }
 
     fn send_patiently(&self, request: &Request) -> palisade_http::Result<Response> {

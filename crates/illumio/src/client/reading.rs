@@ -10,9 +10,9 @@ use palisade_model::Json;
 use serde::de::DeserializeOwned;
 
 use super::Client;
-use super::errors::Failure;
-use crate::fields::{items, text};
-use crate::href;
+use crate::Href;
+use crate::fields::text;
+use crate::row::Row;
 
 /// A plain list stops at this many rows, and does not say so.
 pub(crate) const PAGE: usize = 500;
@@ -29,7 +29,7 @@ impl Client {
     /// The object as it is now; `None` only if the PCE says that there is none.
     pub fn fetch(&self, href: &str) -> Result<Option<Json>> {
         match self.send(self.request(Method::GET, href)) {
-            Err(Failure(error)) if error.is_not_found() => {
+            Err(failure) if failure.error.is_not_found() => {
                 self.confirm_organization(href).map(|()| None)
             }
             answer => Ok(Some(answer?.json()?)),
@@ -47,39 +47,36 @@ impl Client {
 
     /// Like [`Client::read`], for what no write can change, such as a label's key.
     pub(crate) fn read_unchanging(&self, href: &str) -> Result<Option<Json>> {
-        let collection = href::collection(href::unit(href));
-        let listed = self.read_ahead.get(collection, href, || {
-            let rows = self.list_at_most::<Json>(collection, &[], LARGEST_READ_AHEAD)?;
-            let rules = rows
-                .iter()
-                .flat_map(|row| items(&row["rules"]).iter().chain(items(&row["deny_rules"])));
-            let rules: Vec<_> = rules.cloned().collect();
-            anyhow::Ok(
-                rows.into_iter()
-                    .chain(rules)
-                    .map(|row| (text(&row["href"]).to_owned(), row))
-                    .collect(),
-            )
+        let collection = Href::from(href).unit().collection();
+        let listed = self.read_ahead.get(&collection, href, || {
+            let mut rows = self.list_at_most::<Json>(&collection, &[], LARGEST_READ_AHEAD)?;
+            let rules: Vec<_> = rows.iter().flat_map(Row::rules).cloned().collect();
+            rows.extend(rules);
+            anyhow::Ok(rows.into_iter().map(|row| (row.href().into(), row)).collect())
         });
         listed.map_or_else(|| self.fetch(href), |object| Ok(Some(object)))
     }
 
     /// Those of the objects that exist, as they are now, in few requests.
-    pub(crate) fn fetch_all(&self, hrefs: &[String]) -> Result<BTreeMap<String, Json>> {
+    pub(crate) fn fetch_all(&self, hrefs: &[Href]) -> Result<BTreeMap<Href, Json>> {
         let mut collections = BTreeMap::<_, Vec<_>>::new();
-        hrefs
-            .iter()
-            .for_each(|href| collections.entry(href::collection(href)).or_default().push(href));
+        for href in hrefs {
+            collections.entry(href.collection()).or_default().push(href);
+        }
         let mut found = BTreeMap::new();
         for (collection, hrefs) in collections {
-            let rows =
-                if hrefs.len() > LIST_COST { self.list(collection, &[])? } else { Vec::new() };
-            let mut rows: BTreeMap<_, _> =
-                rows.into_iter().map(|row| (text(&row["href"]).to_owned(), row)).collect();
+            let mut listed = BTreeMap::new();
+            if hrefs.len() > LIST_COST {
+                listed = by_href(self.list(&collection, &[])?);
+            }
             for href in hrefs {
-                let object =
-                    rows.remove(href).map_or_else(|| self.fetch(href), |row| Ok(Some(row)))?;
-                found.extend(object.map(|object| (href.clone(), object)));
+                let object = match listed.remove(href) {
+                    Some(row) => Some(row),
+                    None => self.fetch(href)?,
+                };
+                if let Some(object) = object {
+                    found.insert(href.clone(), object);
+                }
             }
         }
         Ok(found)
@@ -176,7 +173,11 @@ impl Client {
     }
 }
 
-/// The href in a link from the PCE. Its host is dropped, so that the key goes to no other.
+pub(super) fn by_href(rows: Vec<Json>) -> BTreeMap<Href, Json> {
+    rows.into_iter().map(|row| (row.href(), row)).collect()
+}
+
+/// The href in a link from the PCE. Its host is dropped, so that the API key is never sent elsewhere.
 fn own_href(link: &str) -> Result<&str> {
     link.find("/orgs/")
         .and_then(|start| link.get(start..))

@@ -3,15 +3,24 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, ensure};
 use jiff::Timestamp;
 use palisade_http::{Method, Proof, Request, Response};
 use palisade_model::Json;
 
 use super::Client;
-use super::errors::{Failure, explain, may_have_landed};
+use super::errors::{Failure, Refusal, explain, may_have_landed};
+use crate::Href;
 use crate::fields::items;
-use crate::object::Written;
+use crate::row::Row;
+
+/// What a write gives back.
+pub enum Saved {
+    /// The object, as the PCE now holds it.
+    Whole(Json),
+    /// Its href, from which it has yet to be read.
+    At(Href),
+}
 
 /// A PUT gives 204 and a POST 201, but batches and questions give 200 with rows, or with a key.
 const WRITTEN: Proof = Proof::Judged(|answer| match answer.status {
@@ -32,8 +41,8 @@ impl Client {
     /// Succeeds if the object is already gone.
     pub fn delete(&self, href: &str) -> Result<()> {
         match self.send(self.write(Method::DELETE, href)) {
-            Err(Failure(error)) if error.is_not_found() => self.confirm_organization(href),
-            Err(failure) if failure.token().ends_with("_already_deleted") => Ok(()),
+            Err(failure) if failure.error.is_not_found() => self.confirm_organization(href),
+            Err(failure) if failure.refusal == Some(Refusal::AlreadyDeleted) => Ok(()),
             outcome => Ok(outcome.map(drop)?),
         }
     }
@@ -43,8 +52,8 @@ impl Client {
         self.exchange(self.write(Method::PUT, href).json(body).repeatable(false))
     }
 
-    /// A POST that must take effect only once. When its answer is lost, `find` stands in for it,
-    /// or says that it has to be sent again.
+    /// A POST that must take effect only once. When its answer is lost, `find` looks for its
+    /// result; if there is none, it is sent again.
     pub(crate) fn post(
         &self,
         href: &str,
@@ -73,11 +82,11 @@ impl Client {
         collection: &str,
         body: &Json,
         recognise: &dyn Fn(&Json) -> bool,
-    ) -> Result<Written> {
+    ) -> Result<Saved> {
         let earlier = self.rows_before_create(collection);
         let earlier = earlier.as_deref().map(Vec::as_slice);
         let (sent, ended) = (Timestamp::now(), Cell::new(Timestamp::now()));
-        let window = || self.window(sent, ended.get()).after(earlier, recognise);
+        let window = || self.window(sent, ended.get()).noting_look_alikes(earlier, recognise);
         let request = self.write(Method::POST, collection).json(body);
         let create = || {
             let outcome = self.send_patiently(&request);
@@ -90,18 +99,17 @@ impl Client {
         })?;
         // Where the PCE takes a list, it answers with a row that has little more than the href.
         let row = items(&answer).first().unwrap_or(&answer);
-        let href = row["href"]
-            .as_str()
-            .ok_or_else(|| anyhow!("the PCE's answer names no new object. {}", explain(row)))?;
-        self.created.lock().insert(href.to_owned());
-        Ok(if answer.is_array() { Written::At(href.to_owned()) } else { Written::Whole(answer) })
+        let href = row.href();
+        ensure!(!href.is_empty(), "the PCE's answer names no new object. {}", explain(row));
+        self.created.lock().insert(href.clone());
+        Ok(if answer.is_array() { Saved::At(href) } else { Saved::Whole(answer) })
     }
 
     /// Creates an object whose href the caller chooses.
-    pub(crate) fn create_at(&self, href: &str, body: &Json) -> Result<Written> {
+    pub(crate) fn create_at(&self, href: &str, body: &Json) -> Result<Saved> {
         let sent = Timestamp::now();
         match self.put(href, body) {
-            Ok(_) => Ok(Written::At(href.to_owned())),
+            Ok(_) => Ok(Saved::At(href.into())),
             Err(error) if may_have_landed(&error) => {
                 Err(error.context(self.window(sent, Timestamp::now())))
             }
@@ -128,7 +136,7 @@ impl Client {
 /// A refusal as the PCE's, with advice. The cause of an unknown outcome stays as it is.
 fn explained(error: Error) -> Error {
     match error.downcast_ref::<palisade_http::Error>() {
-        Some(refusal) if !refusal.may_have_landed => Failure(refusal.clone()).into(),
+        Some(refusal) if !refusal.may_have_landed => Failure::new(refusal.clone()).into(),
         _ => error,
     }
 }

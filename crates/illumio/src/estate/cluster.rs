@@ -2,19 +2,19 @@ use anyhow::Result;
 use palisade_model::{Json, Model};
 
 use super::workload_facts::Named;
-use crate::fields::{Identity, Link, Options};
+use crate::Object;
+use crate::fields::{FieldOptions, Identity, Link};
 use crate::kind::{self, Kind};
 use crate::object::overlay;
-use crate::{Object, href};
 
 /// A Kubernetes or OpenShift cluster, which Kubelink reports on.
 #[derive(Clone, Debug, Default, Model)]
 #[access(unknown, inert(name, description))]
 pub struct Cluster {
-    /// Its name.
+    /// The cluster's name in the web console.
     #[field(short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
     /// The id that Kubelink is configured with.
     #[field(computed, local)]
@@ -32,33 +32,33 @@ pub struct Cluster {
 pub struct ClusterReport {
     /// Whether Kubelink is connected.
     pub online: bool,
-    /// When it last was.
+    /// When Kubelink was last connected, as an RFC 3339 time.
     pub last_connected: String,
-    /// Kubelink's version.
+    /// The version of Kubelink that runs in the cluster.
     pub kubelink_version: String,
     /// The orchestrator and its version.
     pub manager_type: String,
-    /// The container runtime.
+    /// The container runtime that Kubelink reports for the nodes.
     pub container_runtime: String,
     /// The PCE of a supercluster that owns it.
     pub pce_fqdn: String,
-    /// Its nodes.
+    /// The nodes that Kubelink reports.
     pub nodes: Vec<Node>,
-    /// What is wrong with it.
+    /// The faults that the PCE has found in the cluster; empty if there are none.
     pub errors: Vec<ClusterError>,
-    /// What the API key may do to it.
+    /// What the API key may do to it, such as `write` or `provision`.
     pub caps: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Node {
-    /// The subnet of its pods.
+    /// The CIDR block from which the node's pods get their addresses.
     pub pod_subnet: String,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct ClusterError {
-    /// What is wrong.
+    /// The PCE's code for the fault.
     pub error_type: String,
     /// The `href` of the event that reported it.
     pub audit_event: Link,
@@ -69,18 +69,18 @@ pub struct ClusterError {
 /// A Kubernetes service of a container cluster.
 #[derive(Clone, Debug, Default, Model)]
 pub struct ServiceBackend {
-    /// Its name.
+    /// The name of the Kubernetes object behind the service.
     pub name: String,
     /// The kind of Kubernetes object behind it.
     pub kind: String,
-    /// Its namespace.
+    /// The Kubernetes namespace that the service is in.
     pub namespace: String,
     /// The virtual service that stands for it.
     #[field(api = "virtual_services")]
     pub virtual_service: Vec<Named>,
-    /// When it was first reported.
+    /// When Kubelink first reported it, as an RFC 3339 time.
     pub created_at: String,
-    /// When it last changed.
+    /// When it last changed, as an RFC 3339 time.
     pub updated_at: String,
 }
 
@@ -88,9 +88,9 @@ impl Object for Cluster {
     const TYPE: &str = "illumio-core_container_cluster";
     const KIND: &Kind = &kind::CLUSTER;
 
-    fn absorb(&self, answer: &Json) -> Result<Self> {
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         let mut fresh = overlay(self, answer)?;
-        fresh.container_cluster_id = href::id(&fresh.identity.href).to_owned();
+        fresh.container_cluster_id = fresh.identity.href.id().to_owned();
         if fresh.container_cluster_token.is_empty() {
             fresh.container_cluster_token.clone_from(&self.container_cluster_token);
         }

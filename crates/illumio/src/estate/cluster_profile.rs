@@ -1,31 +1,33 @@
 use anyhow::{Result, ensure};
-use palisade_model::{Check, Json, Model, Problem};
+use palisade_model::{Check, Json, Model, Problem, field};
 
-use crate::fields::{ENFORCEMENT_MODES, History, Identity, Options, check_one_of};
+use crate::fields::{EnforcementMode, FieldOptions, History, Identity, check_one_of};
 use crate::kind::{self, Kind};
-use crate::object::{Written, changes, overlay, put_changes};
+use crate::object::{changes, clear_list, overlay, put_changes};
 use crate::references::LabelRef;
-use crate::{Client, Object};
 use palisade_plugin::Plan;
+
+use crate::{Client, Href, Object, Saved, Session};
 
 /// The labels and enforcement that the pods of one namespace get.
 #[derive(Clone, Debug, Default, Model)]
 #[access(unknown, inert(name, description))]
 pub struct ClusterProfile {
-    /// The cluster that holds it.
-    #[field(required, replace, local, format = |text| kind::CLUSTER.parse(text), refers_to = "illumio-core_container_cluster.href")]
-    pub container_cluster_href: String,
-    /// Its name.
+    /// The `href` of the container cluster that it belongs to.
+    #[field(required, replace, local, format = |text| kind::CLUSTER.format(text), refers_to = "illumio-core_container_cluster.href")]
+    pub container_cluster_href: Href,
+    /// The profile's name in the web console.
     #[field(required, short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
     /// Whether the PCE manages the pods. Needs a mode other than `idle`.
     #[field(default = false, always)]
     pub managed: bool,
-    /// How much of the policy is enforced.
-    #[field(default = "idle", one_of = ENFORCEMENT_MODES)]
-    pub enforcement_mode: String,
+    /// What the pods block: nothing (`idle`, `visibility_only`), what boundaries and deny rules
+    /// name (`selective`), or also all that no rule allows (`full`).
+    #[field(default = "idle")]
+    pub enforcement_mode: EnforcementMode,
     /// A label that the pods get. The older form of `labels`.
     #[field(set, optional, volatile, conflicts = &["labels"])]
     pub assign_labels: Vec<LabelRef>,
@@ -42,7 +44,7 @@ pub struct ClusterProfile {
     /// Whether that namespace exists.
     #[field(computed)]
     pub linked: bool,
-    /// How much traffic is reported.
+    /// How much of the pods' traffic is reported to the PCE, such as `flow_summary`.
     #[field(volatile)]
     pub visibility_level: String,
     #[field(flatten)]
@@ -53,7 +55,7 @@ pub struct ClusterProfile {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct LabelRule {
-    /// The label key.
+    /// The label key that this block decides, such as `app`.
     #[field(required)]
     pub key: String,
     /// The label that every pod gets, in place of `restriction`.
@@ -89,35 +91,37 @@ impl Object for ClusterProfile {
         }
     }
 
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         // A cluster's default profile is managed and idle, though the PCE lets nobody write that.
-        let changes = plan.changes("managed") || plan.changes("enforcement_mode");
-        if changes && self.managed && plan.known("enforcement_mode") {
+        let changes =
+            plan.changes(field!(self.managed)) || plan.changes(field!(self.enforcement_mode));
+        if changes && self.managed && plan.known(field!(self.enforcement_mode)) {
             let message = "A managed profile needs an `enforcement_mode` other than \"idle\".";
-            ensure!(self.enforcement_mode != "idle", Problem::error("enforcement_mode", message));
+            ensure!(
+                self.enforcement_mode != EnforcementMode::Idle,
+                Problem::error(field!(self.enforcement_mode), message)
+            );
         }
         // The PCE fills in one form of the labels from the other, so only leaving out both clears them.
         if !self.has_labels()
             && prior.is_some_and(Self::has_labels)
-            && plan.known("labels")
-            && plan.known("assign_labels")
+            && plan.known(field!(self.labels))
+            && plan.known(field!(self.assign_labels))
         {
-            plan.set("labels", &self.labels);
+            plan.set(field!(self.labels), &self.labels);
         }
         Ok(())
     }
 
-    fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, prior: &Self) -> Result<Saved> {
         let mut changes = changes(prior, self);
-        if let Some(keys) =
-            changes.as_object_mut().filter(|_| !self.has_labels() && prior.has_labels())
-        {
-            keys.insert("labels".into(), Json::Array(Vec::new()));
+        if prior.has_labels() && !self.has_labels() {
+            clear_list(&mut changes, "labels");
         }
         put_changes(pce, prior, changes)
     }
 
-    fn absorb(&self, answer: &Json) -> Result<Self> {
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         let fresh = overlay(self, answer)?;
         Ok(Self {
             pairing_key: fresh.pairing_key.clone().or_else(|| self.pairing_key.clone()),

@@ -1,15 +1,17 @@
 use anyhow::{Result, bail};
-use palisade_model::{Json, Model, Problem};
+use palisade_model::{Choice, Json, Model, Problem, field};
 use palisade_plugin::{Context, Plan};
 use serde_json::json;
 
-use super::kept_hosts::KeptHost;
 use super::workload::{Host, Placement, has_ven};
 use super::workload_facts::Facts;
-use crate::fields::FULL;
+use crate::fields::{EnforcementMode, text};
+use crate::kept_hosts::KeptHost;
 use crate::kind::{self, Kind};
-use crate::provisioning::{Mode, Shift};
-use crate::{Client, Object};
+use crate::provisioning::ProvisioningMode;
+use crate::provisioning::schedule::Shift;
+use crate::row::Row;
+use crate::{Client, Href, Object, Operation, Session};
 
 /// In private state: the mode from which Terraform put the host in full enforcement.
 const MODE_BEFORE_FULL: &str = "mode_before_full";
@@ -24,7 +26,7 @@ const AWAITS_PROVISIONING: &str = "awaits_provisioning";
 pub struct ManagedWorkload {
     #[field(flatten)]
     pub placement: Placement,
-    /// Interfaces that policy leaves alone.
+    /// The names of interfaces, such as `eth1`, on which no policy is enforced.
     #[field(unordered)]
     pub ignored_interface_names: Vec<String>,
     /// Whether destroying this resource unpairs the VEN. Defaults to true. Apply a change to it before the destroy.
@@ -42,11 +44,11 @@ impl ManagedWorkload {
     }
 
     pub(crate) fn is_in_full(&self) -> bool {
-        self.placement.enforcement_mode == FULL
+        self.placement.enforcement_mode == EnforcementMode::Full
     }
 
     fn unpair(pce: &Client, href: &str) -> Result<()> {
-        let Some(workload) = pce.fetch(href)?.filter(|workload| workload["deleted"] != true) else {
+        let Some(workload) = pce.fetch(href)?.filter(|workload| !workload.is_soft_deleted()) else {
             return Ok(());
         };
         let Some(ven) = workload["ven"]["href"].as_str() else {
@@ -71,33 +73,39 @@ impl Object for ManagedWorkload {
         has_ven(answer)
     }
 
-    fn vet(&self, _: &Client, prior: Option<&Self>, _changes: bool) -> Result<Vec<Problem>> {
-        Ok(super::ven::require_import(Self::TYPE, prior.is_some()))
+    fn preflight(&self, _: &Session, operation: Operation) -> Result<Vec<Problem>> {
+        Ok(super::ven::require_import(Self::TYPE, operation))
     }
 
-    fn after_read(&self, cx: &mut Context<Client>) {
-        if cx.client.schedule.is_provisioning_due() {
+    fn after_read(&self, cx: &mut Context<Session>) {
+        if cx.client.provisioner.schedule.is_provisioning_due() {
             cx.private().insert(AWAITS_PROVISIONING.into(), true.into());
         } else {
             cx.private().remove(AWAITS_PROVISIONING);
         }
     }
 
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
-        let (Some(prior), Some(pce)) = (prior, plan.client) else { return Ok(()) };
-        let may_be_in_full = self.is_in_full() || !plan.known("enforcement_mode");
-        // With `hrefs.csv` no order would help, so only a change of mode is refused there.
-        let is_relabelled = plan.changes("labels") && pce.options().provisioning == Mode::Resource;
-        let shift = match (prior.is_in_full(), may_be_in_full) {
-            (false, true) => Shift::NeedsRules,
-            (true, true) if is_relabelled => Shift::NeedsRules,
-            (true, false) => Shift::LeavesFull,
-            _ => return Ok(()),
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
+        let (Some(prior), Some(Session { provisioner, .. })) = (prior, plan.client) else {
+            return Ok(());
         };
-        pce.schedule.plan_host(&prior.host.hostname, shift)
+        let may_be_in_full =
+            self.is_in_full() || !plan.known(field!(self.placement.enforcement_mode));
+        // With `hrefs.csv` no order would help, so only a change of mode is refused there.
+        let is_relabelled = plan.changes(field!(self.placement.labels))
+            && provisioner.mode == ProvisioningMode::Resource;
+        let shift = if may_be_in_full && (!prior.is_in_full() || is_relabelled) {
+            Shift::NeedsRules
+        } else if prior.is_in_full() && !may_be_in_full {
+            Shift::LeavesFull
+        } else {
+            return Ok(());
+        };
+        provisioner.schedule.plan_host(&prior.host.hostname, shift)
     }
 
-    fn before_update(&self, prior: &Self, cx: &mut Context<Client>) -> Result<()> {
+    fn before_write(&self, prior: Option<&Self>, cx: &mut Context<Session>) -> Result<()> {
+        let Some(prior) = prior else { return Ok(()) };
         let awaits_provisioning = cx.private().contains_key(AWAITS_PROVISIONING);
         if !self.is_in_full() {
             cx.private().remove(MODE_BEFORE_FULL);
@@ -105,10 +113,10 @@ impl Object for ManagedWorkload {
         }
         let is_relabelled = crate::object::changes(prior, self).get("labels").is_some();
         if awaits_provisioning && (!prior.is_in_full() || is_relabelled) {
-            cx.client.schedule.ensure_provisioned_before(&prior.host.hostname)?;
+            cx.client.provisioner.schedule.ensure_provisioned_before(&prior.host.hostname)?;
         }
         if !prior.is_in_full() {
-            let mode = prior.placement.enforcement_mode.as_str();
+            let mode = prior.placement.enforcement_mode.word();
             cx.private().entry(MODE_BEFORE_FULL).or_insert(mode.into());
         }
         Ok(())
@@ -119,16 +127,17 @@ impl Object for ManagedWorkload {
     }
 
     fn destroy_warning(&self) -> Option<String> {
-        self.unpairs().then(|| {
-            format!(
-                "Destroying this resource unpairs the VEN on {}, which then enforces no policy. \
+        if !self.unpairs() {
+            return None;
+        }
+        Some(format!(
+            "Destroying this resource unpairs the VEN on {}, which then enforces no policy. \
                  To keep it paired, first apply `unpair_on_destroy = false`.",
-                self.host.hostname
-            )
-        })
+            self.host.hostname
+        ))
     }
 
-    fn plan_destroy(&self, plan: &mut Plan<Client>) {
+    fn plan_destroy(&self, plan: &mut Plan<Session>) {
         if !self.is_in_full() {
             return;
         }
@@ -148,11 +157,13 @@ impl Object for ManagedWorkload {
         plan.warn("", format!("{} is in full enforcement. {outcome}", self.host.hostname));
     }
 
-    fn delete(&self, href: &str, cx: &mut Context<Client>) -> Result<()> {
+    fn delete(&self, href: &Href, cx: &mut Context<Session>) -> Result<()> {
         if self.unpairs() {
-            return Self::unpair(cx.client, href);
+            return Self::unpair(&cx.client.pce, href);
         }
-        let mode_before_full = cx.private().get(MODE_BEFORE_FULL).cloned();
-        cx.client.keep_host(KeptHost { href: href.to_owned(), mode_before_full })
+        let mode_before_full =
+            cx.private().get(MODE_BEFORE_FULL).map(|it| EnforcementMode::from_word(text(it)));
+        let host = KeptHost { href: href.clone(), mode_before_full };
+        cx.client.kept_hosts.lock().add(&cx.client.pce, host)
     }
 }

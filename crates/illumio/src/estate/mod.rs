@@ -3,7 +3,6 @@
 mod binding;
 mod cluster;
 mod cluster_profile;
-mod kept_hosts;
 mod managed_workload;
 mod pairing_keys;
 mod pairing_profile;
@@ -17,7 +16,6 @@ pub use binding::Binding;
 pub(crate) use binding::with_virtual_service;
 pub use cluster::{Cluster, ServiceBackend};
 pub use cluster_profile::ClusterProfile;
-pub(crate) use kept_hosts::KeptHosts;
 pub use managed_workload::ManagedWorkload;
 pub use pairing_keys::{PairingKey, PairingKeys};
 pub use pairing_profile::PairingProfile;

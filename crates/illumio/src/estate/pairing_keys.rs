@@ -8,8 +8,7 @@ use palisade_plugin::Ephemeral;
 use serde_json::json;
 
 use crate::kind::{self, Kind};
-use crate::object::Written;
-use crate::{Client, Object, href};
+use crate::{Client, Href, Object, Operation, Saved, Session};
 
 const KEY_VARIABLE: &str = "ILLUMIO_AES_GCM_KEY";
 
@@ -22,18 +21,18 @@ const KEY_VARIABLE: &str = "ILLUMIO_AES_GCM_KEY";
 #[derive(Clone, Debug, Default, Model)]
 #[access(unknown)]
 pub struct PairingKeys {
-    /// The profile that they belong to.
-    #[field(required, replace, local, format = |text| kind::PAIRING_PROFILE.parse(text), refers_to = "illumio-core_pairing_profile.href")]
-    pub pairing_profile_href: String,
-    /// How many keys. Lowering it forgets keys, which stay valid.
+    /// The `href` of the pairing profile whose settings hosts get with these keys.
+    #[field(required, replace, local, format = |text| kind::PAIRING_PROFILE.format(text), refers_to = "illumio-core_pairing_profile.href")]
+    pub pairing_profile_href: Href,
+    /// How many keys to make. Lowering it forgets keys, which stay valid.
     #[field(required, local, range = 1..=5)]
     pub token_count: i64,
-    /// The keys.
+    /// The keys, each encrypted with `ILLUMIO_AES_GCM_KEY`.
     #[field(volatile)]
     pub activation_tokens: Vec<SealedKey>,
     /// The path of the profile's keys.
     #[field(computed, api = "href")]
-    pub id: String,
+    pub id: Href,
 }
 
 #[derive(Clone, Debug, Default, Model)]
@@ -50,21 +49,21 @@ pub struct SealedKey {
 /// give the profile a short `key_lifespan`.
 #[derive(Clone, Debug, Default, Model)]
 pub struct PairingKey {
-    /// The profile that it belongs to.
-    #[field(required, format = |text| kind::PAIRING_PROFILE.parse(text))]
-    pub pairing_profile_href: String,
-    /// The key.
+    /// The `href` of the pairing profile whose settings hosts get with this key.
+    #[field(required, format = |text| kind::PAIRING_PROFILE.format(text))]
+    pub pairing_profile_href: Href,
+    /// The key in the clear, as the VEN's pairing command takes it.
     #[field(computed, sensitive)]
     pub activation_code: String,
 }
 
 impl Ephemeral for PairingKey {
-    type Client = Client;
+    type Client = Session;
 
     const NAME: &str = "illumio-core_pairing_key";
 
-    fn open(self, cx: &mut palisade_plugin::Context<Client>) -> Result<Self> {
-        Ok(Self { activation_code: generate(cx.client, &self.pairing_profile_href)?, ..self })
+    fn open(self, cx: &mut palisade_plugin::Context<Session>) -> Result<Self> {
+        Ok(Self { activation_code: generate(&cx.client.pce, &self.pairing_profile_href)?, ..self })
     }
 }
 
@@ -96,14 +95,14 @@ fn seal(code: &str) -> Result<SealedKey> {
 
 impl PairingKeys {
     /// Keeps `existing`, and adds keys until there are enough.
-    fn fill(&self, pce: &Client, existing: &[SealedKey]) -> Result<Written> {
+    fn fill(&self, pce: &Client, existing: &[SealedKey]) -> Result<Saved> {
         let mut existing = existing.iter().cloned().map(Ok);
         let next = |_| {
             existing.next().unwrap_or_else(|| seal(&generate(pce, &self.pairing_profile_href)?))
         };
         let keys: Vec<_> = (0..self.token_count).map(next).collect::<Result<_>>()?;
         let keys: Json = keys.iter().map(Model::to_api).collect();
-        Ok(Written::Whole(
+        Ok(Saved::Whole(
             json!({"href": format!("{}/pairing_keys", self.pairing_profile_href), "activation_tokens": keys}),
         ))
     }
@@ -114,28 +113,26 @@ impl Object for PairingKeys {
     const KIND: &Kind = &kind::PAIRING_KEYS;
     const IMPORTABLE: bool = false;
 
-    fn vet(&self, _: &Client, _prior: Option<&Self>, changes: bool) -> Result<Vec<Problem>> {
-        Ok(seal("")
-            .err()
-            .filter(|_| changes)
-            .map(|error| Problem::error("", error.to_string()))
-            .into_iter()
-            .collect())
+    fn preflight(&self, _: &Session, operation: Operation) -> Result<Vec<Problem>> {
+        match seal("") {
+            Err(error) if operation != Operation::Keep => {
+                Ok(vec![Problem::error("", error.to_string())])
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Keys cannot be listed, but they go when their profile does.
-    fn fetch(&self, pce: &Client, keys: &str) -> Result<Option<Json>> {
+    fn fetch(&self, pce: &Client, keys: &Href) -> Result<Option<Json>> {
         let known: Json = self.activation_tokens.iter().map(Model::to_api).collect();
-        Ok(pce
-            .read(href::collection(keys))?
-            .map(|_| json!({"href": keys, "activation_tokens": known})))
+        Ok(pce.read(&keys.collection())?.map(|_| json!({"href": keys, "activation_tokens": known})))
     }
 
-    fn create(&self, pce: &Client) -> Result<Written> {
+    fn create(&self, pce: &Client) -> Result<Saved> {
         self.fill(pce, &[])
     }
 
-    fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, prior: &Self) -> Result<Saved> {
         self.fill(pce, &prior.activation_tokens)
     }
 
@@ -154,7 +151,7 @@ impl Object for PairingKeys {
         ))
     }
 
-    fn delete(&self, keys: &str, cx: &mut palisade_plugin::Context<Client>) -> Result<()> {
-        cx.client.delete(keys)
+    fn delete(&self, keys: &Href, cx: &mut palisade_plugin::Context<Session>) -> Result<()> {
+        cx.client.pce.delete(keys)
     }
 }

@@ -1,24 +1,31 @@
 use palisade_model::Model;
 
 use crate::Object;
-use crate::fields::{ENFORCEMENT_MODES, External, History, Identity, Options};
+use crate::fields::{EnforcementMode, External, FieldOptions, History, Identity};
 use crate::kind::{self, Kind};
 use crate::references::LabelRef;
 
-const VISIBILITY_LEVELS: &[&str] =
-    &["flow_full_detail", "flow_summary", "flow_drops", "flow_off", "enhanced_data_collection"];
+#[derive(Clone, Debug, Model)]
+pub enum VisibilityLevel {
+    FlowFullDetail,
+    FlowSummary,
+    FlowDrops,
+    FlowOff,
+    EnhancedDataCollection,
+    Other(String),
+}
 
 /// What a host gets when it pairs with one of this profile's keys. A lock keeps the pairing
 /// command from overriding a setting.
 #[derive(Clone, Debug, Default, Model)]
 #[access(unknown, inert(name, description, external))]
 pub struct PairingProfile {
-    /// Its name.
+    /// The profile's name in the web console.
     #[field(required, short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// Whether its keys work.
+    /// When it is false, no host can pair with the profile's keys.
     #[field(required, always)]
     pub enabled: bool,
     /// A label that paired hosts get.
@@ -33,13 +40,14 @@ pub struct PairingProfile {
     /// The VEN release to install. Left out, it is the PCE's default.
     #[field(optional, computed, format = release)]
     pub agent_software_release: String,
-    /// How much of the policy paired hosts enforce.
-    #[field(default = "visibility_only", one_of = ENFORCEMENT_MODES)]
-    pub enforcement_mode: String,
-    /// How much of their traffic is reported.
-    #[field(default = "flow_summary", one_of = VISIBILITY_LEVELS)]
-    pub visibility_level: String,
-    /// Whether their traffic is logged.
+    /// What newly paired hosts block: nothing (`idle`, `visibility_only`), what boundaries and deny
+    /// rules name (`selective`), or also all that no rule allows (`full`).
+    #[field(default = "visibility_only")]
+    pub enforcement_mode: EnforcementMode,
+    /// How much of their traffic newly paired hosts report to the PCE.
+    #[field(default = "flow_summary")]
+    pub visibility_level: VisibilityLevel,
+    /// Whether newly paired hosts log their traffic.
     #[field(default = false, always)]
     pub log_traffic: bool,
     #[field(flatten, default = true)]
@@ -52,16 +60,16 @@ pub struct PairingProfile {
     /// The state that paired VENs start in.
     #[field(volatile)]
     pub status: String,
-    /// Locks `status`.
+    /// Whether the pairing command is kept from overriding `status`.
     #[field(volatile)]
     pub status_lock: bool,
     /// How many hosts it has paired.
     #[field(volatile)]
     pub total_use_count: i64,
-    /// When it last paired one.
+    /// When a host last paired with it, as an RFC 3339 time; empty if none has.
     #[field(volatile)]
     pub last_pairing_at: String,
-    /// What the API key may do to it.
+    /// What the API key may do to it, such as `write` or `provision`.
     #[field(computed)]
     pub caps: Vec<String>,
     #[field(flatten)]
@@ -72,19 +80,19 @@ pub struct PairingProfile {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Locks {
-    /// Locks the role label.
+    /// Keeps the pairing command from choosing the `role` label.
     pub role_label_lock: bool,
-    /// Locks the application label.
+    /// Keeps the pairing command from choosing the `app` label.
     pub app_label_lock: bool,
-    /// Locks the environment label.
+    /// Keeps the pairing command from choosing the `env` label.
     pub env_label_lock: bool,
-    /// Locks the location label.
+    /// Keeps the pairing command from choosing the `loc` label.
     pub loc_label_lock: bool,
-    /// Locks `enforcement_mode`.
+    /// Keeps the pairing command from overriding `enforcement_mode`.
     pub enforcement_mode_lock: bool,
-    /// Locks `visibility_level`.
+    /// Keeps the pairing command from overriding `visibility_level`.
     pub visibility_level_lock: bool,
-    /// Locks `log_traffic`.
+    /// Keeps the pairing command from overriding `log_traffic`.
     pub log_traffic_lock: bool,
 }
 

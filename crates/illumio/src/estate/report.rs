@@ -4,11 +4,11 @@ use anyhow::Result;
 use palisade_model::{Json, Model, format};
 use palisade_plugin::already_exists;
 
-use crate::fields::{self, History, Identity, Options, PORTS};
+use crate::fields::{self, FieldOptions, History, Identity, PORTS};
 use crate::kind::{self, Kind};
-use crate::object::{Written, overlay};
+use crate::object::overlay;
 use crate::references::Reference;
-use crate::{Client, Object, href};
+use crate::{Client, Href, Object, Port, Protocol, Saved};
 
 /// The findings of one vulnerability scan.
 #[derive(Clone, Debug, Default, Model)]
@@ -17,10 +17,10 @@ pub struct Report {
     /// The id that you give it, which ends its href.
     #[field(required, replace, local, short, format = super::vulnerabilities::reference_id)]
     pub reference_id: String,
-    /// Its name.
+    /// The report's name in the web console.
     #[field(required, short)]
     pub name: String,
-    /// The scanner that made it.
+    /// The kind of scanner that made it, such as `qualys`.
     #[field(required)]
     pub report_type: String,
     /// Whether it replaces all earlier findings for the scanned addresses.
@@ -46,25 +46,25 @@ pub struct Report {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Detection {
-    /// The vulnerability.
+    /// The definition of what was found, as `illumio-core_vulnerabilities` makes it.
     #[field(required)]
     pub vulnerability: Option<Reference>,
-    /// The workload that has it.
+    /// The workload on which it was found.
     #[field(required)]
     pub workload: Option<Reference>,
     /// The address at which it was found.
     #[field(required, format = fields::address)]
     pub ip_address: String,
-    /// The port.
+    /// The port on which it was found, if it is tied to one.
     #[field(numeral, range = PORTS)]
-    pub port: String,
-    /// The IANA protocol number.
+    pub port: Port,
+    /// The IANA protocol number of that port, such as 6 for TCP.
     #[field(numeral, range = -1..=255)]
-    pub proto: String,
-    /// Whether it is still there.
+    pub proto: Protocol,
+    /// Whether the workload still has it (`active`) or not (`fixed`).
     #[field(default = "active", one_of = &["active", "fixed"])]
     pub state: String,
-    /// Its id in the scanner.
+    /// The scanner's own id for the finding.
     pub external_data_reference: String,
 }
 
@@ -72,9 +72,9 @@ impl Object for Report {
     const TYPE: &str = "illumio-core_vulnerability_report";
     const KIND: &Kind = &kind::REPORT;
 
-    fn absorb(&self, answer: &Json) -> Result<Self> {
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         let fresh = overlay(self, answer)?;
-        let reference_id = href::id(&fresh.identity.href).to_owned();
+        let reference_id = fresh.identity.href.id().to_owned();
         Ok(Self {
             reference_id,
             detected_vulnerabilities: self.detected_vulnerabilities.clone(),
@@ -83,7 +83,7 @@ impl Object for Report {
     }
 
     /// A PUT would replace a report that is someone else's.
-    fn create(&self, pce: &Client) -> Result<Written> {
+    fn create(&self, pce: &Client) -> Result<Saved> {
         let href = self.location(pce);
         if pce.fetch(&href)?.is_some() {
             return Err(already_exists(
@@ -96,14 +96,14 @@ impl Object for Report {
     }
 
     /// The PCE takes a report only whole.
-    fn update(&self, pce: &Client, _prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, _prior: &Self) -> Result<Saved> {
         let href = self.location(pce);
-        pce.put(&href, &self.to_api()).map(|_| Written::At(href))
+        pce.put(&href, &self.to_api()).map(|_| Saved::At(href))
     }
 }
 
 impl Report {
-    fn location(&self, pce: &Client) -> String {
-        pce.path(&format!("{}/{}", Self::KIND.collection, self.reference_id))
+    fn location(&self, pce: &Client) -> Href {
+        pce.collection(Self::KIND, "").join(&self.reference_id)
     }
 }

@@ -4,10 +4,9 @@ use anyhow::Result;
 use palisade_model::{Check, Json, Model};
 use serde_json::json;
 
-use crate::fields::{History, Identity, Options, text};
+use crate::fields::{FieldOptions, History, Identity, text};
 use crate::kind::Kind;
-use crate::object::Written;
-use crate::{Client, Object, href, kind};
+use crate::{Client, Href, Object, Saved, kind};
 
 /// The most that the PCE takes in one request.
 const BATCH: usize = 1000;
@@ -17,12 +16,12 @@ const BATCH: usize = 1000;
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct Vulnerabilities {
-    /// One definition.
+    /// A definition to create, or to overwrite if its `reference_id` exists.
     #[field(required)]
     pub vulnerability: Vec<Definition>,
     /// The path of the PCE's vulnerabilities.
     #[field(computed, api = "href")]
-    pub id: String,
+    pub id: Href,
 }
 
 #[derive(Clone, Debug, Default, Model)]
@@ -36,16 +35,16 @@ pub struct Definition {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Details {
-    /// Its name.
+    /// The vulnerability's title in the web console.
     #[field(required, short)]
     pub name: String,
     /// Its severity, from 0 to 100.
     #[field(required, always, range = 0..=100)]
     pub score: i64,
-    /// What it is.
+    /// What the vulnerability is, in free text.
     #[field(always)]
     pub description: String,
-    /// Its CVE ids.
+    /// The CVE ids that it covers, such as `CVE-2021-44228`.
     #[field(always)]
     pub cve_ids: BTreeSet<String>,
 }
@@ -87,12 +86,9 @@ impl Object for Vulnerabilities {
     }
 
     /// An import, which names none, gets them all.
-    fn fetch(&self, pce: &Client, collection: &str) -> Result<Option<Json>> {
-        let hrefs: Vec<_> = self
-            .vulnerability
-            .iter()
-            .map(|it| format!("{collection}/{}", it.reference_id))
-            .collect();
+    fn fetch(&self, pce: &Client, collection: &Href) -> Result<Option<Json>> {
+        let hrefs: Vec<_> =
+            self.vulnerability.iter().map(|it| collection.join(&it.reference_id)).collect();
         let mut rows = if hrefs.is_empty() {
             pce.list(collection, &[])?
         } else {
@@ -100,21 +96,21 @@ impl Object for Vulnerabilities {
             hrefs.iter().filter_map(|href| found.remove(href)).collect()
         };
         for row in rows.iter_mut().filter_map(Json::as_object_mut) {
-            let id = row.get("href").map(|href| href::id(text(href)).to_owned());
+            let id = row.get("href").map(|href| Href::from(text(href)).id().to_owned());
             row.insert("reference_id".into(), id.into());
         }
         Ok(Some(json!({"href": collection, "vulnerability": rows})))
     }
 
-    fn create(&self, pce: &Client) -> Result<Written> {
-        let collection = pce.path(Self::KIND.collection);
+    fn create(&self, pce: &Client) -> Result<Saved> {
+        let collection = pce.collection(Self::KIND, "");
         for batch in self.vulnerability.chunks(BATCH) {
             pce.post_repeatable(&collection, &batch.iter().map(Model::to_api).collect())?;
         }
-        Ok(Written::At(collection))
+        Ok(Saved::At(collection))
     }
 
-    fn update(&self, pce: &Client, _prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, _prior: &Self) -> Result<Saved> {
         self.create(pce)
     }
 }

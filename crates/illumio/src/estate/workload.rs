@@ -1,12 +1,12 @@
 use anyhow::Result;
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, field};
 
 use super::workload_facts::Facts;
-use crate::fields::{self, ENFORCEMENT_MODES, External, Link, Options};
+use crate::fields::{self, EnforcementMode, External, FieldOptions, Link};
 use crate::kind::{self, Kind};
-use crate::object::{Written, recognises};
+use crate::object::recognises;
 use crate::references::LabelRef;
-use crate::{Client, Object};
+use crate::{Client, Object, Saved};
 
 /// A host without a VEN, which rules can name but which enforces nothing itself.
 #[derive(Clone, Debug, Default, Model)]
@@ -15,7 +15,7 @@ pub struct Workload {
     pub placement: Placement,
     #[field(flatten)]
     pub host: Host,
-    /// Interfaces that policy leaves alone.
+    /// The names of interfaces, such as `eth1`, on which no policy is enforced.
     #[field(computed)]
     pub ignored_interface_names: Vec<String>,
     #[field(flatten)]
@@ -28,22 +28,23 @@ pub struct Workload {
 #[access(inert(name, description, service_provider, data_center, data_center_zone))]
 #[access(unknown(service_principal_name, agent_to_pce_certificate_authentication_id))]
 pub struct Placement {
-    /// Its name.
+    /// The workload's name in the web console. It need not be unique.
     #[field(short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// One of its labels; at most one of each key.
+    /// A label by which rules and scopes select it; at most one of each key.
     #[field(set)]
     pub labels: Vec<LabelRef>,
-    /// How much of the policy its VEN enforces.
-    #[field(default = "visibility_only", one_of = ENFORCEMENT_MODES)]
-    pub enforcement_mode: String,
-    /// Who hosts it.
+    /// What its VEN blocks: nothing (`idle`, `visibility_only`), what boundaries and deny rules
+    /// name (`selective`), or also all that no rule allows (`full`).
+    #[field(default = "visibility_only")]
+    pub enforcement_mode: EnforcementMode,
+    /// The company or cloud that hosts it, in free text. It has no effect on access.
     pub service_provider: String,
-    /// Where it runs.
+    /// The data center or region that it runs in, in free text. It has no effect on access.
     pub data_center: String,
-    /// The zone of that data center.
+    /// The zone within `data_center`, in free text. It has no effect on access.
     pub data_center_zone: String,
     /// Its Kerberos service principal name.
     #[field(short)]
@@ -60,21 +61,21 @@ pub struct Placement {
 #[access(modelled(interfaces), inert(hostname, os_id, os_detail))]
 #[access(unknown(public_ip, online, distinguished_name))]
 pub struct Host {
-    /// Its hostname.
+    /// The host's own name, by which an import can also find it.
     #[field(short)]
     pub hostname: String,
-    /// One of its addresses.
+    /// An address of the host. Rules that select the workload apply to these addresses.
     #[field(set)]
     pub interfaces: Vec<Interface>,
-    /// Its public address.
+    /// The IP address at which it is seen from outside its network. Unset, it stays as it is.
     #[field(optional, computed, format = fields::address)]
     pub public_ip: String,
-    /// Whether it is up.
+    /// Whether the PCE counts the workload as online.
     #[field(default = true)]
     pub online: bool,
-    /// Its operating system.
+    /// The PCE's id for the host's operating system.
     pub os_id: String,
-    /// More about the operating system.
+    /// The release and build of the operating system, in free text.
     pub os_detail: String,
     /// The subject of its X.509 certificate, for machine authentication.
     pub distinguished_name: String,
@@ -87,18 +88,19 @@ pub struct Interface {
     /// The interface's name. It repeats for each address.
     #[field(required, length = 0..=255)]
     pub name: String,
-    /// The address.
+    /// An IPv4 or IPv6 address of the interface, without a prefix length.
     #[field(required, format = fields::address)]
     pub address: String,
-    /// The length of the subnet's prefix.
+    /// The length of the subnet's prefix in bits, such as 24. Rules with `use_workload_subnets` use
+    /// it.
     #[field(range = 0..=128)]
     pub cidr_block: i64,
-    /// The subnet's gateway.
+    /// The IP address of the subnet's default gateway.
     #[field(format = fields::address)]
     pub default_gateway_address: String,
-    /// A name for people.
+    /// A name to show beside the interface's own, as Windows has them.
     pub friendly_name: String,
-    /// The state of the link.
+    /// Whether the link is `up`, `down` or `unknown`. Unset, it stays as it is.
     #[field(optional, computed, observed, one_of = &["up", "down", "unknown"])]
     pub link_state: String,
     /// Whether it is a loopback interface.
@@ -123,9 +125,9 @@ impl Object for Workload {
     fn validate(&self, check: &mut Check) {
         if self.placement.name.is_empty()
             && self.host.hostname.is_empty()
-            && check.known("hostname")
+            && check.known(field!(self.host.hostname))
         {
-            check.error("name", "A workload needs a `name` or a `hostname`.");
+            check.error(field!(self.placement.name), "A workload needs a `name` or a `hostname`.");
         }
     }
 
@@ -133,7 +135,7 @@ impl Object for Workload {
         !has_ven(answer)
     }
 
-    fn create(&self, pce: &Client) -> Result<Written> {
+    fn create(&self, pce: &Client) -> Result<Saved> {
         pce.create_workload(self.to_api(), &recognises(self))
     }
 }

@@ -47,13 +47,32 @@ pub fn field(name: &'static str) -> Field {
 
 /// The query parameter of the filter `name`.
 pub fn parameter(name: &str) -> String {
-    let nested = ["agent", "service_ports", "service_address", "vulnerability_summary"]
+    let group = ["agent", "service_ports", "service_address", "vulnerability_summary"]
         .into_iter()
-        .find_map(|group| Some(format!("{group}.{}", name.strip_prefix(group)?.strip_prefix('_')?)))
-        .filter(|_| name != "agent_software_release");
-    let name = nested.as_deref().unwrap_or(name);
+        .find_map(|group| Some((group, name.strip_prefix(group)?.strip_prefix('_')?)));
+    let name = match group {
+        Some((group, member)) if name != "agent_software_release" => format!("{group}.{member}"),
+        _ => name.to_owned(),
+    };
     match name.rsplit_once('_') {
         Some((name, bound @ ("gte" | "lte"))) => format!("{name}[{bound}]"),
-        _ => name.to_owned(),
+        _ => name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_becomes_the_parameter_that_the_pce_takes() {
+        for (name, expected) in [
+            ("service_ports_port", "service_ports.port"),
+            ("agent_software_release", "agent_software_release"),
+            ("version_gte", "version[gte]"),
+            ("vulnerability_summary_score_lte", "vulnerability_summary.score[lte]"),
+        ] {
+            assert_eq!(parameter(name), expected);
+        }
     }
 }

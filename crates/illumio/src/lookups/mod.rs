@@ -12,11 +12,11 @@ use palisade_plugin::Catalog;
 
 use self::tables::Table;
 use crate::client::PAGE;
+use crate::digest::short_digest;
 use crate::estate::with_virtual_service;
 use crate::kind::{self, Home, Kind};
 use crate::object::fill_null_map_members;
-use crate::provisioning::short_digest;
-use crate::{Client, href};
+use crate::{Client, Session};
 
 /// Upstream gives every data source this schema version.
 const VERSION: i64 = 1;
@@ -43,7 +43,7 @@ fn many(
     Lookup { name, kind, table, filters: Some(filters) }
 }
 
-pub(crate) fn register(catalog: &mut Catalog<Client>) {
+pub(crate) fn register(catalog: &mut Catalog<Session>) {
     for lookup in catalog::all() {
         let schema = Arc::new(LazyLock::new(move || lookup.schema()));
         let table = Arc::clone(&schema);
@@ -53,8 +53,8 @@ pub(crate) fn register(catalog: &mut Catalog<Client>) {
             move || Schema::clone(&table),
             move |config, cx| {
                 let mut found = match lookup.filters {
-                    None => lookup.read_one(cx.client, &schema, config)?,
-                    Some(_) => lookup.read_many(cx.client, &schema, config)?,
+                    None => lookup.read_one(&cx.client.pce, &schema, config)?,
+                    Some(_) => lookup.read_many(&cx.client.pce, &schema, config)?,
                 };
                 fill_null_map_members(&schema, &mut found);
                 Ok(object_with_zeros(&schema, found))
@@ -101,7 +101,10 @@ impl Lookup {
                             "The href of the draft, which is the default, or of another version."
                     }
                     kind if kind.is_singleton => {}
-                    _ => href.required().description = "Its href.",
+                    _ => {
+                        href.required().description =
+                            "The href of the object to read, such as a resource's `href`."
+                    }
                 }
             }
             return schema;
@@ -116,23 +119,34 @@ impl Lookup {
         }
         match self.kind.home {
             Home::Policy => {
-                _ = argument(
+                argument(
                     &mut schema,
                     "pversion",
                     "`draft`, `active`, or the number of a policy version.",
                 )
                 .format(policy_version)
-                .default("draft")
+                .default("draft");
             }
             Home::Parent(_, name) => {
-                _ = argument(&mut schema, name, "The href of the object that holds them.")
-                    .required()
+                argument(&mut schema, name, "The href of the object that holds them.").required();
             }
             Home::Organization => {}
         }
-        argument(&mut schema, "max_results", "At most so many are returned.").range(1..=i64::MAX);
-        argument(&mut schema, "id", "Stands for the query.").computed();
-        schema.fields.push((self.table)().list_field("items", "What was found."));
+        argument(
+            &mut schema,
+            "max_results",
+            "The most items to return. By default there is no limit.",
+        )
+        .range(1..=i64::MAX);
+        argument(
+            &mut schema,
+            "id",
+            "The path of the collection, or a digest of it and the filters.",
+        )
+        .computed();
+        schema.fields.push(
+            (self.table)().list_field("items", "The objects that match, in the PCE's order."),
+        );
         schema
     }
 
@@ -143,7 +157,8 @@ impl Lookup {
         let answer =
             pce.read(href)?.with_context(|| format!("there is no {} at {href}", self.kind.noun))?;
         let mut found = self.decode(schema, answer)?;
-        ["id", "href"].into_iter().for_each(|name| found.set(name, href.into()));
+        found.set("id", href.into());
+        found.set("href", href.into());
         Ok(found)
     }
 
@@ -152,15 +167,12 @@ impl Lookup {
         let collection = match self.kind.home {
             Home::Parent(parent, name) => pce
                 .collection(self.kind, check_href(parent, name, given(name).unwrap_or_default())?),
-            _ => href::in_version(
-                &pce.collection(self.kind, ""),
-                given("pversion").unwrap_or("draft"),
-            ),
+            _ => pce.collection(self.kind, "").in_version(given("pversion").unwrap_or("draft")),
         };
-        let exact = self
-            .name_filter()
-            .filter(|_| given("match_type") == Some("exact"))
-            .and_then(|key| Some((key, given(key)?)));
+        let exact = match (self.name_filter(), given("match_type")) {
+            (Some(key), Some("exact")) => given(key).map(|name| (key, name)),
+            _ => None,
+        };
         let limit = given("max_results").and_then(|limit| limit.parse().ok()).unwrap_or(usize::MAX);
         let parameters: Vec<_> = self
             .filters()
@@ -183,8 +195,8 @@ impl Lookup {
             .and_then(|items| items.ty.object())
             .context("a list has items")?;
         let items = rows.into_iter().map(|row| self.decode(element, row)).collect::<Result<_>>()?;
-        let id = if query.is_empty() {
-            collection
+        let id: String = if query.is_empty() {
+            collection.into()
         } else {
             short_digest(&format!("{collection}{query:?}"), 8)
         };

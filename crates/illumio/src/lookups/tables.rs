@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use palisade_model::{Attribute, Codec, Field, Json, Model, Schema, Type};
 
+use crate::Href;
 use crate::estate::{Binding, Cluster, ClusterProfile, Report};
 use crate::fields::{Link, text};
-use crate::href;
 use crate::policy::{Boundary, DenyRule, LabelType, Rule, RuleSet, Service, VirtualService};
 use crate::settings::FirewallSettings;
 
@@ -20,7 +20,7 @@ struct ScopeMember {
     label: Link,
     /// The `href`, `key` and `name` of a label group.
     label_group: Link,
-    /// Whether it is excluded.
+    /// Whether the scope leaves out the workloads with this label or group.
     exclusion: bool,
 }
 
@@ -38,7 +38,9 @@ impl Table {
     pub fn listed<T: Model>() -> Self {
         fn relist(schema: &mut Schema) {
             for field in &mut schema.fields {
-                field.list().ty.object_mut().map(relist);
+                if let Some(block) = field.list().ty.object_mut() {
+                    relist(block);
+                }
             }
         }
         let mut table = Self::of::<T>();
@@ -47,7 +49,11 @@ impl Table {
     }
 
     fn change(mut self, paths: &[&str], change: impl Fn(&mut Field) -> &mut Field) -> Self {
-        paths.iter().for_each(|path| _ = self.0.field_mut(path).map(&change));
+        for path in paths {
+            if let Some(field) = self.0.field_mut(path) {
+                change(field);
+            }
+        }
         self
     }
 
@@ -61,7 +67,7 @@ impl Table {
 
     fn with_parent(self, name: &str) -> Self {
         self.change(&[name], |field| {
-            field.api("href").codec(decoding(|own| href::parent(text(&own)).into()))
+            field.api("href").codec(decoding(|own| Href::from(text(&own)).parent().as_str().into()))
         })
     }
 
@@ -86,7 +92,7 @@ impl Table {
 }
 
 pub fn cluster() -> Table {
-    let id = decoding(|own| href::id(text(&own)).into());
+    let id = decoding(|own| Href::from(text(&own)).id().into());
     Table::of::<Cluster>()
         .without(&["container_cluster_token"])
         .change(&["container_cluster_id"], |field| field.api("href").codec(id))
@@ -139,11 +145,13 @@ pub fn rule() -> Table {
 
 fn with_rules(rule_set: Table) -> Table {
     let deny_rule = Table::of::<DenyRule>().with_parent("rule_set_href");
-    rule_set.with_list("rules", "Its allow rules.", rule()).with_list(
-        "deny_rules",
-        "Its deny rules.",
-        deny_rule,
-    )
+    rule_set
+        .with_list("rules", "The allow rules in the rule set, whoever manages them.", rule())
+        .with_list(
+            "deny_rules",
+            "The deny rules in the rule set, whoever manages them. PCEs before 24.2 have none.",
+            deny_rule,
+        )
 }
 
 pub fn rule_set() -> Table {

@@ -1,20 +1,28 @@
 //! The parts that allow rules, deny rules and enforcement boundaries share.
 
-use palisade_model::{Check, Model};
+use palisade_model::{Check, Choice, Model};
 
-use crate::fields::{Options, PORTS, check_one_of, check_port_range};
-use crate::kind;
+use crate::fields::{FieldOptions, PORTS, check_one_of, check_port_range};
 use crate::references::{
     IpListRef, LabelGroupRef, LabelRef, Reference, VirtualServiceRef, WorkloadRef,
 };
+use crate::{Href, Port, Protocol, kind};
+
+/// The parties that need no href.
+#[derive(Clone, Debug, PartialEq, Model)]
+pub enum Everyone {
+    #[field(word = "ams")]
+    AllWorkloads,
+    ContainerHost,
+    Other(String),
+}
 
 /// One party of an enforcement boundary.
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(actors, label, label_group, ip_list, workload))]
 pub struct Target {
     /// `ams` is all workloads. The consumers of an allow rule may also be `container_host`.
-    #[field(one_of = &["ams", "container_host"])]
-    pub actors: String,
+    pub actors: Everyone,
     /// The workloads with this label.
     #[field(set)]
     pub label: Option<LabelRef>,
@@ -24,7 +32,7 @@ pub struct Target {
     /// The addresses of this list.
     #[field(set)]
     pub ip_list: Option<IpListRef>,
-    /// One workload.
+    /// A single workload, whatever its labels.
     #[field(set)]
     pub workload: Option<WorkloadRef>,
 }
@@ -58,17 +66,17 @@ pub struct Actor {
 #[access(modelled(href, proto, port, to_port))]
 pub struct IngressService {
     /// The href of a service, in place of `proto` and ports.
-    #[field(format = |text| kind::SERVICE.parse(text), refers_to = "illumio-core_service.href")]
-    pub href: String,
+    #[field(format = |text| kind::SERVICE.format(text), refers_to = "illumio-core_service.href")]
+    pub href: Href,
     /// 6 for TCP or 17 for UDP. Other protocols need a service.
     #[field(numeral, one_of = &["6", "17"])]
-    pub proto: String,
-    /// The port, or the first of a range.
+    pub proto: Protocol,
+    /// The port, or the first of a range. Unset, it is every port of `proto`.
     #[field(numeral, range = PORTS, conflicts = &["href"])]
-    pub port: String,
-    /// The last port of a range.
+    pub port: Port,
+    /// The last port of a range that starts at `port`, itself included.
     #[field(numeral, range = PORTS)]
-    pub to_port: String,
+    pub to_port: Port,
 }
 
 /// Each block of `providers` and `consumers`, with its path.
@@ -91,14 +99,16 @@ impl Target {
     /// `others` are the choices that only an allow rule has.
     pub(super) fn validate(&self, check: &mut Check, path: &str, others: &[(&str, bool)]) {
         let own = [
-            ("actors", !self.actors.is_empty()),
+            ("actors", !self.actors.is_unset()),
             ("label", self.label.is_some()),
             ("label_group", self.label_group.is_some()),
             ("ip_list", self.ip_list.is_some()),
             ("workload", self.workload.is_some()),
         ];
         check_one_of(check, path, &[&own, others].concat());
-        if self.actors == "container_host" && (others.is_empty() || path.starts_with("providers")) {
+        if self.actors == Everyone::ContainerHost
+            && (others.is_empty() || path.starts_with("providers"))
+        {
             check.error(path, "Only the consumers of an allow rule can be `container_host`.");
         }
     }
@@ -136,7 +146,7 @@ pub(super) fn validate_services(check: &mut Check, services: &[IngressService]) 
         check_one_of(
             check,
             &path,
-            &[("href", !service.href.is_empty()), ("proto", !service.proto.is_empty())],
+            &[("href", !service.href.is_empty()), ("proto", service.proto.is_set())],
         );
         check_port_range(check, &path, &service.port, &service.to_port);
     }

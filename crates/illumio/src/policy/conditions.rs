@@ -4,16 +4,38 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use palisade_model::{Model, Problem};
+use palisade_model::{Choice, Model, Problem, field};
 use palisade_plugin::Plan;
 
 use super::Target;
-use crate::{Client, Feature, Object, kind};
+use crate::{Feature, Href, Object, Session, kind};
 
-/// The first choice is what the PCE takes when none is sent.
-pub(super) const NETWORK_TYPES: &[&str] = &["brn", "non_brn", "all"];
+/// The networks on which a rule applies. The first is what the PCE takes when none is sent.
+#[derive(Clone, Debug, PartialEq, Model)]
+pub enum NetworkType {
+    #[field(word = "brn")]
+    Corporate,
+    #[field(word = "non_brn")]
+    NonCorporate,
+    All,
+    Other(String),
+}
 
-/// `brn` says no more than silence, and older PCEs do not know the key.
+impl NetworkType {
+    pub fn is_corporate(&self) -> bool {
+        *self == Self::Corporate || self.is_unset()
+    }
+
+    /// This configured type, or else the prior one, which then stays.
+    pub(super) fn or_prior<'a>(&'a self, prior: Option<&'a Self>) -> &'a Self {
+        match prior {
+            Some(prior) if self.is_unset() => prior,
+            _ => self,
+        }
+    }
+}
+
+/// Treats `brn` as unset: it is the default, and older PCEs refuse the key.
 pub(super) fn network_type(text: &str) -> Result<String, String> {
     Ok(if text == "brn" { String::new() } else { text.to_owned() })
 }
@@ -23,8 +45,8 @@ pub(super) fn network_type(text: &str) -> Result<String, String> {
 #[access(unknown)]
 pub struct Conditions {
     /// The hrefs of the services that may open the connection. Unset, they stay as they are.
-    #[field(optional, computed, link = "href", format = |text| kind::SERVICE.parse(text), refers_to = "illumio-core_service.href")]
-    pub egress_services: BTreeSet<String>,
+    #[field(optional, computed, link = "href", format = |text| kind::SERVICE.format(text), refers_to = "illumio-core_service.href")]
+    pub egress_services: BTreeSet<Href>,
     /// Makes the consumers all addresses but those named. Needs PCE 26. Unset, it stays as it is.
     #[field(optional, computed)]
     pub all_ips_except_for_in_consumers: bool,
@@ -40,13 +62,13 @@ impl Conditions {
     }
 
     /// A new rule has only what is configured, so nothing here is left to be known after apply.
-    pub(super) fn plan_new(&self, plan: &mut Plan<Client>) {
-        if plan.known("egress_services") {
-            plan.set("egress_services", &self.egress_services);
+    pub(super) fn plan_new(&self, plan: &mut Plan<Session>) {
+        if plan.known(field!(self.egress_services)) {
+            plan.set(field!(self.egress_services), &self.egress_services);
         }
         for (name, flag) in [
-            ("all_ips_except_for_in_consumers", self.all_ips_except_for_in_consumers),
-            ("all_ips_except_for_in_providers", self.all_ips_except_for_in_providers),
+            (field!(self.all_ips_except_for_in_consumers), self.all_ips_except_for_in_consumers),
+            (field!(self.all_ips_except_for_in_providers), self.all_ips_except_for_in_providers),
         ] {
             if plan.known(name) {
                 plan.set(name, &flag);
@@ -59,7 +81,7 @@ impl Conditions {
 pub(super) fn ensure_none_is_lost<T: Object>(
     config: &T,
     prior: &T,
-    plan: &Plan<Client>,
+    plan: &Plan<Session>,
 ) -> Result<()> {
     if !plan.changes("rule_set_href") {
         return Ok(());
@@ -80,14 +102,14 @@ pub(super) fn ensure_none_is_lost<T: Object>(
 }
 
 /// The PCE refuses a rule off the corporate network unless one side holds only IP lists. A rule that
-/// it holds already is not judged.
+/// does not change is not checked.
 pub(super) fn check_network(
-    network_type: &str,
+    network_type: &NetworkType,
     sides: [Vec<&Target>; 2],
-    plan: &Plan<Client>,
+    plan: &Plan<Session>,
 ) -> Result<()> {
     let changes = ["network_type", "providers", "consumers"].iter().any(|it| plan.changes(it));
-    if !changes || !plan.known("network_type") || matches!(network_type, "" | "brn") {
+    if !changes || !plan.known("network_type") || network_type.is_corporate() {
         return Ok(());
     }
     let may_fit = ["providers", "consumers"].into_iter().zip(sides).any(|(side, targets)| {
@@ -97,14 +119,9 @@ pub(super) fn check_network(
         targets.iter().enumerate().all(may_be_ip_list)
     });
     let message = format!(
-        "With the network type {network_type:?}, the PCE needs all `consumers` or all `providers` \
+        "With the network type \"{network_type}\", the PCE needs all `consumers` or all `providers` \
          to be IP lists. Name only IP lists on one side, or set `network_type = \"brn\"`."
     );
     ensure!(may_fit, Problem::error("network_type", message));
     Ok(())
-}
-
-/// The configured network type, or else the one that stays.
-pub(super) fn effective_network<'a>(configured: &'a str, prior: Option<&'a str>) -> &'a str {
-    if configured.is_empty() { prior.unwrap_or_default() } else { configured }
 }

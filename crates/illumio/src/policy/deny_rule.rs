@@ -4,12 +4,12 @@ use palisade_plugin::Plan;
 
 use super::actors::{IngressService, Selector, both_sides, validate_services};
 use super::conditions::{
-    Conditions, NETWORK_TYPES, check_network, ensure_none_is_lost, network_type,
+    Conditions, NetworkType, check_network, ensure_none_is_lost, network_type,
 };
 use super::void::{self, Scoped};
-use crate::fields::{Draft, Options};
+use crate::fields::{DraftFields, FieldOptions};
 use crate::kind::{self, Kind};
-use crate::{Client, Feature, Object};
+use crate::{Feature, Href, Object, Operation, Session};
 
 /// A rule that blocks traffic, in a rule set. Needs PCE 24.2.
 ///
@@ -18,16 +18,16 @@ use crate::{Client, Feature, Object};
 #[access(modelled(rule_set_href, enabled, r#override, providers, consumers, ingress_services))]
 #[access(modelled(unscoped_consumers, network_type), inert(description))]
 pub struct DenyRule {
-    /// The rule set that holds it.
-    #[field(required, replace, local, format = |text| kind::RULE_SET.parse(text), refers_to = "illumio-core_rule_set.href")]
-    pub rule_set_href: String,
-    /// Whether it has effect.
+    /// The `href` of its rule set, whose scopes limit where it applies.
+    #[field(required, replace, local, format = |text| kind::RULE_SET.format(text), refers_to = "illumio-core_rule_set.href")]
+    pub rule_set_href: Href,
+    /// A deny rule that is not enabled stays in its rule set, and blocks nothing.
     #[field(default = true)]
     pub enabled: bool,
-    /// Blocks even what a rule allows.
+    /// Blocks even what a rule allows. Without it, an allow rule wins.
     #[field(default = false)]
     pub r#override: bool,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
     /// Who would accept the connection. One actor to a block.
     #[field(required, set, bare)]
@@ -35,27 +35,29 @@ pub struct DenyRule {
     /// Who would open the connection. One actor to a block.
     #[field(required, set, bare)]
     pub consumers: Vec<Selector>,
-    /// A service, or a protocol with ports.
+    /// The traffic that it applies to: a service, or a protocol with ports.
     #[field(required, set)]
     pub ingress_services: Vec<IngressService>,
     /// Lets consumers lie outside the rule set's scope.
     #[field(default = false)]
     pub unscoped_consumers: bool,
     /// The networks on which it applies: corporate (`brn`, the default), others, or all.
-    #[field(one_of = NETWORK_TYPES, format = network_type)]
-    pub network_type: String,
+    #[field(format = network_type)]
+    pub network_type: NetworkType,
     #[field(flatten)]
     pub conditions: Conditions,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 impl DenyRule {
-    /// The labels and groups that its rule set's scopes bear on.
+    /// The labels and groups in it that must lie within its rule set's scopes.
     pub fn scoped(&self) -> Scoped<'_> {
-        let consumers = self.consumers.iter().filter(|_| !self.unscoped_consumers);
-        let actors = self.providers.iter().chain(consumers).filter(|_| self.enabled);
-        actors.filter_map(|actor| actor.target.labelled()).collect()
+        if !self.enabled {
+            return Vec::new();
+        }
+        let consumers = if self.unscoped_consumers { &[] } else { self.consumers.as_slice() };
+        self.providers.iter().chain(consumers).filter_map(|actor| actor.target.labelled()).collect()
     }
 }
 
@@ -65,8 +67,9 @@ impl Object for DenyRule {
     const INHERITED: bool = false;
 
     fn validate(&self, check: &mut Check) {
-        both_sides(&self.providers, &self.consumers)
-            .for_each(|(path, selector)| selector.validate(check, &path, &[]));
+        for (path, selector) in both_sides(&self.providers, &self.consumers) {
+            selector.validate(check, &path, &[]);
+        }
         validate_services(check, &self.ingress_services);
     }
 
@@ -80,7 +83,7 @@ impl Object for DenyRule {
         ])
     }
 
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         match prior {
             Some(prior) => ensure_none_is_lost(self, prior, plan)?,
             None => self.conditions.plan_new(plan),
@@ -90,7 +93,7 @@ impl Object for DenyRule {
         check_network(&self.network_type, sides, plan)
     }
 
-    fn vet(&self, pce: &Client, _prior: Option<&Self>, changes: bool) -> Result<Vec<Problem>> {
-        void::vet_rule(pce, &self.rule_set_href, &self.scoped(), changes)
+    fn preflight(&self, session: &Session, operation: Operation) -> Result<Vec<Problem>> {
+        void::check_rule(session, &self.rule_set_href, &self.scoped(), operation)
     }
 }

@@ -3,32 +3,33 @@ use std::net::IpAddr;
 
 use anyhow::{Result, ensure};
 use ipnet::IpNet;
-use palisade_model::{Attribute, Check, Json, Model, Problem, Type, Value};
+use palisade_model::{Attribute, Check, Json, Model, Problem, Type, Value, field};
 
-use crate::fields::{self, Draft, External, Options};
+use crate::fields::{self, DraftFields, External, FieldOptions};
 use crate::kind::{self, Kind};
-use crate::{Client, Object};
 use palisade_plugin::Plan;
+
+use crate::{Object, Session};
 
 /// Addresses and domain names that rules can name.
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(ip_ranges, fqdns), inert(name, description))]
 pub struct IpList {
-    /// Unique among IP lists.
+    /// The list's name, unique among IP lists.
     #[field(required, short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// An address, a CIDR block or a range.
+    /// An address, a CIDR block or a range in the list. A list needs one of these or of `fqdns`.
     #[field(set)]
     pub ip_ranges: Vec<IpRange>,
-    /// A domain name.
+    /// A domain name in the list, for rules about connections that workloads open.
     #[field(set)]
     pub fqdns: Vec<Fqdn>,
     #[field(flatten)]
     pub external: External,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Model)]
@@ -37,23 +38,23 @@ pub struct IpRange {
     /// An address or a CIDR block. The PCE clears host bits, and drops `/32` and `/128`.
     #[field(required, format = fields::network)]
     pub from_ip: String,
-    /// The last address of a range.
+    /// The last address of a range that starts at `from_ip`, itself included.
     #[field(format = fields::address)]
     pub to_ip: String,
     /// Takes these addresses out of the list.
     #[field(default = false)]
     pub exclusion: bool,
-    /// What the addresses are.
+    /// A note on whose addresses they are. It has no effect on access.
     pub description: String,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(fqdn), inert(description))]
 pub struct Fqdn {
-    /// A name such as `*.example.com`.
+    /// A domain name, in which `*` is a wildcard, such as `*.example.com`. Case does not matter.
     #[field(required, short, format = palisade_model::format::any_case)]
     pub fqdn: String,
-    /// What the name is.
+    /// A note on whose name it is. It has no effect on access.
     pub description: String,
 }
 
@@ -95,26 +96,30 @@ impl Object for IpList {
         }
     }
 
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
-        let is_known = plan.known("ip_ranges");
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
+        let is_known = plan.known(field!(self.ip_ranges));
         // A PCE may hold an empty list, which can then be imported as it is.
-        if self.ip_ranges.is_empty() && self.fqdns.is_empty() && is_known && plan.known("fqdns") {
+        if self.ip_ranges.is_empty()
+            && self.fqdns.is_empty()
+            && is_known
+            && plan.known(field!(self.fqdns))
+        {
             let was_empty = prior.is_some_and(|it| it.ip_ranges.is_empty() && it.fqdns.is_empty());
             let message = "An IP list needs at least one `ip_ranges` or `fqdns` block.";
-            ensure!(was_empty, Problem::error("ip_ranges", message));
+            ensure!(was_empty, Problem::error(field!(self.ip_ranges), message));
         }
         if is_known && prior.is_some_and(|it| distinct(&it.ip_ranges) == distinct(&self.ip_ranges))
         {
-            plan.keep("ip_ranges");
+            plan.keep(field!(self.ip_ranges));
         } else if !self.ip_ranges.is_empty() {
             let ranges = PlannedRanges::of(&self.ip_ranges, plan);
-            plan.set("ip_ranges", &ranges);
+            plan.set(field!(self.ip_ranges), &ranges);
         }
         Ok(())
     }
 
     /// The PCE merges ranges that are spelt differently and mean the same.
-    fn absorb(&self, answer: &Json) -> Result<Self> {
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         let fresh = crate::object::overlay(self, answer)?;
         let merged = distinct(&self.ip_ranges) == distinct(&fresh.ip_ranges);
         Ok(if merged { Self { ip_ranges: self.ip_ranges.clone(), ..fresh } } else { fresh })
@@ -136,7 +141,7 @@ fn distinct(ranges: &[IpRange]) -> BTreeSet<IpRange> {
 struct PlannedRanges(Value);
 
 impl PlannedRanges {
-    fn of(configured: &[IpRange], plan: &Plan<Client>) -> Self {
+    fn of(configured: &[IpRange], plan: &Plan<Session>) -> Self {
         let (mut planned, mut seen) = (Vec::new(), BTreeSet::new());
         for (index, range) in configured.iter().map(IpRange::as_stored).enumerate() {
             let mut value = range.to_value();

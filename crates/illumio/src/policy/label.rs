@@ -1,6 +1,6 @@
 use palisade_model::Model;
 
-use crate::fields::{External, History, Identity, Options};
+use crate::fields::{External, FieldOptions, History, Identity};
 use crate::kind::{self, Kind};
 use crate::{Feature, Object};
 
@@ -11,10 +11,10 @@ pub struct Label {
     /// `role`, `app`, `env`, `loc`, or from PCE 22.5 the key of any label type.
     #[field(required, replace, length = 1..=64, refers_to = "illumio-core_label_type.key")]
     pub key: String,
-    /// Unique for the key.
+    /// The label's text, such as `web`. It is unique for the key, and rules follow a change to it.
     #[field(required, short)]
     pub value: String,
-    /// Whether it has been deleted.
+    /// Whether it is deleted. The PCE goes on showing such objects when asked to.
     #[field(computed)]
     pub deleted: bool,
     #[field(flatten)]

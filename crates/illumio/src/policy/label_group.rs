@@ -1,6 +1,6 @@
 use palisade_model::Model;
 
-use crate::fields::{Draft, External, Options};
+use crate::fields::{DraftFields, External, FieldOptions};
 use crate::kind::{self, Kind};
 use crate::references::{LabelGroupRef, LabelRef};
 use crate::{Feature, Object};
@@ -9,15 +9,15 @@ use crate::{Feature, Object};
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(key, labels, sub_groups), inert(name, description))]
 pub struct LabelGroup {
-    /// Unique among label groups.
+    /// The group's name, unique among label groups.
     #[field(required, short)]
     pub name: String,
-    /// The key of all its members.
+    /// The label key that all its members must have, such as `role`.
     #[field(required, replace, length = 1..=64, refers_to = "illumio-core_label_type.key")]
     pub key: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// A label in the group.
+    /// A label in the group. A rule that names the group selects the workloads with any of them.
     #[field(set)]
     pub labels: Vec<LabelRef>,
     /// A group whose labels are in this one too.
@@ -26,7 +26,7 @@ pub struct LabelGroup {
     #[field(flatten)]
     pub external: External,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 impl Object for LabelGroup {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use palisade_model::Model;
 
-use crate::fields::{Deletion, External, History, Identity, Options};
+use crate::fields::{Deletion, External, FieldOptions, History, Identity};
 use crate::kind::{self, Kind};
 use crate::{Feature, Object};
 
@@ -10,7 +10,7 @@ use crate::{Feature, Object};
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct LabelType {
-    /// The key of its labels.
+    /// The `key` that labels of this type have, such as `os`. It is unique among label types.
     #[field(required, replace, length = 1..=64)]
     pub key: String,
     /// Its name in the web console.
@@ -21,10 +21,10 @@ pub struct LabelType {
     /// For each kind of object, whether any uses this type.
     #[field(volatile)]
     pub usage: BTreeMap<String, bool>,
-    /// Whether it has been deleted.
+    /// Whether it is deleted. The PCE goes on showing such objects when asked to.
     #[field(computed)]
     pub deleted: bool,
-    /// What the API key may do to it.
+    /// What the API key may do to it, such as `write` or `provision`.
     #[field(computed)]
     pub caps: Vec<String>,
     #[field(flatten)]
@@ -42,15 +42,15 @@ pub struct DisplayInfo {
     /// One or two characters that stand for the type.
     #[field(length = 1..=2)]
     pub initial: String,
-    /// The name of an icon.
+    /// The name of the icon that the web console draws beside its labels.
     pub icon: String,
-    /// `#rgb` or `#rrggbb`.
+    /// The colour of its labels, as `#rgb` or `#rrggbb`.
     #[field(format = colour)]
     pub background_color: String,
-    /// `#rgb` or `#rrggbb`.
+    /// The colour of its labels' text, as `#rgb` or `#rrggbb`.
     #[field(format = colour)]
     pub foreground_color: String,
-    /// Its place among the types.
+    /// A number by which the web console orders the label types.
     #[field(numeral, range = 0..=i64::MAX)]
     pub sort_ordinal: String,
     /// The plural of `display_name`.
@@ -59,10 +59,10 @@ pub struct DisplayInfo {
 
 fn colour(text: &str) -> Result<String, String> {
     let digits = text.strip_prefix('#').filter(|digits| matches!(digits.len(), 3 | 6));
-    match digits.is_some_and(|digits| digits.chars().all(|digit| digit.is_ascii_hexdigit())) {
-        true => Ok(text.to_lowercase()),
-        false => Err(r##"must be a colour such as "#fff" or "#1a2b3c""##.into()),
+    if digits.is_some_and(|digits| digits.chars().all(|digit| digit.is_ascii_hexdigit())) {
+        return Ok(text.to_lowercase());
     }
+    Err(r##"must be a colour such as "#fff" or "#1a2b3c""##.into())
 }
 
 impl Object for LabelType {

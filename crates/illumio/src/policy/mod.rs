@@ -15,9 +15,9 @@ mod service;
 mod virtual_service;
 pub mod void;
 
-pub use actors::{Actor, IngressService, Selector, Target};
+pub use actors::{Actor, Everyone, IngressService, Selector, Target};
 pub use boundary::Boundary;
-pub use conditions::Conditions;
+pub use conditions::{Conditions, NetworkType};
 pub use deny_rule::DenyRule;
 pub use ip_list::{Fqdn, IpList, IpRange};
 pub use label::Label;

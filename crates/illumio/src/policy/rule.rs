@@ -1,19 +1,19 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use palisade_model::{Check, Json, Model, Problem};
+use palisade_model::{Check, Model, Problem, field};
 use palisade_plugin::Plan;
 
 use super::actors::{Actor, IngressService, both_sides, validate_services};
 use super::conditions::{
-    Conditions, NETWORK_TYPES, check_network, effective_network, ensure_none_is_lost, network_type,
+    Conditions, NetworkType, check_network, ensure_none_is_lost, network_type,
 };
 use super::void::{self, Scoped};
-use crate::fields::{Draft, External};
+use crate::fields::{DraftFields, External};
 use crate::kind::{self, Kind};
-use crate::object::{Written, changes, put_changes};
+use crate::object::{changes, clear_list, put_changes};
 use crate::references::UserGroupRef;
-use crate::{Client, Feature, Object};
+use crate::{Client, Feature, Href, Object, Operation, Saved, Session};
 
 const USER_GROUPS: &str = "consuming_security_principals";
 /// In private state: the configuration that was last applied named user groups.
@@ -29,13 +29,13 @@ const OWNS_USER_GROUPS: &str = "owns_user_groups";
 #[access(modelled(network_type), inert(description), unknown(sec_connect, stateless))]
 #[access(unknown(consuming_security_principals))]
 pub struct Rule {
-    /// The rule set that holds it.
-    #[field(required, replace, local, format = |text| kind::RULE_SET.parse(text), refers_to = "illumio-core_rule_set.href")]
-    pub rule_set_href: String,
-    /// Whether it has effect.
+    /// The `href` of its rule set, whose scopes limit where it applies.
+    #[field(required, replace, local, format = |text| kind::RULE_SET.format(text), refers_to = "illumio-core_rule_set.href")]
+    pub rule_set_href: Href,
+    /// A rule that is not enabled stays in its rule set, and allows nothing.
     #[field(required, always)]
     pub enabled: bool,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
     /// Who accepts the connection. One actor to a block.
     #[field(required, set)]
@@ -62,7 +62,7 @@ pub struct Rule {
     /// Filters without tracking connections.
     #[field(default = false, conflicts = &["machine_auth"])]
     pub stateless: bool,
-    /// Requires machine certificates.
+    /// Allows the traffic only between hosts that prove who they are with machine certificates.
     #[field(default = false)]
     pub machine_auth: bool,
     /// The sides on which workloads stand for their whole subnets. Needs PCE 22.3.
@@ -70,14 +70,14 @@ pub struct Rule {
     pub use_workload_subnets: BTreeSet<String>,
     /// The networks on which it applies: corporate (`brn`), others, or all. Unset, a new rule is
     /// corporate and an existing one stays as it is.
-    #[field(optional, computed, one_of = NETWORK_TYPES, format = network_type)]
-    pub network_type: String,
+    #[field(optional, computed, format = network_type)]
+    pub network_type: NetworkType,
     #[field(flatten)]
     pub conditions: Conditions,
     #[field(flatten)]
     pub external: External,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 #[derive(Clone, Debug, Default, Model)]
@@ -92,15 +92,21 @@ pub struct Resolution {
 }
 
 impl Rule {
-    /// The labels and groups that its rule set's scopes bear on.
+    /// The labels and groups in it that must lie within its rule set's scopes.
     pub fn scoped(&self) -> Scoped<'_> {
-        let consumers = self.consumers.iter().filter(|_| !self.unscoped_consumers);
-        let actors = self.providers.iter().chain(consumers).filter(|_| self.enabled);
-        actors.filter_map(|actor| actor.selector.target.labelled()).collect()
+        if !self.enabled {
+            return Vec::new();
+        }
+        let consumers = if self.unscoped_consumers { &[] } else { self.consumers.as_slice() };
+        self.providers
+            .iter()
+            .chain(consumers)
+            .filter_map(|actor| actor.selector.target.labelled())
+            .collect()
     }
 
-    /// Blocks cannot say "none", so leaving them out lifts only a limit that Terraform set.
-    fn plan_user_groups(&self, prior: Option<&Self>, plan: &mut Plan<Client>) {
+    /// Leaving the blocks out removes the user groups only if Terraform had set them.
+    fn plan_user_groups(&self, prior: Option<&Self>, plan: &mut Plan<Session>) {
         if !self.consuming_security_principals.is_empty() || !plan.known(USER_GROUPS) {
             plan.private().insert(OWNS_USER_GROUPS.into(), true.into());
             return;
@@ -130,20 +136,23 @@ impl Object for Rule {
     const KIND: &Kind = &kind::RULE;
 
     fn validate(&self, check: &mut Check) {
-        both_sides(&self.providers, &self.consumers)
-            .for_each(|(path, actor)| actor.validate(check, &path));
+        for (path, actor) in both_sides(&self.providers, &self.consumers) {
+            actor.validate(check, &path);
+        }
         validate_services(check, &self.ingress_services);
-        let Some(resolution) =
-            self.resolve_labels_as.as_ref().filter(|_| check.known("resolve_labels_as"))
-        else {
+        let Some(resolution) = &self.resolve_labels_as else { return };
+        if !check.known(field!(self.resolve_labels_as)) {
             return;
-        };
-        match (resolution.providers.contains("workloads"), self.ingress_services.is_empty()) {
-            (true, true) => check.error("ingress_services", "The rule needs at least one `ingress_services` block."),
-            (false, false) => check.error("resolve_labels_as",
-                "Providers that resolve only as virtual services bring their own ports; remove `ingress_services`.",
-            ),
-            _ => {}
+        }
+        let serves_workloads = resolution.providers.contains("workloads");
+        let has_services = !self.ingress_services.is_empty();
+        if serves_workloads && !has_services {
+            let message = "The rule needs at least one `ingress_services` block.";
+            check.error(field!(self.ingress_services), message);
+        } else if !serves_workloads && has_services {
+            let message = "Providers that resolve only as virtual services bring their own ports; \
+                           remove `ingress_services`.";
+            check.error(field!(self.resolve_labels_as), message);
         }
     }
 
@@ -158,29 +167,29 @@ impl Object for Rule {
         ])
     }
 
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         match prior {
             Some(prior) => ensure_none_is_lost(self, prior, plan)?,
             None => self.conditions.plan_new(plan),
         }
         self.plan_user_groups(prior, plan);
-        let network = effective_network(&self.network_type, prior.map(|it| &*it.network_type));
+        let network = self.network_type.or_prior(prior.map(|it| &it.network_type));
         let sides = [&self.providers, &self.consumers]
             .map(|side| side.iter().map(|actor| &actor.selector.target).collect());
         check_network(network, sides, plan)
     }
 
-    fn update(&self, pce: &Client, prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, prior: &Self) -> Result<Saved> {
         let mut changes = changes(prior, self);
         let lifts_limit = self.consuming_security_principals.is_empty()
             && !prior.consuming_security_principals.is_empty();
-        if lifts_limit && let Some(keys) = changes.as_object_mut() {
-            keys.insert(USER_GROUPS.into(), Json::Array(Vec::new()));
+        if lifts_limit {
+            clear_list(&mut changes, USER_GROUPS);
         }
         put_changes(pce, prior, changes)
     }
 
-    fn vet(&self, pce: &Client, _prior: Option<&Self>, changes: bool) -> Result<Vec<Problem>> {
-        void::vet_rule(pce, &self.rule_set_href, &self.scoped(), changes)
+    fn preflight(&self, session: &Session, operation: Operation) -> Result<Vec<Problem>> {
+        void::check_rule(session, &self.rule_set_href, &self.scoped(), operation)
     }
 }

@@ -1,12 +1,15 @@
 use anyhow::{Result, ensure};
-use palisade_model::{Check, Model};
+use palisade_model::{Attribute, Check, Model, field};
 use palisade_plugin::{Context, Plan};
 
 use super::{SCOPES, Scope, void};
-use crate::fields::{Deletion, Draft, External, History, Options, check_one_of, items, text};
+use crate::fields::{
+    Deletion, DraftFields, External, FieldOptions, History, Pending, check_one_of,
+};
 use crate::kind::{self, Kind};
 use crate::references::{LabelGroupRef, LabelRef, WorkloadRef};
-use crate::{Client, Feature, Object};
+use crate::row::Row;
+use crate::{Feature, Href, Object, Session};
 
 /// The scopes within which a group of rules applies.
 ///
@@ -15,12 +18,12 @@ use crate::{Client, Feature, Object};
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(enabled, scopes), inert(name, description), unknown(ip_tables_rules))]
 pub struct RuleSet {
-    /// Unique among rule sets.
+    /// The rule set's name, unique among rule sets.
     #[field(required, short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// Whether its rules have effect.
+    /// When it is false, none of its rules allows or blocks anything.
     #[field(default = true)]
     pub enabled: bool,
     /// The rules apply within each scope separately. An empty block is every workload.
@@ -32,31 +35,31 @@ pub struct RuleSet {
     #[field(flatten)]
     pub external: External,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct IpTablesRule {
-    /// Whether it has effect.
+    /// A rule that is not enabled stays in the rule set, and no workload runs it.
     #[field(required, always)]
     pub enabled: bool,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// The IP version.
+    /// Whether the statements are for IPv4 (`4`) or IPv6 (`6`).
     #[field(required, one_of = &["4", "6"])]
     pub ip_version: String,
     /// Who runs the statements. One actor to a block.
     #[field(required, set)]
     pub actors: Vec<IpTablesActor>,
-    /// One iptables statement.
+    /// An iptables rule that the actors add to their firewalls.
     #[field(required, set)]
     pub statements: Vec<Statement>,
-    /// Its URI.
+    /// The path by which the PCE refers to this iptables rule.
     #[field(volatile)]
-    pub href: String,
+    pub href: Href,
     /// The change that waits to be provisioned.
     #[field(volatile)]
-    pub update_type: String,
+    pub update_type: Pending,
     #[field(flatten, volatile)]
     pub history: History,
     #[field(flatten)]
@@ -74,20 +77,20 @@ pub struct IpTablesActor {
     /// The workloads with any label of this group.
     #[field(set)]
     pub label_group: Option<LabelGroupRef>,
-    /// One workload.
+    /// A single workload, whatever its labels.
     #[field(set)]
     pub workload: Option<WorkloadRef>,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Statement {
-    /// The iptables table.
+    /// The iptables table that gets the rule, as after `-t`.
     #[field(required, one_of = &["nat", "mangle", "filter"])]
     pub table_name: String,
-    /// The chain in that table.
+    /// The chain of that table that gets the rule, as after `-A`.
     #[field(required, one_of = &["PREROUTING", "INPUT", "OUTPUT", "FORWARD", "POSTROUTING"])]
     pub chain_name: String,
-    /// The rest of the statement.
+    /// The rest of the iptables rule, such as `-p tcp --dport 80 -j ACCEPT`.
     #[field(required)]
     pub parameters: String,
 }
@@ -97,10 +100,9 @@ impl Object for RuleSet {
     const KIND: &Kind = &kind::RULE_SET;
 
     fn validate(&self, check: &mut Check) {
-        self.scopes
-            .iter()
-            .enumerate()
-            .for_each(|(index, scope)| scope.validate(check, &format!("scopes.{index}")));
+        for (index, scope) in self.scopes.iter().enumerate() {
+            scope.validate(check, &format!("scopes.{index}"));
+        }
         for (index, rule) in self.ip_tables_rules.iter().enumerate() {
             for (place, actor) in rule.actors.iter().enumerate() {
                 let choices = [
@@ -119,13 +121,12 @@ impl Object for RuleSet {
     }
 
     /// The PCE deletes a rule set's rules with it. Terraform has destroyed its own by now.
-    fn delete(&self, href: &str, cx: &mut Context<Client>) -> Result<()> {
-        let draft = cx.client.fetch(href)?.unwrap_or_default();
+    fn delete(&self, href: &Href, cx: &mut Context<Session>) -> Result<()> {
+        let draft = cx.client.pce.fetch(href)?.unwrap_or_default();
         let mut remaining = Vec::new();
-        for rule in items(&draft["rules"]).iter().chain(items(&draft["deny_rules"])) {
-            if rule["update_type"] != "delete" && draft["update_type"] != "delete" {
-                let (href, author) = (text(&rule["href"]), text(&rule["updated_by"]["href"]));
-                remaining.push(format!("{href} (last written by {author})"));
+        for rule in draft.rules() {
+            if !rule.is_marked_for_deletion() && !draft.is_marked_for_deletion() {
+                remaining.push(format!("{} (last written by {})", rule.href(), rule.author()));
             }
         }
         ensure!(
@@ -137,18 +138,19 @@ impl Object for RuleSet {
             self.name,
             remaining.join("\n  ")
         );
-        cx.client.delete_draft(href)
+        cx.client.provisioner.delete_draft(href)
     }
 
     /// Its rules are planned next, and must be held against the scopes as they will be.
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
-        let (Some(prior), Some(pce)) = (prior, plan.client) else { return Ok(()) };
-        if !plan.changes("scopes") {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
+        let (Some(prior), Some(session)) = (prior, plan.client) else { return Ok(()) };
+        if !plan.changes(field!(self.scopes)) {
             return Ok(());
         }
         let href = &prior.draft.identity.href;
-        pce.rule_sets.insert(href, plan.known("scopes").then(|| self.clone()));
-        for problem in void::vet_scopes(pce, href, &self.scopes).unwrap_or_default() {
+        let planned = if plan.known(field!(self.scopes)) { Some(self.to_value()) } else { None };
+        session.rule_sets.insert(href, planned);
+        for problem in void::check_scopes(session, href, &self.scopes).unwrap_or_default() {
             plan.warn(&problem.path, problem.message);
         }
         Ok(())

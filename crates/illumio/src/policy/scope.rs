@@ -78,15 +78,18 @@ pub const SCOPES: Codec = Codec {
 const MEMBER_KINDS: [&str; 2] = ["label", "label_group"];
 
 fn encode(scope: &Json) -> Json {
-    let members = MEMBER_KINDS
-        .into_iter()
-        .flat_map(|kind| items(&scope[kind]).iter().map(move |member| (kind, member)));
-    members
-        .map(|(kind, member)| match scope["exclusion"] == true || member["exclusion"] == true {
-            true => json!({kind: {"href": member["href"]}, "exclusion": true}),
-            false => json!({kind: {"href": member["href"]}}),
-        })
-        .collect()
+    let mut members = Vec::new();
+    for kind in MEMBER_KINDS {
+        for member in items(&scope[kind]) {
+            let reference = json!({"href": member["href"]});
+            if scope["exclusion"] == true || member["exclusion"] == true {
+                members.push(json!({kind: reference, "exclusion": true}));
+            } else {
+                members.push(json!({kind: reference}));
+            }
+        }
+    }
+    members.into()
 }
 
 fn decode(scope: &Json) -> Json {

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use palisade_model::{Check, Model};
+use palisade_model::{Check, Model, field};
 use palisade_plugin::Plan;
 
-use crate::fields::{Draft, External, Options, check_port_range};
+use crate::fields::{DraftFields, External, FieldOptions, check_port_range};
 use crate::kind::{self, Kind};
-use crate::{Client, Object};
+use crate::{Object, Port, Protocol, Session};
 
 /// Ports, protocols or Windows processes that rules can name.
 ///
@@ -13,12 +13,12 @@ use crate::{Client, Object};
 #[access(modelled(service_ports, windows_services), inert(name, description))]
 #[access(unknown(process_name, windows_egress_services))]
 pub struct Service {
-    /// Its name, which need not be unique.
+    /// The service's name in the web console. It need not be unique.
     #[field(required, short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
-    /// The process that offers it.
+    /// The path of the process that offers it.
     pub process_name: String,
     /// A protocol, with its ports or ICMP type.
     #[field(set, conflicts = &["windows_services"])]
@@ -29,13 +29,13 @@ pub struct Service {
     /// A Windows service or process that opens connections.
     #[field(set)]
     pub windows_egress_services: Vec<WindowsProgram>,
-    /// A page that describes it.
+    /// The URL of a page that describes it, if the PCE has one.
     #[field(computed)]
     pub description_url: String,
     #[field(flatten)]
     pub external: External,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 #[derive(Clone, Debug, Default, Model)]
@@ -43,7 +43,7 @@ pub struct Service {
 pub struct ServicePort {
     /// The IANA protocol number, such as 6 for TCP and 17 for UDP; -1 is all.
     #[field(required, numeral, range = -1..=255)]
-    pub proto: String,
+    pub proto: Protocol,
     #[field(flatten)]
     pub detail: PortDetail,
 }
@@ -51,16 +51,17 @@ pub struct ServicePort {
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(port, to_port, icmp_type, icmp_code))]
 pub struct PortDetail {
-    /// The port, or the first of a range. For TCP and UDP.
+    /// The TCP or UDP port, or the first of a range. Unset or -1, it is every port.
     #[field(numeral, range = -1..=65_535)]
-    pub port: String,
-    /// The last port of a range.
+    pub port: Port,
+    /// The last port of a range that starts at `port`, itself included.
     #[field(numeral, range = -1..=65_535)]
-    pub to_port: String,
-    /// For ICMP (1) and ICMPv6 (58).
+    pub to_port: Port,
+    /// The type of message, such as 8 for an echo request, with `proto` 1 (ICMP) or 58 (ICMPv6).
+    /// Unset, it is every type.
     #[field(numeral, range = 0..=255)]
     pub icmp_type: String,
-    /// Narrows `icmp_type`.
+    /// The code within `icmp_type`. Unset, it is every code.
     #[field(numeral, range = 0..=15)]
     pub icmp_code: String,
 }
@@ -68,9 +69,10 @@ pub struct PortDetail {
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(proto))]
 pub struct WindowsService {
-    /// The IANA protocol number.
+    /// The IANA protocol number, such as 6 for TCP and 17 for UDP. Unset or -1, it is every
+    /// protocol.
     #[field(numeral, range = -1..=255)]
-    pub proto: String,
+    pub proto: Protocol,
     #[field(flatten)]
     pub detail: PortDetail,
     #[field(flatten)]
@@ -80,9 +82,9 @@ pub struct WindowsService {
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(service_name, process_name))]
 pub struct WindowsProgram {
-    /// The name of a Windows service.
+    /// Limits it to the Windows service of this name.
     pub service_name: String,
-    /// The path of a program.
+    /// Limits it to the program at this path.
     pub process_name: String,
 }
 
@@ -95,9 +97,10 @@ impl Object for Service {
     }
 
     /// The PCE takes neither inbound list empty, so only a new service can be without both.
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
-        let is_known = plan.known("service_ports") && plan.known("windows_services");
+        let is_known =
+            plan.known(field!(self.service_ports)) && plan.known(field!(self.windows_services));
         let is_outbound_only = !self.is_inbound() && !self.windows_egress_services.is_empty();
         if is_known && is_outbound_only && prior.is_inbound() {
             let has_ports = !prior.service_ports.is_empty();
@@ -123,12 +126,11 @@ impl Service {
 }
 
 impl PortDetail {
-    fn validate(&self, check: &mut Check, path: &str, proto: &str) {
-        let proto = proto.parse::<i64>().ok();
-        if !self.port.is_empty() && !matches!(proto, Some(6 | 17)) {
+    fn validate(&self, check: &mut Check, path: &str, proto: &Protocol) {
+        if self.port.is_set() && !proto.has_ports() {
             check.error(path, "`port` needs `proto` 6 (TCP) or 17 (UDP).");
         }
-        if !self.icmp_type.is_empty() && !matches!(proto, Some(1 | 58)) {
+        if !self.icmp_type.is_empty() && !proto.is_icmp() {
             check.error(path, "`icmp_type` needs `proto` 1 (ICMP) or 58 (ICMPv6).");
         }
         if !self.icmp_code.is_empty() && self.icmp_type.is_empty() {

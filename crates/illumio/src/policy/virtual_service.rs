@@ -1,21 +1,23 @@
 use std::collections::BTreeSet;
 
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, field};
 
-use crate::Object;
-use crate::fields::{self, Draft, External, Options, PORTS, check_one_of, check_port_range};
+use crate::fields::{
+    self, DraftFields, External, FieldOptions, PORTS, check_one_of, check_port_range,
+};
 use crate::kind::{self, Kind};
 use crate::references::{LabelRef, Reference, ServiceRef};
+use crate::{Object, Port, Protocol};
 
 /// A labelled service that rules can name apart from the workloads bound to it.
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(service, service_ports, labels), inert(name, description))]
 #[access(unknown(apply_to, ip_overrides, service_addresses))]
 pub struct VirtualService {
-    /// Its name.
+    /// The virtual service's name, unique among virtual services.
     #[field(required, short)]
     pub name: String,
-    /// What it is for.
+    /// Free text that the web console shows with it. It has no effect on access.
     pub description: String,
     /// Whether its rules apply to the host, or to a bridge network on the host.
     #[field(required, one_of = &["host_only", "internal_bridge_network"])]
@@ -23,10 +25,10 @@ pub struct VirtualService {
     /// The service that it offers, in place of `service_ports`.
     #[field(conflicts = &["service_ports"])]
     pub service: Option<ServiceRef>,
-    /// A protocol with its ports.
+    /// A protocol and the ports that it offers, in place of `service`.
     #[field(set)]
     pub service_ports: Vec<Ports>,
-    /// One of its labels.
+    /// A label by which rules and scopes select it; at most one of each key.
     #[field(set)]
     pub labels: Vec<LabelRef>,
     /// Addresses or CIDR blocks that rules use in place of the bound workloads' own.
@@ -38,13 +40,13 @@ pub struct VirtualService {
     /// The PCE of a supercluster that owns it.
     #[field(computed)]
     pub pce_fqdn: String,
-    /// What the API key may do to it.
+    /// What the API key may do to it, such as `write` or `provision`.
     #[field(computed)]
     pub caps: Vec<String>,
     #[field(flatten)]
     pub external: External,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 #[derive(Clone, Debug, Default, Model)]
@@ -52,29 +54,29 @@ pub struct VirtualService {
 pub struct Ports {
     /// 6 for TCP or 17 for UDP.
     #[field(required, numeral, one_of = &["6", "17"])]
-    pub proto: String,
-    /// The port, or the first of a range.
+    pub proto: Protocol,
+    /// The port that it offers, or the first of a range. Unset or -1, it is every port.
     #[field(numeral, range = -1..=65_535)]
-    pub port: String,
-    /// The last port of a range.
+    pub port: Port,
+    /// The last port of a range that starts at `port`, itself included.
     #[field(numeral, range = PORTS)]
-    pub to_port: String,
+    pub to_port: Port,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct ServiceAddress {
-    /// A domain name.
+    /// The domain name at which it is reached, in place of `ip`.
     #[field(format = palisade_model::format::any_case)]
     pub fqdn: String,
-    /// What the domain name is.
+    /// A note on the domain name. It has no effect on access.
     pub description: String,
-    /// An address.
+    /// The IP address at which it is reached. It needs a `port` or a `network`.
     #[field(format = fields::address)]
     pub ip: String,
-    /// The port at that address.
+    /// The port at which it is reached on `ip`.
     #[field(numeral, range = -1..=65_535)]
-    pub port: String,
-    /// The network of `ip`.
+    pub port: Port,
+    /// The PCE's network that `ip` belongs to.
     #[field(set)]
     pub network: Option<Reference>,
 }
@@ -85,9 +87,12 @@ impl Object for VirtualService {
     const SCHEMA_VERSION: i64 = 2;
 
     fn validate(&self, check: &mut Check) {
-        if self.service.is_none() && self.service_ports.is_empty() && check.known("service_ports") {
+        if self.service.is_none()
+            && self.service_ports.is_empty()
+            && check.known(field!(self.service_ports))
+        {
             check.error(
-                "service",
+                field!(self.service),
                 "A virtual service needs a `service` block or `service_ports` blocks.",
             );
         }
@@ -103,7 +108,7 @@ impl Object for VirtualService {
                 &path,
                 &[("fqdn", !address.fqdn.is_empty()), ("ip", !address.ip.is_empty())],
             );
-            if !address.ip.is_empty() && address.port.is_empty() && address.network.is_none() {
+            if !address.ip.is_empty() && !address.port.is_set() && address.network.is_none() {
                 check.error(&path, "`ip` needs a `port` or a `network`.");
             }
         }

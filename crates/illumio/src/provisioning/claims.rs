@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use palisade_model::Json;
 
 use super::revision::content_digest;
-use crate::fields::{items, text};
-use crate::href;
+use crate::Href;
+use crate::fields::text;
+use crate::row::Row;
 
 /// A state in which a draft is ours to provision.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,18 +23,17 @@ pub enum Claim {
 
 /// Claims by the href of the draft.
 #[derive(Clone, Debug, Default)]
-pub struct Claims(BTreeMap<String, BTreeSet<Claim>>);
+pub struct Claims(BTreeMap<Href, BTreeSet<Claim>>);
 
 impl Claims {
-    pub fn add(&mut self, href: &str, claim: Claim) {
-        self.0.entry(href.to_owned()).or_default().insert(claim);
+    pub fn add(&mut self, href: &Href, claim: Claim) {
+        self.0.entry(href.clone()).or_default().insert(claim);
     }
 
     pub fn extend(&mut self, other: Self) {
-        other
-            .0
-            .into_iter()
-            .for_each(|(href, claims)| self.0.entry(href).or_default().extend(claims));
+        for (href, claims) in other.0 {
+            self.0.entry(href).or_default().extend(claims);
+        }
     }
 
     /// Drops the claims that name no PCE, and so may be meant for another.
@@ -42,94 +42,91 @@ impl Claims {
     }
 
     /// What has to be provisioned to make all the claimed drafts active.
-    pub fn units(&self) -> BTreeSet<String> {
-        self.0.keys().map(|href| href::unit(href).to_owned()).collect()
+    pub fn units(&self) -> BTreeSet<Href> {
+        self.0.keys().map(Href::unit).collect()
     }
 
     /// Each claimed href, with whether it was deleted.
-    pub fn hrefs(&self) -> impl Iterator<Item = (&String, bool)> {
+    pub fn hrefs(&self) -> impl Iterator<Item = (&Href, bool)> {
         self.0.iter().map(|(href, claims)| (href, claims.contains(&Claim::Deleted)))
     }
 
-    pub fn mentions(&self, href: &str) -> bool {
+    pub fn mentions(&self, href: &Href) -> bool {
         self.0.contains_key(href)
     }
 
-    pub fn cover(&self, change: &Change) -> bool {
-        let holds = |href: &str, claim: &Claim| {
+    pub fn cover(&self, change: &DraftChange) -> bool {
+        let holds = |href: &Href, claim: &Claim| {
             self.0.get(href).is_some_and(|claims| claims.contains(claim))
         };
         holds(&change.href, &change.state)
             || holds(&change.href, &Claim::Unread)
-            || holds(href::unit(&change.href), &Claim::Whole)
+            || holds(&change.href.unit(), &Claim::Whole)
     }
 }
 
 /// An object or a rule whose draft differs from the active policy.
 #[derive(Clone, Debug)]
-pub struct Change {
-    pub href: String,
+pub struct DraftChange {
+    pub href: Href,
     pub state: Claim,
     /// The href of its last writer.
-    pub author: String,
+    pub author: Href,
     /// Names the object and its last writer.
     pub description: String,
 }
 
 /// All that provisioning `draft` would change. `active` is null for a new object.
-pub fn changes(draft: &Json, active: &Json) -> Vec<Change> {
-    if is_deleted(draft) {
+pub fn changes(draft: &Json, active: &Json) -> Vec<DraftChange> {
+    if draft.is_marked_for_deletion() {
         return vec![change(draft, Claim::Deleted)];
     }
     let (drafts, actives) = (with_rules(draft), with_rules(active));
-    let edits = drafts.iter().filter_map(|(href, draft)| {
-        let state =
-            if is_deleted(draft) { Claim::Deleted } else { Claim::Content(content_digest(draft)) };
-        let before = actives
-            .get(href)
-            .map_or(Claim::Deleted, |active| Claim::Content(content_digest(active)));
-        (state != before).then(|| change(draft, state))
-    });
-    // A deleted rule may leave no trace in the draft, in which case its rule set names the last writer.
-    let vanished = actives.keys().filter(|href| !drafts.contains_key(*href)).map(|href| Change {
-        href: href.clone(),
-        state: Claim::Deleted,
-        author: author(draft),
-        description: format!(
-            "{href} (delete; rule set last written by {})",
-            text(&draft["updated_by"]["href"])
-        ),
-    });
-    edits.chain(vanished).collect()
+    let mut changes = Vec::new();
+    for (href, object) in &drafts {
+        let before =
+            actives.get(href).map_or(Claim::Deleted, |it| Claim::Content(content_digest(it)));
+        let after = if object.is_marked_for_deletion() {
+            Claim::Deleted
+        } else {
+            Claim::Content(content_digest(object))
+        };
+        if after != before {
+            changes.push(change(object, after));
+        }
+    }
+    // A deleted rule may leave no trace in the draft. Its rule set then names the last writer.
+    for href in actives.keys().filter(|href| !drafts.contains_key(*href)) {
+        let author = draft.author();
+        let description = format!("{href} (delete; rule set last written by {author})");
+        changes.push(DraftChange {
+            href: href.clone(),
+            state: Claim::Deleted,
+            author,
+            description,
+        });
+    }
+    changes
 }
 
-fn is_deleted(draft: &Json) -> bool {
-    draft["update_type"] == "delete"
+/// The object and any rules in it, by the hrefs of their drafts.
+fn with_rules(object: &Json) -> BTreeMap<Href, &Json> {
+    let all = [object].into_iter().chain(object.rules());
+    all.map(|it| (it.href().draft(), it)).filter(|(href, _)| !href.is_empty()).collect()
 }
 
-fn with_rules(object: &Json) -> BTreeMap<String, &Json> {
-    let all =
-        [object].into_iter().chain(items(&object["rules"])).chain(items(&object["deny_rules"]));
-    all.filter_map(|object| Some((href::draft(object["href"].as_str()?), object))).collect()
-}
-
-fn change(draft: &Json, state: Claim) -> Change {
-    Change {
-        href: href::draft(text(&draft["href"])),
+fn change(draft: &Json, state: Claim) -> DraftChange {
+    DraftChange {
+        href: draft.href().draft(),
         state,
-        author: author(draft),
+        author: draft.author(),
         description: describe(draft),
     }
 }
 
-fn author(draft: &Json) -> String {
-    text(&draft["updated_by"]["href"]).to_owned()
-}
-
 pub fn describe(draft: &Json) -> String {
     let name = draft["name"].as_str().map(|name| format!(" {name:?}")).unwrap_or_default();
-    let (href, change, user) =
-        (text(&draft["href"]), text(&draft["update_type"]), text(&draft["updated_by"]["href"]));
+    let (href, change, user) = (draft.href(), draft.pending().unwrap_or_default(), draft.author());
     format!("{href}{name} ({change}; last written by {user} at {})", text(&draft["updated_at"]))
 }
 
@@ -153,12 +150,12 @@ mod tests {
         let draft = rule_set("draft", &[(1, true), (2, false), (4, true)]);
         let changes = changes(&draft, &rule_set("active", &[(1, true), (2, true), (3, true)]));
         assert_eq!(
-            changes.iter().map(|change| href::id(&change.href)).collect::<Vec<_>>(),
+            changes.iter().map(|change| change.href.id()).collect::<Vec<_>>(),
             ["2", "4", "3"]
         );
 
         let mut claims = Claims::default();
-        claims.add(text(&draft["href"]), Claim::Content(content_digest(&draft)));
+        claims.add(&draft.href(), Claim::Content(content_digest(&draft)));
         claims.add(&changes[0].href, Claim::Content(content_digest(&json!({"enabled": true}))));
         claims.add(&changes[2].href, Claim::Deleted);
         assert_eq!(
@@ -166,7 +163,7 @@ mod tests {
             [false, false, true]
         );
 
-        claims.add(text(&draft["href"]), Claim::Whole);
+        claims.add(&draft.href(), Claim::Whole);
         assert!(changes.iter().all(|change| claims.cover(change)));
     }
 }

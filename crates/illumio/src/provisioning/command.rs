@@ -6,17 +6,17 @@ use anyhow::{Context, Result, ensure};
 
 use super::commit::Subset;
 use super::journal::Journal;
-use crate::Client;
+use crate::{Client, Href};
 
 /// What became of the lines of `hrefs.csv`.
 #[derive(Debug, serde::Serialize)]
 pub struct Provisioned {
     /// The href of the new policy version, if there is one.
-    pub version: Option<String>,
+    pub version: Option<Href>,
     /// The drafts that are now active, or that would be after a dry run.
-    pub provisioned: Vec<String>,
+    pub provisioned: Vec<Href>,
     /// Listed objects with no pending change of Terraform's.
-    pub not_pending: Vec<String>,
+    pub not_pending: Vec<Href>,
     /// How many objects stay in the file because they were written on another PCE.
     pub left_for_other_pces: usize,
 }
@@ -36,8 +36,10 @@ pub fn provision_file(pce: &Client, path: &Path, note: &str, dry_run: bool) -> R
         );
     }
     let subset = Subset::gather(pce, &units, &claims)?;
-    let provisioned: Vec<_> = subset.iter().flat_map(Subset::hrefs).map(str::to_owned).collect();
-    provisioned.iter().for_each(|href| _ = units.remove(href));
+    let provisioned: Vec<_> = subset.iter().flat_map(Subset::hrefs).cloned().collect();
+    for href in &provisioned {
+        units.remove(href);
+    }
     let mut outcome = Provisioned {
         version: None,
         provisioned,
@@ -47,8 +49,8 @@ pub fn provision_file(pce: &Client, path: &Path, note: &str, dry_run: bool) -> R
     if !dry_run {
         let version = subset.map(|subset| subset.commit(pce, note)).transpose()?;
         outcome.version = version.map(|version| version.href);
-        let settled = journal.settle(pce.fingerprint());
-        outcome.left_for_other_pces = settled.with_context(|| {
+        let left = journal.clear_pce(pce.fingerprint());
+        outcome.left_for_other_pces = left.with_context(|| {
             format!("the policy is provisioned, but {} was not cleared", path.display())
         })?;
     }

@@ -13,7 +13,7 @@ use palisade_output::{Draft, Readers, log};
 use same_file::Handle;
 
 use super::claims::{Claim, Claims};
-use crate::href;
+use crate::Href;
 
 const LARGEST_FILE: u64 = 64 << 20;
 const DELETED: &str = "deleted";
@@ -26,9 +26,9 @@ pub struct Journal {
 }
 
 /// One line of the second file.
-struct Detail {
+struct DetailLine {
     pce: String,
-    href: String,
+    href: Href,
     claim: String,
 }
 
@@ -41,7 +41,7 @@ impl Journal {
     }
 
     pub fn create(path: &Path) -> Result<Self> {
-        Self::lock(path, private().read(true).write(true))
+        Self::lock(path, owner_only().read(true).write(true))
             .with_context(|| format!("cannot open {}", path.display()))
     }
 
@@ -64,7 +64,7 @@ impl Journal {
         self.path.with_extension("palisade.csv")
     }
 
-    pub fn append(&mut self, pce: &str, href: &str, claim: &Claim) -> Result<()> {
+    pub fn append(&mut self, pce: &str, href: &Href, claim: &Claim) -> Result<()> {
         let length = self.file.seek(SeekFrom::End(0))?;
         let mut last = [b'\n'];
         if length > 0 {
@@ -79,25 +79,22 @@ impl Journal {
             Claim::Deleted => DELETED,
             Claim::Unread | Claim::Whole => UNREAD,
         };
-        let mut details = private().write(true).open(self.details_path())?;
+        let mut details = owner_only().write(true).open(self.details_path())?;
         append_whole(&mut details, &format!("{pce},{href},{claim}\n"))?;
         let separator = if last == [b'\n'] { "" } else { "\n" };
-        Ok(append_whole(&mut self.file, &format!("{separator}{}", line(href::unit(href))))?)
+        Ok(append_whole(&mut self.file, &format!("{separator}{}", line(&href.unit())))?)
     }
 
-    /// The drafts of this PCE. A line that is not known to be another's counts as one.
+    /// The claims for this PCE. A line without details, such as upstream writes, counts for any PCE.
     pub fn claims(&mut self, pce: &str) -> Result<Claims> {
         let (units, details) = (self.units()?, self.details()?);
         let mut claims = Claims::default();
-        let explained: BTreeSet<_> =
-            details.iter().map(|detail| href::unit(&detail.href)).collect();
-        units
-            .iter()
-            .filter(|unit| !explained.contains(unit.as_str()))
-            .for_each(|unit| claims.add(unit, Claim::Whole));
-        for detail in details
-            .iter()
-            .filter(|detail| detail.pce == pce && units.contains(href::unit(&detail.href)))
+        let explained: BTreeSet<_> = details.iter().map(|detail| detail.href.unit()).collect();
+        for unit in units.difference(&explained) {
+            claims.add(unit, Claim::Whole);
+        }
+        for detail in
+            details.iter().filter(|detail| detail.pce == pce && units.contains(&detail.href.unit()))
         {
             let claim = match detail.claim.as_str() {
                 DELETED => Claim::Deleted,
@@ -110,35 +107,36 @@ impl Journal {
     }
 
     /// Forgets the drafts of this PCE, and returns how many of other PCEs are left.
-    pub fn settle(mut self, pce: &str) -> Result<usize> {
+    pub fn clear_pce(mut self, pce: &str) -> Result<usize> {
         let (units, mut details) = (self.units()?, self.details()?);
-        details.retain(|detail| detail.pce != pce && units.contains(href::unit(&detail.href)));
-        let left: BTreeSet<_> = details.iter().map(|detail| href::unit(&detail.href)).collect();
-        // The second file goes first: once the first is another file, it is no longer locked.
+        details.retain(|detail| detail.pce != pce && units.contains(&detail.href.unit()));
+        let left: BTreeSet<_> = details.iter().map(|detail| detail.href.unit()).collect();
+        // Change the details first: the lock is on `hrefs.csv`, and ends when that is replaced.
         if left.is_empty() {
             remove_if_present(&self.details_path())?;
             fs::remove_file(&self.path)?;
             return Ok(0);
         }
         let lines =
-            details.iter().map(|Detail { pce, href, claim }| format!("{pce},{href},{claim}\n"));
-        let drafts = [
+            details.iter().map(|DetailLine { pce, href, claim }| format!("{pce},{href},{claim}\n"));
+        let files = [
             Draft::prepare(&self.details_path(), lines.collect::<String>(), Readers::Usual)?,
-            Draft::prepare(
-                &self.path,
-                left.iter().copied().map(line).collect::<String>(),
-                Readers::Usual,
-            )?,
+            Draft::prepare(&self.path, left.iter().map(line).collect::<String>(), Readers::Usual)?,
         ];
-        drafts.into_iter().try_for_each(Draft::commit)?;
+        for file in files {
+            file.commit()?;
+        }
         Ok(left.len())
     }
 
-    fn units(&mut self) -> Result<BTreeSet<String>> {
+    fn units(&mut self) -> Result<BTreeSet<Href>> {
         self.file.rewind()?;
         let unit = |(line, fields): (u64, Vec<String>)| match fields.as_slice() {
-            [kind, href] if href.starts_with("/orgs/") && href::subset_key(href) == Some(kind) => {
-                Ok(href::unit(&href::draft(href)).to_owned())
+            [kind, href]
+                if href.starts_with("/orgs/")
+                    && Href::from(href.as_str()).subset_key() == Some(kind) =>
+            {
+                Ok(Href::from(href.as_str()).draft().unit())
             }
             _ => bail!(
                 "{}, line {line}: expected a kind, a comma and an href, such as `ip_lists,/orgs/1/sec_policy/draft/ip_lists/7`",
@@ -148,14 +146,14 @@ impl Journal {
         records(&self.file, &self.path)?.into_iter().map(unit).collect()
     }
 
-    fn details(&self) -> Result<Vec<Detail>> {
+    fn details(&self) -> Result<Vec<DetailLine>> {
         let path = self.details_path();
         let file = match File::open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             file => file.with_context(|| format!("cannot open {}", path.display()))?,
         };
         let detail = |(line, fields): (u64, Vec<String>)| match <[String; 3]>::try_from(fields) {
-            Ok([pce, href, claim]) => Ok(Detail { pce, href, claim }),
+            Ok([pce, href, claim]) => Ok(DetailLine { pce, href: href.into(), claim }),
             Err(_) => {
                 bail!("{}, line {line}: expected a PCE, an href and a digest", path.display())
             }
@@ -199,11 +197,11 @@ fn append_whole(file: &mut File, text: &str) -> io::Result<()> {
     file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
 }
 
-fn line(unit: &str) -> String {
-    format!("{},{unit}\n", href::subset_key(unit).unwrap_or_default())
+fn line(unit: &Href) -> String {
+    format!("{},{unit}\n", unit.subset_key().unwrap_or_default())
 }
 
-fn private() -> OpenOptions {
+fn owner_only() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -228,7 +226,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("hrefs.csv");
         fs::write(&path, bytes).unwrap();
-        Ok(Journal::create(&path)?.claims("pce")?.units().into_iter().collect())
+        Ok(Journal::create(&path)?.claims("pce")?.units().into_iter().map(String::from).collect())
     }
 
     #[test]
@@ -253,14 +251,15 @@ mod tests {
         // With a line of another PCE the file is replaced, and without one removed.
         for earlier in ["pce", "other"] {
             let mut provisioning = Journal::create(&path).unwrap();
-            provisioning.append(earlier, &LIST.replace('7', "6"), &Claim::Deleted).unwrap();
+            provisioning.append(earlier, &LIST.replace('7', "6").into(), &Claim::Deleted).unwrap();
             std::thread::scope(|scope| {
-                scope.spawn(|| Journal::create(&path)?.append("pce", LIST, &Claim::Deleted));
+                scope
+                    .spawn(|| Journal::create(&path)?.append("pce", &LIST.into(), &Claim::Deleted));
                 std::thread::sleep(std::time::Duration::from_millis(50));
-                provisioning.settle("pce").unwrap();
+                provisioning.clear_pce("pce").unwrap();
             });
             let claims = Journal::create(&path).unwrap().claims("pce").unwrap();
-            assert_eq!(claims.units(), [LIST.to_owned()].into());
+            assert_eq!(claims.units(), [Href::from(LIST)].into());
         }
     }
 

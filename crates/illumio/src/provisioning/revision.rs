@@ -3,10 +3,10 @@
 use std::fmt;
 
 use palisade_model::Json;
-use ring::digest::{SHA256, digest};
 
-use crate::fields::text;
-use crate::href;
+use crate::Href;
+use crate::digest::short_digest;
+use crate::row::Row;
 
 /// Every key of a policy object that anyone can write, whether or not a resource offers it.
 const CONTENT: &str = "all_ips_except_for_in_consumers all_ips_except_for_in_providers \
@@ -22,17 +22,22 @@ const CONTENT: &str = "all_ips_except_for_in_consumers all_ips_except_for_in_pro
 /// One version of one object on one PCE, written `href#pce-content`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Revision {
-    pub href: String,
+    pub href: Href,
     pub pce: String,
     pub content: String,
 }
 
 impl Revision {
+    pub fn new(href: &Href, pce: &str, content: &Json) -> Self {
+        Self { href: href.clone(), pce: pce.to_owned(), content: content_digest(content) }
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let (href, digests) = text.split_once('#')?;
         let (pce, content) = digests.split_once('-')?;
-        href::subset_key(href)?;
-        Some(Self { href: href::draft(href), pce: pce.to_owned(), content: content.to_owned() })
+        let href = Href::from(href).draft();
+        href.subset_key()?;
+        Some(Self { href, pce: pce.to_owned(), content: content.to_owned() })
     }
 }
 
@@ -42,8 +47,15 @@ impl fmt::Display for Revision {
     }
 }
 
-pub fn content_keys() -> impl Iterator<Item = &'static str> {
+fn content_keys() -> impl Iterator<Item = &'static str> {
     CONTENT.split(' ')
+}
+
+/// What a draft would hold without someone else's edit: our keys as in `draft`, and all others as in
+/// `active`. A claim on that does not cover the draft for as long as their edit is pending.
+pub fn without_foreign_edit(draft: &Json, active: &Json, is_ours: impl Fn(&str) -> bool) -> Json {
+    let source = |key| if is_ours(key) { draft } else { active };
+    content_keys().map(|key| (key, source(key)[key].clone())).collect()
 }
 
 /// The same for a draft and its provisioned copy, in whatever order and detail the PCE shows them.
@@ -51,41 +63,33 @@ pub fn content_keys() -> impl Iterator<Item = &'static str> {
 pub fn content_digest(object: &Json) -> String {
     let content: Json =
         content_keys().filter_map(|key| Some((key, object.get(key)?.clone()))).collect();
-    short_digest(&essence(&content).to_string(), 12)
+    short_digest(&canonical(&content).to_string(), 12)
 }
 
-pub fn short_digest(text: &str, bytes: usize) -> String {
-    digest(&SHA256, text.as_bytes())
-        .as_ref()
-        .iter()
-        .take(bytes)
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-fn essence(json: &Json) -> Json {
+/// Sorted, without unset keys, and with each reference cut down to its draft's href.
+fn canonical(json: &Json) -> Json {
     match json {
         Json::Array(items) => {
-            let mut items: Vec<_> = items.iter().map(essence).collect();
+            let mut items: Vec<_> = items.iter().map(canonical).collect();
             items.sort_by_cached_key(Json::to_string);
             items.into()
         }
         // An iptables rule has an href and a history of its own, which are not its content.
-        Json::Object(members) if members.contains_key("statements") => members_essence(
+        Json::Object(members) if members.contains_key("statements") => canonical_members(
             ["enabled", "description", "ip_version", "actors", "statements"]
                 .map(|key| (key, &json[key])),
         ),
         Json::Object(members) if members.contains_key("href") => {
-            href::draft(text(&json["href"])).into()
+            json.href().draft().as_str().into()
         }
         Json::Object(members) => {
-            members_essence(members.iter().map(|(key, value)| (key.as_str(), value)))
+            canonical_members(members.iter().map(|(key, value)| (key.as_str(), value)))
         }
         _ => json.clone(),
     }
 }
 
-fn members_essence<'a>(members: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Json {
+fn canonical_members<'a>(members: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Json {
     let is_unset = |value: &Json| {
         value.is_null()
             || value == false
@@ -94,7 +98,7 @@ fn members_essence<'a>(members: impl IntoIterator<Item = (&'a str, &'a Json)>) -
     };
     let mut members: Vec<_> = members.into_iter().filter(|(_, value)| !is_unset(value)).collect();
     members.sort_by_key(|(key, _)| *key);
-    members.into_iter().map(|(key, value)| (key, essence(value))).collect()
+    members.into_iter().map(|(key, value)| (key, canonical(value))).collect()
 }
 
 #[cfg(test)]
@@ -102,6 +106,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn someone_elses_edit_stays_out_of_our_content() {
+        let active = json!({"name": "old", "enabled": true});
+        let draft = json!({"name": "ours", "enabled": false});
+        let ours = without_foreign_edit(&draft, &active, |key| key == "name");
+        let expected = json!({"name": "ours", "enabled": true});
+        assert_eq!(content_digest(&ours), content_digest(&expected));
+        assert_ne!(content_digest(&ours), content_digest(&draft));
+    }
 
     #[test]
     fn only_content_moves_a_digest() {

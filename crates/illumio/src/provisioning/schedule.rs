@@ -6,7 +6,7 @@
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
 
-use super::Mode;
+use super::ProvisioningMode;
 
 /// How far the provisioning resource has come in this process.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ enum Stage {
 
 /// What a planned change of the policy may do to a host in full enforcement.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Effect {
+pub(crate) struct DraftEffect {
     pub may_grant: bool,
     pub may_revoke: bool,
 }
@@ -48,11 +48,11 @@ pub(crate) enum DenyStep {
 }
 
 pub(crate) struct Schedule {
-    mode: Mode,
+    mode: ProvisioningMode,
     seen: Mutex<Seen>,
 }
 
-/// Each text names the first of its kind.
+/// What has been planned so far. Each text names the first such object, for messages.
 #[derive(Default)]
 struct Seen {
     stage: Stage,
@@ -67,12 +67,12 @@ struct Seen {
 }
 
 impl Schedule {
-    pub fn new(mode: Mode) -> Self {
+    pub fn new(mode: ProvisioningMode) -> Self {
         Self { mode, seen: Mutex::default() }
     }
 
     /// Plans a create or update of the policy object `name`.
-    pub fn plan_draft(&self, name: &str, effect: Effect) -> Result<()> {
+    pub fn plan_draft(&self, name: &str, effect: DraftEffect) -> Result<()> {
         let mut seen = self.seen.lock();
         if seen.stage == Stage::Idle {
             bail!(
@@ -98,7 +98,7 @@ impl Schedule {
 
     /// Refuses a run in which an old deny could leave the active policy before the new one is in it.
     pub fn plan_deny_step(&self, name: &str, step: DenyStep) -> Result<()> {
-        if self.mode == Mode::File {
+        if self.mode == ProvisioningMode::File {
             return Ok(());
         }
         let mut seen = self.seen.lock();
@@ -132,16 +132,20 @@ impl Schedule {
         self.seen.lock().has_drafts
     }
 
-    /// Returns whether the provisioning resource has to run.
-    pub fn plan_provisioning(&self, has_own_reason: bool) -> bool {
+    /// Plans the provisioning resource to run.
+    pub fn plan_provisioning(&self) {
+        self.seen.lock().stage = Stage::Due;
+    }
+
+    /// Plans the provisioning resource to run only if drafts were planned. Returns whether it runs.
+    pub fn plan_provisioning_for_drafts(&self) -> bool {
         let mut seen = self.seen.lock();
-        let is_due = has_own_reason || seen.has_drafts;
-        if is_due {
+        if seen.has_drafts {
             seen.stage = Stage::Due;
         } else if seen.stage == Stage::Unseen {
             seen.stage = Stage::Idle;
         }
-        is_due
+        seen.has_drafts
     }
 
     pub fn is_provisioning_due(&self) -> bool {
@@ -172,7 +176,7 @@ impl Schedule {
         Ok(())
     }
 
-    /// At apply, for a host that was planned after the provisioning resource, perhaps by chance.
+    /// Checks the order again at apply, since the plan may have had the right one only by chance.
     pub fn ensure_provisioned_before(&self, host: &str) -> Result<()> {
         match self.seen.lock().stage {
             Stage::Idle | Stage::Over => Ok(()),
@@ -182,7 +186,7 @@ impl Schedule {
 
     /// `palisade provision` comes after the apply, and so after any host has left full enforcement.
     fn note_revocation(&self, seen: &mut Seen, name: &str) -> Result<()> {
-        if self.mode == Mode::File {
+        if self.mode == ProvisioningMode::File {
             return Ok(());
         }
         if let Some(host) = &seen.host_leaving_full {
@@ -194,12 +198,12 @@ impl Schedule {
 
     fn host_before_rules(&self, host: &str, draft: &str) -> String {
         let advice = match self.mode {
-            Mode::Resource => {
+            ProvisioningMode::Resource => {
                 "Give the host's resource `depends_on = [illumio-core_provisioning.NAME]`, and have \
                  that depend on the policy. If a rule refers to the host's resource, change the \
                  host in a later run."
             }
-            Mode::File => {
+            ProvisioningMode::File => {
                 "Apply and provision the policy first, and change the mode in a later run. Or set \
                  `provisioning = \"resource\"`, and give the host's resource `depends_on = \
                  [illumio-core_provisioning.NAME]`."
@@ -225,11 +229,13 @@ mod tests {
     use super::*;
 
     /// Plans the steps in this order, and gives the first refusal.
-    fn refusal(mode: Mode, steps: &str) -> Option<String> {
+    fn refusal(mode: ProvisioningMode, steps: &str) -> Option<String> {
         let schedule = Schedule::new(mode);
         let plan = |step| match step {
-            "grant" => schedule.plan_draft("it", Effect { may_grant: true, may_revoke: false }),
-            "deny" => schedule.plan_draft("it", Effect::default()),
+            "grant" => {
+                schedule.plan_draft("it", DraftEffect { may_grant: true, may_revoke: false })
+            }
+            "deny" => schedule.plan_draft("it", DraftEffect::default()),
             "revoke" => schedule.plan_revocation("it"),
             "new_deny" => schedule.plan_deny_step("it", DenyStep::Written),
             "old_deny" => schedule.plan_deny_step("it", DenyStep::Removed),
@@ -237,7 +243,7 @@ mod tests {
             "raise" => schedule.plan_host("host", Shift::NeedsRules),
             "lower" => schedule.plan_host("host", Shift::LeavesFull),
             _ => {
-                schedule.plan_provisioning(false);
+                schedule.plan_provisioning_for_drafts();
                 Ok(())
             }
         };
@@ -247,23 +253,23 @@ mod tests {
     #[test]
     fn only_an_order_that_could_cut_a_host_off_or_leave_a_draft_is_refused() {
         for (mode, steps, words) in [
-            (Mode::Resource, "grant provision raise", None),
-            (Mode::Resource, "grant provision deny", None),
-            (Mode::Resource, "raise deny provision", None),
-            (Mode::Resource, "lower grant provision", None),
-            (Mode::Resource, "provision deny", Some("would stay a draft")),
-            (Mode::Resource, "raise grant", Some("depends_on")),
-            (Mode::Resource, "grant raise", Some("depends_on")),
-            (Mode::Resource, "grant provision raise grant", Some("depends_on")),
-            (Mode::Resource, "revoke provision lower", Some("in the next")),
-            (Mode::Resource, "lower revoke", Some("in the next")),
-            (Mode::Resource, "old_deny new_deny provision", None),
-            (Mode::Resource, "old_deny delete provision", None),
-            (Mode::Resource, "old_deny delete new_deny", Some("neither would block")),
-            (Mode::Resource, "new_deny old_deny delete", Some("neither would block")),
-            (Mode::File, "new_deny old_deny delete", None),
-            (Mode::File, "grant raise", Some("provision the policy first")),
-            (Mode::File, "revoke lower revoke", None),
+            (ProvisioningMode::Resource, "grant provision raise", None),
+            (ProvisioningMode::Resource, "grant provision deny", None),
+            (ProvisioningMode::Resource, "raise deny provision", None),
+            (ProvisioningMode::Resource, "lower grant provision", None),
+            (ProvisioningMode::Resource, "provision deny", Some("would stay a draft")),
+            (ProvisioningMode::Resource, "raise grant", Some("depends_on")),
+            (ProvisioningMode::Resource, "grant raise", Some("depends_on")),
+            (ProvisioningMode::Resource, "grant provision raise grant", Some("depends_on")),
+            (ProvisioningMode::Resource, "revoke provision lower", Some("in the next")),
+            (ProvisioningMode::Resource, "lower revoke", Some("in the next")),
+            (ProvisioningMode::Resource, "old_deny new_deny provision", None),
+            (ProvisioningMode::Resource, "old_deny delete provision", None),
+            (ProvisioningMode::Resource, "old_deny delete new_deny", Some("neither would block")),
+            (ProvisioningMode::Resource, "new_deny old_deny delete", Some("neither would block")),
+            (ProvisioningMode::File, "new_deny old_deny delete", None),
+            (ProvisioningMode::File, "grant raise", Some("provision the policy first")),
+            (ProvisioningMode::File, "revoke lower revoke", None),
         ] {
             match (refusal(mode, steps), words) {
                 (Some(refusal), Some(words)) => assert!(refusal.contains(words), "{refusal}"),
@@ -274,9 +280,9 @@ mod tests {
 
     #[test]
     fn a_draft_is_either_taken_by_the_provisioning_resource_or_told_that_it_is_not() {
-        let schedule = Schedule::new(Mode::Resource);
+        let schedule = Schedule::new(ProvisioningMode::Resource);
         assert!(!schedule.misses_provisioning());
-        assert!(schedule.plan_provisioning(false));
+        assert!(schedule.plan_provisioning_for_drafts());
         assert!(!schedule.misses_provisioning());
         assert!(schedule.ensure_provisioned_before("host").is_err());
         schedule.close();

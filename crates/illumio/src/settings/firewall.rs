@@ -1,6 +1,6 @@
-use palisade_model::{Check, Model};
+use palisade_model::{Check, Model, field};
 
-use crate::fields::Draft;
+use crate::fields::DraftFields;
 use crate::kind::{self, Kind};
 use crate::policy::{SCOPES, Scope};
 use crate::references::LabelRef;
@@ -20,7 +20,7 @@ pub struct FirewallSettings {
     #[field(optional, computed, unordered)]
     pub firewall_coexistence: Vec<Coexistence>,
     #[field(flatten)]
-    pub draft: Draft,
+    pub draft: DraftFields,
 }
 
 #[derive(Clone, Debug, Default, Model)]
@@ -52,10 +52,16 @@ impl FirewallScopes {
     /// Each scope with the name of its list and its place there.
     fn each(&self) -> impl Iterator<Item = (&'static str, usize, &Scope)> {
         [
-            ("static_policy_scopes", &self.static_policy_scopes),
-            ("containers_inherit_host_policy_scopes", &self.containers_inherit_host_policy_scopes),
-            ("loopback_interfaces_in_policy_scopes", &self.loopback_interfaces_in_policy_scopes),
-            ("blocked_connection_reject_scopes", &self.blocked_connection_reject_scopes),
+            (field!(self.static_policy_scopes), &self.static_policy_scopes),
+            (
+                field!(self.containers_inherit_host_policy_scopes),
+                &self.containers_inherit_host_policy_scopes,
+            ),
+            (
+                field!(self.loopback_interfaces_in_policy_scopes),
+                &self.loopback_interfaces_in_policy_scopes,
+            ),
+            (field!(self.blocked_connection_reject_scopes), &self.blocked_connection_reject_scopes),
         ]
         .into_iter()
         .flat_map(|(name, scopes)| {

@@ -1,22 +1,23 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use palisade_model::{Check, Model, Problem};
+use palisade_model::{Check, Model, Problem, field};
 
-use crate::fields::{Identity, SEVERITIES};
+use super::events::{Severity, require_on_premises};
+use crate::fields::Identity;
 use crate::kind::{self, Kind};
-use crate::{Client, Object};
+use crate::{Object, Operation, Session};
 
 /// Where the PCE sends its events. Illumio's hosted (SaaS) PCEs do not offer this.
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct SyslogDestination {
-    /// What it is for.
+    /// What the destination is for. An import can find it by this text.
     #[field(required, always)]
     pub description: String,
-    /// The PCE's own syslog, or another.
-    #[field(required, one_of = &["local_syslog", "remote_syslog"])]
-    pub r#type: String,
+    /// Whether events go to the PCE's own syslog (`local_syslog`) or to a server (`remote_syslog`).
+    #[field(required)]
+    pub r#type: SyslogType,
     /// The names of the PCEs that send to it.
     #[field(required, always)]
     pub pce_scope: BTreeSet<String>,
@@ -35,21 +36,28 @@ pub struct SyslogDestination {
     pub identity: Identity,
 }
 
+#[derive(Clone, Debug, PartialEq, Model)]
+pub enum SyslogType {
+    LocalSyslog,
+    RemoteSyslog,
+    Other(String),
+}
+
 #[derive(Clone, Debug, Default, Model)]
 pub struct Remote {
-    /// Its name or address.
+    /// The hostname or IP address of the syslog server.
     #[field(required)]
     pub address: String,
-    /// Its port.
+    /// The port on which the server listens, usually 514, or 6514 with TLS.
     #[field(required, range = 1..=65_535)]
     pub port: i64,
-    /// 6 for TCP or 17 for UDP.
+    /// The transport: 6 for TCP or 17 for UDP.
     #[field(required)]
     pub protocol: i64,
-    /// Whether to use TLS.
+    /// Whether the PCE encrypts the connection with TLS.
     #[field(required, always)]
     pub tls_enabled: bool,
-    /// Whether to verify its certificate.
+    /// Whether the PCE checks the server's certificate, against `tls_ca_bundle` if that is set.
     #[field(required, always)]
     pub tls_verify_cert: bool,
     /// The authorities to trust, as PEM.
@@ -59,33 +67,33 @@ pub struct Remote {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct AuditEvents {
-    /// Changes of configuration.
+    /// Whether events about changes of configuration are sent.
     #[field(required, always)]
     pub configuration_event_included: bool,
-    /// Events of the system.
+    /// Whether events about the PCE's own operation are sent.
     #[field(required, always)]
     pub system_event_included: bool,
     /// The least severe events that are sent.
-    #[field(required, one_of = SEVERITIES)]
-    pub min_severity: String,
+    #[field(required)]
+    pub min_severity: Severity,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct TrafficEvents {
-    /// Allowed flows.
+    /// Whether flows that a rule allowed are sent.
     #[field(required, always)]
     pub traffic_flow_allowed_event_included: bool,
-    /// Flows that full enforcement would block.
+    /// Whether flows that passed, but that full enforcement would block, are sent.
     #[field(required, always)]
     pub traffic_flow_potentially_blocked_event_included: bool,
-    /// Blocked flows.
+    /// Whether flows that a VEN blocked are sent.
     #[field(required, always)]
     pub traffic_flow_blocked_event_included: bool,
 }
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct NodeEvents {
-    /// The status of each node.
+    /// Whether the status messages of each PCE node are sent.
     #[field(required, always)]
     pub node_status_included: bool,
 }
@@ -95,9 +103,10 @@ impl Object for SyslogDestination {
     const KIND: &Kind = &kind::SYSLOG;
 
     fn validate(&self, check: &mut Check) {
-        if check.known("type") && (self.r#type == "remote_syslog") != self.remote_syslog.is_some() {
+        let is_remote = self.r#type == SyslogType::RemoteSyslog;
+        if check.known(field!(self.r#type)) && is_remote != self.remote_syslog.is_some() {
             check.error(
-                "remote_syslog",
+                field!(self.remote_syslog),
                 "A `remote_syslog` block goes with `type = \"remote_syslog\"`, and only with it.",
             );
         }
@@ -106,7 +115,7 @@ impl Object for SyslogDestination {
         }
     }
 
-    fn vet(&self, pce: &Client, prior: Option<&Self>, _changes: bool) -> Result<Vec<Problem>> {
-        super::events::require_on_premises(pce, prior.is_some())
+    fn preflight(&self, session: &Session, operation: Operation) -> Result<Vec<Problem>> {
+        Ok(require_on_premises(&session.pce, operation))
     }
 }

@@ -1,4 +1,4 @@
-use palisade_model::{Check, Codec, Model};
+use palisade_model::{Check, Codec, Model, field};
 
 use crate::Object;
 use crate::fields::{self, Identity};
@@ -8,21 +8,29 @@ use crate::kind::{self, Kind};
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct TrafficFilter {
-    /// The kind of traffic.
+    /// The kind of traffic that the filter applies to.
     #[field(required, one_of = &["broadcast", "multicast", "unicast"], codec = TRANSMISSION)]
     pub transmission: String,
-    /// What is done with it.
-    #[field(required, replace, one_of = &["drop", "aggregate"])]
-    pub action: String,
-    /// The traffic to drop. Not with `aggregate`.
+    /// Whether the PCE discards its records of that traffic (`drop`) or merges them (`aggregate`).
+    /// Neither blocks it.
+    #[field(required, replace)]
+    pub action: FilterAction,
+    /// The traffic whose records are dropped. Needed with `drop`, and not allowed with `aggregate`.
     #[field(optional, computed)]
-    pub target: Option<Destination>,
+    pub target: Option<FilterTarget>,
     #[field(flatten)]
     pub identity: Identity,
 }
 
+#[derive(Clone, Debug, Model)]
+pub enum FilterAction {
+    Drop,
+    Aggregate,
+    Other(String),
+}
+
 #[derive(Clone, Debug, Default, Model)]
-pub struct Destination {
+pub struct FilterTarget {
     /// 1 for ICMP, 6 for TCP, 17 for UDP or 58 for ICMPv6.
     #[field(required)]
     pub proto: i64,
@@ -50,11 +58,12 @@ impl Object for TrafficFilter {
     const KIND: &Kind = &kind::TRAFFIC_FILTER;
 
     fn validate(&self, check: &mut Check) {
-        match (self.action.as_str(), &self.target) {
-            ("drop", None) => check.error("target", "The action \"drop\" needs a `target` block."),
-            ("aggregate", Some(_)) => {
-                check.error("target", "The action \"aggregate\" takes no `target` block.")
+        match (&self.action, &self.target) {
+            (FilterAction::Drop, None) => {
+                check.error(field!(self.target), "The action \"drop\" needs a `target` block.")
             }
+            (FilterAction::Aggregate, Some(_)) => check
+                .error(field!(self.target), "The action \"aggregate\" takes no `target` block."),
             (_, Some(target)) if !matches!(target.proto, 1 | 6 | 17 | 58) => {
                 check.error("target.0.proto", "`proto` must be 1, 6, 17 or 58.");
             }

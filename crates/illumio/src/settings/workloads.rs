@@ -1,24 +1,24 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use palisade_model::{Check, Json, Model, format};
-
+use palisade_model::{Check, Choice, Json, Model, field, format};
 use palisade_plugin::Plan;
+use serde_json::json;
 
 use crate::fields::Identity;
 use crate::kind::{self, Kind};
-use crate::object::{Written, overlay};
-use crate::{Client, Feature, Object};
+use crate::object::overlay;
+use crate::{Client, Feature, Href, Object, Saved, Session};
 
 /// When the PCE takes a silent workload offline. Each block sets the timeout of one scope and VEN
 /// type. Other timeouts stay as they are, and so does everything on destroy.
 #[derive(Clone, Debug, Default, Model)]
 #[access(unknown)]
 pub struct WorkloadSettings {
-    /// The timeout after the last heartbeat.
+    /// How long after its last heartbeat a workload is taken offline.
     #[field(set, optional, computed)]
     pub workload_disconnected_timeout_seconds: Vec<Timeout>,
-    /// The timeout after a VEN signs off.
+    /// How long after its VEN says that it is stopping a workload is taken offline.
     #[field(set, optional, computed)]
     pub workload_goodbye_timeout_seconds: Vec<Timeout>,
     #[field(flatten)]
@@ -31,23 +31,30 @@ pub struct Timeout {
     #[field(optional, computed, range = -1..=2_147_483_647)]
     pub value: i64,
     /// The VENs that it is for. `endpoint` needs PCE 23.1.
-    #[field(optional, computed, default = "server", one_of = &["server", "endpoint"], format = format::any_case)]
-    pub ven_type: String,
+    #[field(optional, computed, default = "server", format = format::any_case)]
+    pub ven_type: VenType,
     /// A label that the workloads have. With none, it is for all workloads.
     #[field(set)]
-    pub scope: Vec<ScopeLabel>,
+    pub scope: Vec<TimeoutLabel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Model)]
+pub enum VenType {
+    Server,
+    Endpoint,
+    Other(String),
 }
 
 #[derive(Clone, Debug, Default, Model)]
-pub struct ScopeLabel {
-    /// The label's href.
-    #[field(format = |text| kind::LABEL.parse(text), refers_to = "illumio-core_label.href")]
-    pub href: String,
+pub struct TimeoutLabel {
+    /// The `href` of an `illumio-core_label`.
+    #[field(format = |text| kind::LABEL.format(text), refers_to = "illumio-core_label.href")]
+    pub href: Href,
 }
 
 impl Timeout {
     fn is_for_endpoints(&self) -> bool {
-        self.ven_type.eq_ignore_ascii_case("endpoint")
+        self.ven_type == VenType::Endpoint
     }
 
     fn labels(&self) -> BTreeSet<&str> {
@@ -60,18 +67,23 @@ impl Timeout {
 
     /// An absent `ven_type` means `server`, and PCEs before 23.1 refuse the key.
     fn body(&self) -> Json {
-        let scope =
-            self.labels().into_iter().map(|href| serde_json::json!({"href": href})).collect();
-        let ven_type = self.is_for_endpoints().then(|| ("ven_type", "endpoint".into()));
-        [("scope", scope), ("value", Json::from(self.value))].into_iter().chain(ven_type).collect()
+        let scope: Json = self.labels().into_iter().map(|href| json!({"href": href})).collect();
+        if self.is_for_endpoints() {
+            json!({"scope": scope, "value": self.value, "ven_type": self.ven_type.word()})
+        } else {
+            json!({"scope": scope, "value": self.value})
+        }
     }
 }
 
 impl WorkloadSettings {
     fn lists(&self) -> [(&'static str, &[Timeout]); 2] {
         [
-            ("workload_disconnected_timeout_seconds", &self.workload_disconnected_timeout_seconds),
-            ("workload_goodbye_timeout_seconds", &self.workload_goodbye_timeout_seconds),
+            (
+                field!(self.workload_disconnected_timeout_seconds),
+                &self.workload_disconnected_timeout_seconds,
+            ),
+            (field!(self.workload_goodbye_timeout_seconds), &self.workload_goodbye_timeout_seconds),
         ]
     }
 }
@@ -105,7 +117,7 @@ impl Object for WorkloadSettings {
     }
 
     /// An imported state, or upstream's, also holds the timeouts that are not configured.
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
         for ((name, wanted), (_, held)) in self.lists().into_iter().zip(prior.lists()) {
             let is_held = |wanted: &Timeout| {
@@ -120,8 +132,8 @@ impl Object for WorkloadSettings {
         Ok(())
     }
 
-    /// Of a list that names some timeouts, the others are no concern of this resource.
-    fn absorb(&self, answer: &Json) -> Result<Self> {
+    /// Once a list is configured, the state holds only the timeouts that it names.
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         let mut fresh = overlay(self, answer)?;
         let lists = [
             &mut fresh.workload_disconnected_timeout_seconds,
@@ -136,8 +148,8 @@ impl Object for WorkloadSettings {
     }
 
     /// Sends each list whole, so that it does not matter whether the PCE merges or replaces it.
-    fn create(&self, pce: &Client) -> Result<Written> {
-        let href = pce.path(Self::KIND.collection);
+    fn create(&self, pce: &Client) -> Result<Saved> {
+        let href = pce.collection(Self::KIND, "");
         let current =
             overlay(self, &pce.fetch(&href)?.context("the PCE has no workload settings")?)?;
         let lists = self
@@ -152,10 +164,10 @@ impl Object for WorkloadSettings {
                 .filter(|timeout| !wanted.clone().any(|it| it.is_for_same_workloads(timeout)));
             (name, wanted.clone().chain(kept).map(Timeout::body).collect::<Json>())
         });
-        pce.put(&href, &body.collect()).map(|_| Written::At(href))
+        pce.put(&href, &body.collect()).map(|_| Saved::At(href))
     }
 
-    fn update(&self, pce: &Client, _prior: &Self) -> Result<Written> {
+    fn update(&self, pce: &Client, _prior: &Self) -> Result<Saved> {
         self.create(pce)
     }
 }

@@ -68,7 +68,7 @@ impl Export {
                 )?)
             }
             Self::Illumio(output) => {
-                let pce = palisade_illumio::Client::from_environment()?;
+                let pce = palisade_illumio::Session::from_environment()?;
                 output.write(&illumio::read(&pce, &output.filter(), &reading)?)
             }
         }

@@ -7,7 +7,7 @@ use palisade_access::reach::Denials;
 use palisade_illumio::Illumio;
 use palisade_illumio::access::{Estate, Flow, Network, PolicyVersion, Question};
 use palisade_pce_simulator::User;
-use palisade_plugin::{Interrupt, Provider};
+use palisade_plugin::Interrupt;
 use palisade_testkit::Run;
 use serde_json::{Value, json};
 
@@ -109,7 +109,7 @@ fn the_rules_that_match_are_those_that_the_simulator_finds() {
             ..Default::default()
         };
         let estate =
-            Estate::load(&settings.connect(Interrupt::new()).unwrap(), PolicyVersion::Active)
+            Estate::load(&settings.client(Interrupt::new()).unwrap(), PolicyVersion::Active)
                 .unwrap();
         for (from, to) in ends.iter().flat_map(|from| ends.iter().map(move |to| (from, to))) {
             let kind = |end: &str| if end.starts_with('/') { "workload" } else { "external_ip" };

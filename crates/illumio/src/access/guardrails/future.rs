@@ -57,7 +57,9 @@ pub(super) fn add_parties(
         match member {
             Member::Addresses(it) => ranges
                 .push(json!({"from_ip": it.start().to_string(), "to_ip": it.end().to_string()})),
-            Member::Name(name) if name.contains('.') => _ = domains.insert(name.to_lowercase()),
+            Member::Name(name) if name.contains('.') => {
+                domains.insert(name.to_lowercase());
+            }
             _ => {}
         }
     }

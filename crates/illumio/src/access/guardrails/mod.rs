@@ -19,12 +19,13 @@ use palisade_model::Attribute;
 pub use members::{Census, Member};
 
 use super::classes::{self, Grain};
+use super::estate::draft_key;
 use super::hosts::Party;
 use super::planned::Edits;
 use super::review::{OTHERS_DRAFT, describe};
 use super::{Estate, IllumioSystem, PolicyVersion, Rulebook};
+use crate::Object;
 use crate::policy::Label;
-use crate::{Object, href};
 
 impl Estate {
     /// The breaches of one version of the policy. It does no I/O.
@@ -99,7 +100,7 @@ fn rename_labels(
         if !new.get("value").is_known() {
             let cause = "the label's value is not known until apply".into();
             gaps.push(Gap { cause, resources: vec![address.clone()] });
-        } else if let Some(own) = old.get("href").as_str().map(href::draft)
+        } else if let Some(own) = old.get("href").as_str().map(draft_key)
             && !written.resource.is_deleted()
         {
             causes.entry(own.clone()).or_default().insert(address.clone());

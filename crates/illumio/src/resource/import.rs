@@ -6,9 +6,10 @@ use palisade_model::{Json, Problem};
 use crate::fields::text;
 use crate::kind::{self, Kind};
 use crate::object::{members, with_text};
-use crate::{Client, Object};
+use crate::row::Row;
+use crate::{Href, Object, Session};
 
-pub const fn import_forms(kind: &Kind, importable: bool) -> &'static str {
+pub const fn forms(kind: &Kind, importable: bool) -> &'static str {
     match kind.names.len() {
         _ if !importable => "",
         0 => "The href.",
@@ -28,7 +29,7 @@ pub fn names(kind: &Kind, object: &Json) -> Vec<String> {
         .collect()
 }
 
-pub fn import<T: Object>(pce: &Client, id: &str) -> Result<T> {
+pub fn import<T: Object>(session: &Session, id: &str) -> Result<T> {
     ensure!(
         T::IMPORTABLE,
         "the PCE does not give back what {} holds, so it cannot be imported",
@@ -39,9 +40,10 @@ pub fn import<T: Object>(pce: &Client, id: &str) -> Result<T> {
             .parse(id.trim())
             .map_err(|fault| Problem::error("", format!("the import id {fault}")))?
     } else {
-        find_by_name(pce, T::KIND, id, T::covers)?
+        find_by_name(session, T::KIND, id, T::covers)?
     };
-    if *T::KIND == kind::WORKLOAD && pce.read(&href)?.is_some_and(|workload| !T::covers(&workload))
+    if *T::KIND == kind::WORKLOAD
+        && session.pce.read(&href)?.is_some_and(|workload| !T::covers(&workload))
     {
         bail!(
             "a workload with a VEN is an illumio-core_managed_workload, and any other an illumio-core_unmanaged_workload"
@@ -51,19 +53,19 @@ pub fn import<T: Object>(pce: &Client, id: &str) -> Result<T> {
 }
 
 fn find_by_name(
-    pce: &Client,
+    session: &Session,
     kind: &'static Kind,
     name: &str,
     covers: fn(&Json) -> bool,
-) -> Result<String> {
-    let all = pce.directory.get_or_try_insert(kind.collection, || {
-        members(pce, kind, "draft").map(std::sync::Arc::new)
+) -> Result<Href> {
+    let all = session.collections.get_or_try_insert(kind.collection, || {
+        members(&session.pce, kind, "draft").map(std::sync::Arc::new)
     })?;
     let named = all
         .iter()
         .filter(|object| covers(object) && names(kind, object).iter().any(|it| it == name));
-    match named.map(|object| text(&object["href"])).collect::<Vec<_>>().as_slice() {
-        [href] => Ok((*href).to_owned()),
+    match named.map(Row::href).collect::<Vec<_>>().as_slice() {
+        [href] => Ok(href.clone()),
         [] => bail!(
             "no {} is named {name:?}. Give its exact {}, or its href",
             kind.noun,

@@ -1,14 +1,15 @@
+//! `illumio-core_provisioning`.
+
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use palisade_model::{Check, Model, Problem};
+use palisade_model::{Check, Model, Problem, field};
 use palisade_plugin::{Context, Origin, Plan, Private, Resource};
 use serde::{Deserialize, Serialize};
 
-use super::claims::{Change, Claim, Claims};
-use super::revision::Revision;
-use super::{DEFAULT_NOTE, Mode, commit};
-use crate::{Client, href};
+use crate::provisioning::claims::{Claim, Claims, DraftChange};
+use crate::provisioning::{DEFAULT_NOTE, ProvisioningMode, Revision, commit};
+use crate::{Href, Session};
 
 const MEMORY: &str = "memory";
 
@@ -25,23 +26,24 @@ pub struct Provisioning {
     pub description: String,
     /// The href of the last policy version that it made.
     #[field(volatile)]
-    pub version: String,
+    pub version: Href,
     /// Listed objects and removed rules whose drafts are not active. Any makes the plan an update.
     #[field(volatile)]
-    pub pending: BTreeSet<String>,
+    pub pending: BTreeSet<Href>,
     /// The path of the organization's policy.
     #[field(computed)]
     pub id: String,
 }
 
-/// Kept in private state, since a rule that a run removed has no resource left to speak for it.
+/// Kept in private state, since a removed rule has no resource left that could report it.
 #[derive(Default, Serialize, Deserialize)]
 struct Memory {
     /// The rules, rule sets and boundaries that this state has managed.
-    rules: BTreeSet<String>,
+    #[serde(rename = "rules")]
+    managed: BTreeSet<Href>,
     /// The user whose key last provisioned.
-    author: Option<String>,
-    /// The plan that refreshed it has drafts, which a second plan during the apply may not yet see.
+    author: Option<Href>,
+    /// The last plan had drafts. Terraform plans again during the apply, and may not see them then.
     has_drafts: bool,
 }
 
@@ -54,9 +56,9 @@ impl Memory {
         private.insert(MEMORY.into(), serde_json::json!(self));
     }
 
-    fn is_our_removal(&self, change: &Change) -> bool {
+    fn is_our_removal(&self, change: &DraftChange) -> bool {
         change.state == Claim::Deleted
-            && self.rules.contains(&change.href)
+            && self.managed.contains(&change.href)
             && self.author.as_ref().is_none_or(|author| *author == change.author)
     }
 }
@@ -68,52 +70,55 @@ impl Provisioning {
 
     fn claims(&self) -> Claims {
         let mut claims = Claims::default();
-        self.revisions()
-            .for_each(|revision| claims.add(&revision.href, Claim::Content(revision.content)));
+        for revision in self.revisions() {
+            claims.add(&revision.href, Claim::Content(revision.content));
+        }
         claims
     }
 
-    fn check_provider(&self, pce: &Client) -> Result<()> {
+    fn check_provider(&self, session: &Session) -> Result<()> {
+        let Session { pce, provisioner, .. } = session;
         let advice = "set `provisioning = \"resource\"` on the provider, so that deletions are provisioned too";
-        ensure!(pce.options().provisioning == Mode::Resource, advice);
+        ensure!(provisioner.mode == ProvisioningMode::Resource, advice);
         if let Some(Revision { href, .. }) =
             self.revisions().find(|revision| revision.pce != pce.fingerprint())
         {
             let message = format!(
                 "{href} is on another PCE. List it in a provisioning resource with that PCE's `provider`."
             );
-            bail!(Problem::error("objects", message));
+            bail!(Problem::error(field!(self.objects), message));
         }
         Ok(())
     }
 
     /// Provisions this run's drafts, the listed ones, and what has left the list since `prior`.
-    fn provision(self, prior: Self, cx: &mut Context<Client>) -> Result<Self> {
-        let (pce, mut memory) = (cx.client, Memory::load(cx.private()));
-        self.check_provider(pce)?;
+    fn provision(self, prior: Self, cx: &mut Context<Session>) -> Result<Self> {
+        self.check_provider(cx.client)?;
+        let Session { pce, provisioner, .. } = cx.client;
+        let mut memory = Memory::load(cx.private());
         let listed = self.claims();
         let mut claims = listed.clone();
         for gone in
             prior.revisions().filter(|it| it.pce == pce.fingerprint() && !listed.mentions(&it.href))
         {
             claims.add(&gone.href, Claim::Content(gone.content));
-            // Our deletion of anything but a rule has provisioned itself.
-            if href::is_rule(&gone.href) {
+            // Only the deletion of a rule waits for this resource.
+            if gone.href.is_rule() {
                 claims.add(&gone.href, Claim::Deleted);
             }
         }
-        for removed in prior.pending.intersection(&memory.rules) {
+        for removed in prior.pending.intersection(&memory.managed) {
             claims.add(removed, Claim::Deleted);
         }
-        pce.schedule.close();
-        claims.extend(pce.ledger.claims.lock().clone());
-        let made = pce.provision(&claims.units(), claims.clone(), self.note())?;
+        provisioner.schedule.close();
+        claims.extend(provisioner.claims());
+        let made = provisioner.provision(&claims.units(), claims.clone(), self.note())?;
 
         for (href, is_deleted) in claims.hrefs() {
             if is_deleted {
-                memory.rules.remove(href);
-            } else if href::is_rule(href) {
-                memory.rules.insert(href.clone());
+                memory.managed.remove(href);
+            } else if href.is_rule() {
+                memory.managed.insert(href.clone());
             }
         }
         let mut version = prior.version;
@@ -131,7 +136,7 @@ impl Provisioning {
 }
 
 impl Resource for Provisioning {
-    type Client = Client;
+    type Client = Session;
 
     const NAME: &str = "illumio-core_provisioning";
     const ORIGIN: Origin = Origin::New;
@@ -141,36 +146,41 @@ impl Resource for Provisioning {
         if let Some(text) =
             self.objects.iter().find(|text| !text.is_empty() && Revision::parse(text).is_none())
         {
-            check.error("objects", format!("{text:?} is not a revision. List the `revision` attribute of each policy resource."));
+            check.error(field!(self.objects), format!("{text:?} is not a revision. List the `revision` attribute of each policy resource."));
         }
     }
 
-    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Client>) -> Result<()> {
-        let Some(pce) = plan.client else { return Ok(()) };
-        self.check_provider(pce)?;
+    fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
+        let Some(session) = plan.client else { return Ok(()) };
+        self.check_provider(session)?;
+        let schedule = &session.provisioner.schedule;
         let has_own_reason = plan.has_changes()
             || prior.is_some_and(|prior| !prior.pending.is_empty())
             || Memory::load(plan.private()).has_drafts;
-        if pce.schedule.plan_provisioning(has_own_reason) {
-            plan.recompute("pending");
+        if has_own_reason {
+            schedule.plan_provisioning();
+        }
+        if has_own_reason || schedule.plan_provisioning_for_drafts() {
+            plan.recompute(field!(self.pending));
         }
         Ok(())
     }
 
-    fn create(self, cx: &mut Context<Client>) -> Result<Self> {
+    fn create(self, cx: &mut Context<Session>) -> Result<Self> {
         self.provision(Self::default(), cx)
     }
 
-    fn read(self, cx: &mut Context<Client>) -> Result<Option<Self>> {
-        let (pce, claims) = (cx.client, self.claims());
+    fn read(self, cx: &mut Context<Session>) -> Result<Option<Self>> {
+        let (Session { pce, provisioner, .. }, claims) = (cx.client, self.claims());
         let mut memory = Memory::load(cx.private());
-        memory.rules.extend(pce.ledger.refreshed_rules.lock().iter().cloned());
-        memory.has_drafts = pce.schedule.has_drafts();
+        memory.managed.extend(provisioner.refreshed.lock().iter().cloned());
+        memory.has_drafts = provisioner.schedule.has_drafts();
         memory.store(cx.private());
 
         let mut units = claims.units();
-        units.extend(memory.rules.iter().map(|rule| href::unit(rule).to_owned()));
-        let changes = commit::pending(pce, &units)?.into_values().flat_map(|unit| unit.changes);
+        units.extend(memory.managed.iter().map(Href::unit));
+        let changes =
+            commit::pending_units(pce, &units)?.into_values().flat_map(|unit| unit.changes);
         let (ours, foreign): (Vec<_>, Vec<_>) =
             changes.partition(|change| claims.cover(change) || memory.is_our_removal(change));
         for change in foreign.iter().filter(|change| claims.mentions(&change.href)) {
@@ -182,28 +192,28 @@ impl Resource for Provisioning {
         Ok(Some(Self { pending: ours.into_iter().map(|change| change.href).collect(), ..self }))
     }
 
-    fn update(self, prior: Self, cx: &mut Context<Client>) -> Result<Self> {
+    fn update(self, prior: Self, cx: &mut Context<Session>) -> Result<Self> {
         self.provision(prior, cx)
     }
 
     /// Terraform destroys this resource first, so the deletions that follow provision themselves.
-    fn delete(self, cx: &mut Context<Client>) -> Result<()> {
-        let pce = cx.client;
-        pce.restore_kept_hosts()?;
-        pce.schedule.close();
-        if pce.options().provisioning == Mode::Resource {
-            let waiting = pce.ledger.claims.lock().units();
-            pce.provision(&waiting, self.claims(), self.note())?;
+    fn delete(self, cx: &mut Context<Session>) -> Result<()> {
+        let Session { pce, provisioner, kept_hosts, .. } = cx.client;
+        kept_hosts.lock().restore_modes(pce)?;
+        provisioner.schedule.close();
+        if provisioner.mode == ProvisioningMode::Resource {
+            let waiting = provisioner.claims().units();
+            provisioner.provision(&waiting, self.claims(), self.note())?;
         }
-        let mut claims = pce.ledger.claims.lock();
-        claims.extend(self.claims());
-        for removed in self.pending.intersection(&Memory::load(cx.private()).rules) {
+        let mut claims = self.claims();
+        for removed in self.pending.intersection(&Memory::load(cx.private()).managed) {
             claims.add(removed, Claim::Deleted);
         }
+        provisioner.adopt(claims);
         Ok(())
     }
 
-    fn import(_: &str, _: &mut Context<Client>) -> Result<Self> {
+    fn import(_: &str, _: &mut Context<Session>) -> Result<Self> {
         bail!("there is nothing to import. Create it; that provisions only what is pending")
     }
 

@@ -22,7 +22,7 @@ impl<T: Clone> Memo<T> {
         self.answers.lock().insert(key.to_owned(), answer);
     }
 
-    /// Those who want the same key meanwhile wait for this answer. A failure is not kept.
+    /// Callers with the same key wait for the first one's answer. A failure is not kept.
     pub fn get_or_try_insert(&self, key: &str, ask: impl FnOnce() -> Result<T>) -> Result<T> {
         self.asking.with(key, || {
             let known = self.answers.lock().get(key).cloned();
