@@ -146,10 +146,10 @@ impl Outcome {
         if asked.and(allowed).is_empty()? {
             return Ok(Self::Denied);
         }
-        let is_settled = allowed.doubts().is_empty()
+        let is_certain = allowed.doubts().is_empty()
             || (!asked.and(&allowed.surely()).is_empty()?
                 && !asked.without(&allowed.possibly()).is_empty()?);
-        Ok(if is_settled { Self::Partial } else { Self::Unknown })
+        Ok(if is_certain { Self::Partial } else { Self::Unknown })
     }
 }
 

@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use palisade_consul::ConnectionFlags;
 use palisade_model::{duration, format};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use crate::apply::{self, Event, Operator};
-use crate::connection::{self, Connection};
+use crate::connection;
 use crate::desired::Desired;
 use crate::files::{self, Fields, Secrets};
 use crate::mesh::Rescue;
@@ -20,7 +21,8 @@ use crate::problem::Problems;
 pub fn task_arguments(arguments: &[OsString]) -> Option<Map<String, Value>> {
     let [_, path] = arguments else { return None };
     let path = Some(Path::new(path)).filter(|path| path.is_file())?;
-    let task: Map<String, Value> = serde_json::from_str(&files::read_text(path).ok()?).ok()?;
+    let task: Map<String, Value> =
+        serde_json::from_str(&palisade_output::read_text(path).ok()?).ok()?;
     (path.ends_with("args") || task.keys().any(|key| key.starts_with("_ansible_"))).then_some(task)
 }
 
@@ -45,9 +47,9 @@ pub fn run(mut task: Map<String, Value>) -> Value {
         ("bootstrap_file", bootstrap_file.map(|path| json!(path.to_string_lossy()))),
     ];
     for (key, value) in optional {
-        value
-            .into_iter()
-            .for_each(|value| palisade_consul::acl::set_member(&mut result, key, value));
+        if let Some(value) = value {
+            palisade_consul::acl::set_member(&mut result, key, value);
+        }
     }
     result
 }
@@ -68,14 +70,14 @@ fn perform(task: &Value, check_mode: bool, recorder: &Recorder) -> Result<()> {
     Ok(())
 }
 
-fn read_settings(fields: &mut Fields<'_, '_>) -> (Vec<PathBuf>, Connection, apply::Options) {
+fn read_settings(fields: &mut Fields<'_, '_>) -> (Vec<PathBuf>, ConnectionFlags, apply::Options) {
     let paths: Vec<String> = fields.texts("path");
     let address = connection::address(
         fields.optional("scheme"),
         fields.optional("host"),
         fields.word("port"),
     );
-    let connection = Connection {
+    let connection = ConnectionFlags {
         http_addr: fields.optional("address").or(address),
         token: fields.token_secret("token").map(|secret| secret.expose().to_owned()),
         token_file: fields.optional("token_file").map(PathBuf::from),

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use palisade_consul::acl::{POLICIES, Replication, Route, TOKENS, names};
-use palisade_consul::{Consul, Scope};
+use palisade_consul::{ConnectionFlags, Consul, Scope};
 use palisade_http::signals;
 
-use crate::connection::Connection;
 use crate::desired::Desired;
 
 pub struct Cluster {
@@ -24,8 +23,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn connect(connection: &Connection, desired: &Desired) -> Result<Self> {
-        let settings = connection.settings(&desired.legacy_connection)?;
+    pub fn connect(connection: &ConnectionFlags, desired: &Desired) -> Result<Self> {
+        let settings = connection.settings(desired.legacy_connection.fallback())?;
         let entry = Consul::connect(&settings, signals::interrupt())?;
         let known = Route::from(&entry).datacenters()?;
         let entry_datacenter = known.first().context("Consul names no datacenter")?.clone();
@@ -62,10 +61,9 @@ impl Cluster {
     }
 
     pub fn use_token(&mut self, secret: &str) {
-        self.agents
-            .values_mut()
-            .chain([&mut self.entry])
-            .for_each(|consul| consul.token = secret.into());
+        for consul in self.agents.values_mut().chain([&mut self.entry]) {
+            consul.token = secret.into();
+        }
     }
 
     /// The datacenters in which an agent is known.

@@ -8,16 +8,19 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
+use palisade_consul::ConnectionFlags;
 use palisade_model::duration;
-use palisade_output::{print_styled, say, warn};
+use palisade_output::{print_styled, reading, say, warn};
 
 use crate::apply::{self, Event, Operator};
-use crate::connection::Connection;
 use crate::desired::Desired;
 use crate::files::{self, Secrets};
 use crate::mesh::Rescue;
 use crate::problem::{Problems, counted};
 use crate::{export, plan, rights};
+
+const DATACENTER_HELP: &str =
+    "The datacenter of the local objects that name none [default: the primary]";
 
 /// What `palisade acl` can do.
 #[derive(Subcommand)]
@@ -72,6 +75,7 @@ enum Gate {
 }
 
 #[derive(Args)]
+#[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
 pub struct PlanArguments {
     #[command(flatten)]
     scope: Scope,
@@ -85,10 +89,11 @@ pub struct PlanArguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 #[derive(Args)]
+#[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
 pub struct ApplyArguments {
     #[command(flatten)]
     scope: Scope,
@@ -102,7 +107,7 @@ pub struct ApplyArguments {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     wait: Option<Duration>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 fn parse_duration(text: &str) -> Result<Duration, &'static str> {
@@ -144,7 +149,9 @@ impl Command {
                 say(format!("No errors in {}.", counted(desired.count(), "object", "objects")));
             }
             Self::Plan(PlanArguments { scope, detailed_exitcode, fail_on, json, connection }) => {
-                let plan = apply::preview(&scope.load()?, &connection, scope.options())?;
+                let desired = scope.load()?;
+                reading("the ACLs");
+                let plan = apply::preview(&desired, &connection, scope.options())?;
                 if json {
                     say(format!("{:#}", plan.to_json()));
                 } else {
@@ -172,9 +179,15 @@ impl Command {
                     bootstrap_file,
                     wait: wait.unwrap_or(apply::DEFAULT_WAIT),
                 };
-                apply::apply(&scope.load()?, &connection, &options, &Terminal { auto_approve })?;
+                let desired = scope.load()?;
+                reading("the ACLs");
+                apply::apply(&desired, &connection, &options, &Terminal { auto_approve })?;
             }
-            Self::Export(arguments) => export::run(&arguments)?.iter().for_each(warn),
+            Self::Export(arguments) => {
+                for warning in export::run(&arguments)? {
+                    warn(warning);
+                }
+            }
             Self::Can(question) => return Ok(rights::with_own_error_code(question.run())),
             Self::WhoCan(question) => return Ok(rights::with_own_error_code(question.run())),
             Self::Schema => say(include_str!("../schema.json").trim_end()),
@@ -192,7 +205,9 @@ impl Paths {
         if secrets == Secrets::IfAvailable {
             files::check::links(&desired, None, &mut problems);
         }
-        problems.finish()?.iter().for_each(warn);
+        for warning in problems.finish()? {
+            warn(warning);
+        }
         Ok(desired)
     }
 }
@@ -220,7 +235,9 @@ impl Operator for Terminal {
     fn tell(&self, event: Event<'_>) {
         match event {
             Event::Planned(plan) => {
-                plan.warnings.iter().for_each(warn);
+                for warning in &plan.warnings {
+                    warn(warning);
+                }
                 say(plan.to_string());
             }
             Event::Bootstrapped(path) => {

@@ -98,7 +98,10 @@ impl Desired {
     /// The secret of the replication token, if the files mark exactly one and give its secret.
     pub fn replication_secret(&self) -> Option<&Secret> {
         let mut marked = present(&self.tokens).filter(|it| it.object.is_replication);
-        marked.next().filter(|_| marked.next().is_none())?.object.secret.as_ref()
+        match (marked.next(), marked.next()) {
+            (Some(only), None) => only.object.secret.as_ref(),
+            _ => None,
+        }
     }
 
     pub fn management_secrets(&self) -> impl Iterator<Item = &Secret> {

@@ -21,7 +21,6 @@ mod prune_scope;
 mod rights;
 
 pub use command::{Command, with_double_dashes};
-pub use connection::Connection;
 
 /// The reader of the ACL files with its limits, for Palisade's other YAML files.
 pub mod yaml {

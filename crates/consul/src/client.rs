@@ -40,7 +40,7 @@ impl Consul {
             http: Client::new(settings, interrupt)?,
             token: connection.resolve_token()?,
             is_logged_in: false,
-            on_existing: OnExisting::default(),
+            on_existing: OnExisting::Fail,
             locks: Locks::default(),
             datacenter: connection.datacenter.clone(),
             namespace: connection.tenancy_setting("CONSUL_NAMESPACE", "x-consul-namespace"),

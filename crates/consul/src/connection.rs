@@ -32,7 +32,7 @@ pub struct Connection {
     /// A PEM file with the CA to trust. Defaults to `CONSUL_CA_FILE`, then `CONSUL_CACERT`.
     #[field(conflicts = &["ca_pem"])]
     pub ca_file: String,
-    /// The CA to trust, as PEM text.
+    /// The certificate of the CA that signed Consul's, as PEM text. Use it in place of `ca_file`.
     pub ca_pem: String,
     /// A folder of PEM files with CAs to trust. Defaults to `CONSUL_CAPATH`.
     pub ca_path: String,
@@ -45,7 +45,7 @@ pub struct Connection {
     /// A PEM file with the client key. Defaults to `CONSUL_KEY_FILE`, then `CONSUL_CLIENT_KEY`.
     #[field(conflicts = &["key_pem"])]
     pub key_file: String,
-    /// The client key, as PEM text.
+    /// The private key of the client certificate, as PEM text. Use it in place of `key_file`.
     #[field(sensitive)]
     pub key_pem: String,
     /// The name to expect in the server's certificate. Defaults to `CONSUL_TLS_SERVER_NAME`.
@@ -68,7 +68,7 @@ pub struct Header {
     /// The header's name, which may repeat.
     #[field(required)]
     pub name: String,
-    /// The header's value.
+    /// The value to send in this header with every request to Consul.
     #[field(required, sensitive)]
     pub value: String,
 }

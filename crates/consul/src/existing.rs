@@ -1,19 +1,20 @@
 //! What a create does about an object that is there already.
 
 use anyhow::Result;
+use palisade_model::Model;
 use palisade_model::equivalence::satisfies;
 use palisade_plugin::{Plan, Resource, already_exists_text};
 
 use crate::Consul;
 use crate::conflict::{Conflict, best_effort};
 
-/// The provider's `on_existing`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// The provider's `on_existing`. Unset, it acts as `Fail`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
 pub enum OnExisting {
     /// Fail if it has other content.
-    #[default]
     Fail,
     Overwrite,
+    Other(String),
 }
 
 /// A type for which Consul has one call that creates or overwrites.

@@ -23,7 +23,11 @@ pub fn map<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> Result<U> + Sync)
             results.lock().push((index, result));
         }
     };
-    thread::scope(|scope| (0..WORKERS.min(items.len())).for_each(|_| drop(scope.spawn(worker))));
+    thread::scope(|scope| {
+        for _ in 0..WORKERS.min(items.len()) {
+            scope.spawn(worker);
+        }
+    });
     let mut results = results.into_inner();
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

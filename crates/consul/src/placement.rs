@@ -196,7 +196,10 @@ pub fn plan_scope(
     plan: &mut Plan<Consul>,
 ) -> Result<()> {
     let is_respelt = configured != prior && fields.iter().all(|field| plan.known(field));
-    let Some(consul) = plan.client.filter(|_| is_respelt) else { return Ok(()) };
+    if !is_respelt {
+        return Ok(());
+    }
+    let Some(consul) = plan.client else { return Ok(()) };
     let (wanted, held) = (consul.tenancy(configured.target())?, consul.tenancy(prior.target())?);
     let [namespace, partition] = fields;
     let parts = [

@@ -16,8 +16,7 @@ pub struct ConsulProvider {
     login: Login,
     /// What creating a config entry, service, node or catalog entry does if it exists with other
     /// content: `fail`, the default, or `overwrite`, as hashicorp/consul does.
-    #[field(one_of = &["fail", "overwrite"])]
-    on_existing: String,
+    on_existing: OnExisting,
 }
 
 impl Provider for ConsulProvider {
@@ -36,9 +35,7 @@ impl Provider for ConsulProvider {
 
     fn connect(self, interrupt: Interrupt) -> Result<Consul> {
         let mut consul = Consul::connect(&self.connection, interrupt)?;
-        if self.on_existing == "overwrite" {
-            consul.on_existing = OnExisting::Overwrite;
-        }
+        consul.on_existing = self.on_existing;
         self.login.perform(&mut consul)?;
         // Only now, since the auth method need not be in this namespace.
         Ok(consul.within(Scope { namespace: self.connection.namespace, ..Scope::default() }))

@@ -3,7 +3,7 @@
 //! Consul answers 500 for most faults, passing or not, and wraps a message once for each agent
 //! that forwards it. So a phrase counts wherever in the body it stands.
 
-use palisade_http::{Call, Dialect, NotFound, Response, Signature, Verdict};
+use palisade_http::{Call, Dialect, NotFound, Response, Retry, Signature};
 use palisade_rules::{Access, Right};
 
 use crate::needs;
@@ -132,24 +132,24 @@ pub(crate) const DIALECT: Dialect = Dialect {
     filtered: Some("x-consul-results-filtered-by-acls"),
     signature: Some(Signature {
         header: "x-consul-default-acl-policy",
-        landmark: "/v1/status/leader",
-        is_landmark: |answer| answer.status == 200 && answer.json::<String>().is_ok(),
+        probe_path: "/v1/status/leader",
+        is_probe_answer: |answer| answer.status == 200 && answer.json::<String>().is_ok(),
     }),
 };
 
-fn judge(status: u16, text: &str) -> Verdict {
+fn judge(status: u16, text: &str) -> Retry {
     if matches!(status, 500 | 503) && mentions(text, PASSING) {
-        return Verdict::Refused;
+        return Retry::Refused;
     }
     if status != 500 {
-        return Verdict::of_status(status);
+        return Retry::of_status(status);
     }
     if text.is_empty() || mentions(text, BROKEN_OFF) {
-        Verdict::Unsure
+        Retry::Unsure
     } else if PHRASES.iter().any(|(_, phrases)| mentions(text, phrases)) {
-        Verdict::Final
+        Retry::Final
     } else {
-        Verdict::Unexplained
+        Retry::Unexplained
     }
 }
 
@@ -204,14 +204,14 @@ mod tests {
     #[test]
     fn a_failure_means_the_same_however_it_is_wrapped() {
         let meanings = [
-            (500, "No cluster leader", Verdict::Refused),
-            (503, "rate limit exceeded for operation", Verdict::Refused),
-            (500, "session shutdown", Verdict::Unsure),
-            (503, "the backend closed the connection", Verdict::Unsure),
-            (408, "", Verdict::Unsure),
-            (500, "A Role with Name \"a\" already exists", Verdict::Final),
-            (403, "ACL not found", Verdict::Final),
-            (500, "words of a later version", Verdict::Unexplained),
+            (500, "No cluster leader", Retry::Refused),
+            (503, "rate limit exceeded for operation", Retry::Refused),
+            (500, "session shutdown", Retry::Unsure),
+            (503, "the backend closed the connection", Retry::Unsure),
+            (408, "", Retry::Unsure),
+            (500, "A Role with Name \"a\" already exists", Retry::Final),
+            (403, "ACL not found", Retry::Final),
+            (500, "words of a later version", Retry::Unexplained),
         ];
         for (status, text, verdict) in meanings {
             for hops in 0..3 {

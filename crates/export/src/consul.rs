@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use palisade_consul::acl::{AuthMethod, BindingRule, Replication, Route, TOKENS, Token, text_of};
-use palisade_consul::mesh::entry::{ConfigEntry, INTENTIONS};
-use palisade_consul::mesh::intentions::{Intention, ServiceIntention, SourceIntentions};
+use palisade_consul::acl::{AuthMethod, BindingRule, Replication, Route, TOKENS, Token};
+use palisade_consul::mesh::entry::INTENTIONS;
+use palisade_consul::mesh::intentions::{
+    GrantAction, Intention, ServiceIntention, SourceIntentions,
+};
+use palisade_consul::mesh::managed::ConfigEntry;
 use palisade_consul::{Consul, ConsulProvider, is_missing_feature};
-use palisade_model::{Attribute, Json, Value};
+use palisade_model::{Attribute, Json, Value, text_of};
 use palisade_plugin::{Definition, Listed, Resource, ResourceType};
 
 use super::keys::Sorted;
@@ -270,14 +273,14 @@ fn take_plain_allows(intentions: &mut Vec<Listed>, whole: &BTreeSet<String>) -> 
     let caller = |it: &ServiceIntention| (it.caller.id(), it.place.display(""));
     let mut descriptions: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     let mut excluded = BTreeSet::new();
-    for allow in intentions.iter().map(model).filter(|it| it.grant.action == "allow") {
+    for allow in intentions.iter().map(model).filter(|it| it.grant.action == GrantAction::Allow) {
         if whole.contains(&allow.destination_name) {
             excluded.insert(caller(&allow));
         }
         descriptions.entry(caller(&allow)).or_default().insert(allow.grant.description);
     }
     let is_uniform = |it: ServiceIntention| {
-        it.grant.action == "allow"
+        it.grant.action == GrantAction::Allow
             && !excluded.contains(&caller(&it))
             && descriptions.get(&caller(&it)).is_some_and(|all| all.len() == 1)
     };

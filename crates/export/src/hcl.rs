@@ -56,9 +56,9 @@ pub fn expression(value: &Value, string: &dyn Fn(&str) -> String) -> String {
         }
         Value::Map(entries) => {
             let mut body = Body::default();
-            entries
-                .iter()
-                .for_each(|(name, item)| body.attribute(&key(name), expression(item, string)));
+            for (name, item) in entries {
+                body.attribute(&key(name), expression(item, string));
+            }
             body.braced()
         }
         _ => value.to_json().to_string(),

@@ -28,7 +28,7 @@ impl Sorted {
     /// A `consul_key_prefix` deletes the keys that it does not name. So a folder from which any is
     /// left out becomes a `consul_keys`.
     pub fn add_prefix(&mut self, prefix: Listed) {
-        let folder = text(&prefix.object, "path_prefix");
+        let folder = prefix.object.text_in("path_prefix");
         let mut keys = blocks(&prefix.object, "subkey", folder);
         if let Value::Map(plain) = prefix.object.get("subkeys") {
             keys.extend(plain.iter().map(|(path, value)| Key {
@@ -116,13 +116,9 @@ fn is_terraform_state(key: &Key) -> bool {
 
 fn blocks(object: &Value, field: &str, folder: &str) -> Vec<Key> {
     let key = |block: &Value| Key {
-        path: format!("{folder}{}", text(block, "path")),
-        value: text(block, "value").into(),
+        path: format!("{folder}{}", block.text_in("path")),
+        value: block.text_in("value").into(),
         flags: if let Value::Integer(flags) = block.get("flags") { *flags } else { 0 },
     };
     object.get(field).items().iter().map(key).collect()
-}
-
-fn text<'a>(object: &'a Value, field: &str) -> &'a str {
-    object.get(field).as_str().unwrap_or_default()
 }

@@ -144,7 +144,10 @@ impl Estate {
     /// A type and the cause, if nothing was found and that type could not be read at all.
     pub fn failure(&self) -> Option<&(&'static str, String)> {
         let was_listed = |name: &str| self.groups.iter().any(|group| group.type_name == name);
-        self.unread.iter().find(|(name, _)| !was_listed(name)).filter(|_| self.counts().is_empty())
+        if !self.counts().is_empty() {
+            return None;
+        }
+        self.unread.iter().find(|(name, _)| !was_listed(name))
     }
 
     /// How many objects of each type there are, where there are any.

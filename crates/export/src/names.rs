@@ -19,7 +19,9 @@ impl<'a> Names<'a> {
     pub fn new(groups: &'a [Group]) -> Self {
         let labels: Vec<_> = groups.iter().map(labels).collect();
         let mut targets = BTreeSet::new();
-        groups.iter().for_each(|group| collect_targets(group.schema, &mut targets));
+        for group in groups.iter() {
+            collect_targets(group.schema, &mut targets);
+        }
         let mut owners = HashMap::new();
         for target in targets {
             let Some((type_name, attribute)) = target.split_once('.') else { continue };
@@ -47,7 +49,9 @@ impl<'a> Names<'a> {
 fn collect_targets(schema: &Schema, targets: &mut BTreeSet<&'static str>) {
     for field in &schema.fields {
         targets.extend(field.refers_to.into_iter().flat_map(|it| it.split('|')));
-        field.block().into_iter().for_each(|block| collect_targets(block, targets));
+        if let Some(block) = field.block() {
+            collect_targets(block, targets);
+        }
     }
 }
 

@@ -39,10 +39,11 @@ fn body(schema: &Schema, object: &Value, names: &Names) -> Body {
                     body.attribute(field.name, stand_in);
                 }
             }
-            Some(block) => value
-                .items()
-                .iter()
-                .for_each(|it| body.block(field.name, &self::body(block, it, names))),
+            Some(block) => {
+                for item in value.items() {
+                    body.block(field.name, &self::body(block, item, names));
+                }
+            }
             None => body.attribute(field.name, expression(field, value, names)),
         }
     }

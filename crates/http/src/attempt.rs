@@ -5,21 +5,21 @@ use std::time::{Duration, Instant};
 
 use palisade_output::log;
 
-use crate::{Client, ErrorKind, Request, Response, Verdict, grace};
+use crate::{Client, ErrorKind, Request, Response, Retry, grace};
 
 impl Client {
     pub(crate) fn attempt(&self, request: &Request) -> Result<Response, Failure> {
         if self.interrupt.is_cancelled() && !grace::may_start(request) {
-            return Err(Failure::new(ErrorKind::Interrupted, Verdict::Final));
+            return Err(Failure::new(ErrorKind::Interrupted, Retry::Final));
         }
         if let Some(cause) = self.outage.cause() {
             log::debug(format_args!("{}: not sent, as just now {cause}", request.line()));
-            return Err(Failure::new(cause, Verdict::Final));
+            return Err(Failure::new(cause, Retry::Final));
         }
         let wait = self.settings.rate_limit.map(|limit| self.pace.reserve(limit, Instant::now()));
         if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
             self.pause(wait, "to stay within the server's limit of requests")
-                .map_err(|error| Failure::new(error.kind, Verdict::Final))?;
+                .map_err(|error| Failure::new(error.kind, Retry::Final))?;
         }
         let started = Instant::now();
         let outcome = self.exchange(request);
@@ -42,7 +42,7 @@ impl Client {
             let mut body = Vec::new();
             while let Some(chunk) = answer.chunk().await.map_err(broken)? {
                 if body.len() + chunk.len() > mib << 20 {
-                    return Err(Failure::new(ErrorKind::TooLarge { mib }, Verdict::Unsure));
+                    return Err(Failure::new(ErrorKind::TooLarge { mib }, Retry::Unsure));
                 }
                 body.extend_from_slice(&chunk);
             }
@@ -56,11 +56,11 @@ impl Client {
         self.runtime.block_on(async {
             tokio::select! {
                 outcome = &mut exchange => outcome.unwrap_or_else(|crash| {
-                    Err(Failure::new(ErrorKind::Network(crash.to_string()), Verdict::Unsure))
+                    Err(Failure::new(ErrorKind::Network(crash.to_string()), Retry::Unsure))
                 }),
                 () = abandon => {
                     exchange.abort();
-                    Err(Failure::new(ErrorKind::Interrupted, Verdict::Unsure))
+                    Err(Failure::new(ErrorKind::Interrupted, Retry::Unsure))
                 }
             }
         })
@@ -69,28 +69,29 @@ impl Client {
 
 pub struct Failure {
     pub kind: ErrorKind,
-    pub verdict: Verdict,
+    pub retry: Retry,
     pub unreachable: bool,
     pub retry_after: Duration,
 }
 
 impl Failure {
-    pub fn new(kind: ErrorKind, verdict: Verdict) -> Self {
-        Self { kind, verdict, unreachable: false, retry_after: Duration::ZERO }
+    pub fn new(kind: ErrorKind, retry: Retry) -> Self {
+        Self { kind, retry, unreachable: false, retry_after: Duration::ZERO }
     }
 
     fn network(error: reqwest::Error, timeout: Duration) -> Self {
         let error = error.without_url();
         let causes = std::iter::successors(error.source(), |&cause| cause.source());
         let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
-        let (text, verdict) = match () {
-            () if error.is_timeout() => (format!("no answer within {timeout:?}"), Verdict::Unsure),
-            () if cause.contains("certificate") || cause.contains("Certificate") => {
-                (format!("TLS failed: {cause}"), Verdict::Final)
-            }
-            () if error.is_connect() => (format!("cannot connect: {cause}"), Verdict::Refused),
-            () => (format!("the connection broke: {cause}"), Verdict::Unsure),
+        let (text, retry) = if error.is_timeout() {
+            (format!("no answer within {timeout:?}"), Retry::Unsure)
+        } else if cause.contains("certificate") || cause.contains("Certificate") {
+            (format!("TLS failed: {cause}"), Retry::Final)
+        } else if error.is_connect() {
+            (format!("cannot connect: {cause}"), Retry::Refused)
+        } else {
+            (format!("the connection broke: {cause}"), Retry::Unsure)
         };
-        Self { unreachable: error.is_connect(), ..Self::new(ErrorKind::Network(text), verdict) }
+        Self { unreachable: error.is_connect(), ..Self::new(ErrorKind::Network(text), retry) }
     }
 }

@@ -1,11 +1,11 @@
 //! How one kind of server speaks, so that its answers can be told from those of a proxy.
 
-use crate::{Response, Verdict};
+use crate::{Response, Retry};
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
     /// Judges a status and body that are neither a success nor a 404.
-    pub judge: fn(u16, &str) -> Verdict,
+    pub judge: fn(u16, &str) -> Retry,
     /// Reads a 404, leaving the signature aside.
     pub not_found: fn(&Response) -> NotFound,
     pub signature: Option<Signature>,
@@ -30,9 +30,9 @@ pub struct Call<'a> {
 pub struct Signature {
     pub header: &'static str,
     /// A path that every version answers, to see whether this server sends the header.
-    pub landmark: &'static str,
+    pub probe_path: &'static str,
     /// Whether a successful answer at that path is the server's.
-    pub is_landmark: fn(&Response) -> bool,
+    pub is_probe_answer: fn(&Response) -> bool,
 }
 
 /// What a 404 looks like.
@@ -53,7 +53,7 @@ pub enum NotFound {
 impl Dialect {
     /// Takes every status at its word.
     pub const PLAIN: Self = Self {
-        judge: |status, _| Verdict::of_status(status),
+        judge: |status, _| Retry::of_status(status),
         not_found: |_| NotFound::Absent,
         signature: None,
         filtered: None,

@@ -30,7 +30,7 @@ pub use read_ahead::ReadAhead;
 pub use request::Request;
 pub use reqwest::Method;
 pub use response::Response;
-pub use retry::{Backoff, Verdict};
+pub use retry::{Backoff, Retry};
 pub use settings::Settings;
 pub use tls::Tls;
 pub use tokio_util::sync::CancellationToken as Interrupt;

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 /// What a failed attempt means.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
+pub enum Retry {
     /// Another attempt would fail alike.
     Final,
     /// Probably final, but a create is looked for all the same.
@@ -17,7 +17,7 @@ pub enum Verdict {
     Unsure,
 }
 
-impl Verdict {
+impl Retry {
     /// What a status means on any server.
     pub fn of_status(status: u16) -> Self {
         match status {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use palisade_output::log;
 
-use crate::{Client, Error, ErrorKind, Request, Response, Result, Verdict};
+use crate::{Client, Error, ErrorKind, Request, Response, Result, Retry};
 
 /// A wrong address should not take the whole retry budget to show.
 const WRONG_ADDRESS_BUDGET: Duration = Duration::from_secs(5);
@@ -20,15 +20,15 @@ impl Client {
                 }
                 Err(failure) => failure,
             };
-            may_have_landed |= failure.verdict == Verdict::Unsure && request.is_write();
-            let is_unexplained = failure.verdict == Verdict::Unexplained;
+            may_have_landed |= failure.retry == Retry::Unsure && request.is_write();
+            let is_unexplained = failure.retry == Retry::Unexplained;
             let error = Error {
                 action: request.action(),
                 kind: failure.kind,
                 may_have_landed,
                 is_unexplained,
             };
-            let may_pass = matches!(failure.verdict, Verdict::Refused | Verdict::Unsure)
+            let may_pass = matches!(failure.retry, Retry::Refused | Retry::Unsure)
                 && !matches!(error.kind, ErrorKind::Interrupted | ErrorKind::TooLarge { .. });
             if !may_pass || (may_have_landed && !request.repeatable) {
                 return Err(error);

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crate::attempt::Failure;
-use crate::{Client, ErrorKind, Method, NotFound, Request, Response, Verdict};
+use crate::{Client, ErrorKind, Method, NotFound, Request, Response, Retry};
 
 impl Client {
     /// `response` if it proves success, and otherwise what it means.
@@ -30,19 +30,19 @@ impl Client {
             _ => {
                 let lacks_signature =
                     !is_signed && request.is_signed && *self.signs.lock() == Some(true);
-                let verdict = if lacks_signature {
-                    Verdict::of_status(response.status)
+                let retry = if lacks_signature {
+                    Retry::of_status(response.status)
                 } else {
                     (self.settings.dialect.judge)(response.status, &response.text())
                 };
-                refusal(request, &response, verdict)
+                refusal(request, &response, retry)
             }
         })
     }
 
     fn judge_not_found(&self, request: &Request, response: &Response) -> Result<Failure, Failure> {
-        let absent = || refusal(request, response, Verdict::Final);
-        let no_endpoint = || Failure::new(ErrorKind::NoEndpoint, Verdict::Final);
+        let absent = || refusal(request, response, Retry::Final);
+        let no_endpoint = || Failure::new(ErrorKind::NoEndpoint, Retry::Final);
         let looks = (self.settings.dialect.not_found)(response);
         Ok(match looks {
             NotFound::NoEndpoint => no_endpoint(),
@@ -50,9 +50,9 @@ impl Client {
             _ if self.notes_signature(response) => absent(),
             NotFound::Foreign => foreign(response),
             NotFound::PerhapsAbsent | NotFound::PerhapsNoEndpoint => {
-                // A proxy that has lost its backend says so for the landmark too, and one that
+                // A proxy that has lost its backend says so for the probe too, and one that
                 // slipped does not say it twice.
-                let signs = self.ask_landmark()? && request.is_signed;
+                let signs = self.probe()? && request.is_signed;
                 let again = self.attempt(&request.as_read()).map_err(left_open)?;
                 let is_repeated =
                     again.status == 404 && (self.settings.dialect.not_found)(&again) == looks;
@@ -85,16 +85,16 @@ impl Client {
             Some(signs) => Ok(signs),
             // The proof is met, and asking could lose an answer that is given only once.
             None if request.is_write() && !request.repeatable => Ok(false),
-            None => self.ask_landmark(),
+            None => self.probe(),
         }
     }
 
     /// Whether the server signs. Fails unless it is the server that answers.
-    fn ask_landmark(&self) -> Result<bool, Failure> {
+    fn probe(&self) -> Result<bool, Failure> {
         let Some(signature) = self.settings.dialect.signature else { return Ok(false) };
         let answer =
-            self.attempt(&self.request(Method::GET, signature.landmark)).map_err(left_open)?;
-        let is_own = self.notes_signature(&answer) || (signature.is_landmark)(&answer);
+            self.attempt(&self.request(Method::GET, signature.probe_path)).map_err(left_open)?;
+        let is_own = self.notes_signature(&answer) || (signature.is_probe_answer)(&answer);
         if !is_own {
             return Err(foreign(&answer));
         }
@@ -104,7 +104,7 @@ impl Client {
 
 /// The failure of a request that was to say what became of another.
 fn left_open(failure: Failure) -> Failure {
-    Failure { verdict: Verdict::Unsure, ..failure }
+    Failure { retry: Retry::Unsure, ..failure }
 }
 
 /// Its body is not shown: a page may repeat the request, and an answer may hold secrets.
@@ -115,10 +115,10 @@ fn foreign(response: &Response) -> Failure {
         Some("text/html") => "an HTML page",
         _ => "another body than the API defines",
     };
-    Failure::new(ErrorKind::Foreign(format!("{}, with {body}", response.status)), Verdict::Unsure)
+    Failure::new(ErrorKind::Foreign(format!("{}, with {body}", response.status)), Retry::Unsure)
 }
 
-fn refusal(request: &Request, response: &Response, verdict: Verdict) -> Failure {
+fn refusal(request: &Request, response: &Response, retry: Retry) -> Failure {
     let text = match response.header("location") {
         Some(target) => format!("it redirects to {target}; use that address"),
         None => response.text().into_owned(),
@@ -126,8 +126,5 @@ fn refusal(request: &Request, response: &Response, verdict: Verdict) -> Failure 
     let seconds = response.header("retry-after").and_then(|seconds| seconds.parse().ok());
     let text = request.with_advice(request.redact(text));
     let kind = ErrorKind::Status { status: response.status, text };
-    Failure {
-        retry_after: Duration::from_secs(seconds.unwrap_or(0)),
-        ..Failure::new(kind, verdict)
-    }
+    Failure { retry_after: Duration::from_secs(seconds.unwrap_or(0)), ..Failure::new(kind, retry) }
 }

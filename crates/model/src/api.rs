@@ -16,6 +16,11 @@ pub struct ShapeError {
     path: String,
 }
 
+/// The text under exactly this key of a JSON object; empty if there is none.
+pub fn text_of<'a>(object: &'a Json, key: &str) -> &'a str {
+    object.get(key).and_then(Json::as_str).unwrap_or_default()
+}
+
 /// The member of an object, under its key in any case. Go's clients read answers so, and so a
 /// server's spelling varies.
 pub fn member<'a>(object: &'a Json, key: &str) -> Option<&'a Json> {
@@ -160,7 +165,10 @@ pub fn decode_over(schema: &Schema, answer: &Json, mut object: Value) -> Result<
 }
 
 fn decode_field(field: &Field, json: &Json) -> Result<Value, ShapeError> {
-    let decoded = field.codec.filter(|_| !json.is_null()).map(|it| (it.decode)(json.clone()));
+    let decoded = match field.codec {
+        Some(codec) if !json.is_null() => Some((codec.decode)(json.clone())),
+        _ => None,
+    };
     let json = decoded.as_ref().unwrap_or(json);
     let unwrap = |item: &Json, key: &str| member(item, key).cloned().unwrap_or_default();
     let reshaped: Option<Json> = match (json, field.keyed, field.link) {

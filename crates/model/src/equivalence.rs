@@ -72,7 +72,10 @@ fn arguments(block: &Schema, item: &Value) -> Value {
 
 /// One value for all the ways to say the same thing.
 fn canonical(field: &Field, value: &Value) -> Value {
-    let value = field.default.as_ref().filter(|_| value.is_null()).unwrap_or(value);
+    let value = match &field.default {
+        Some(default) if value.is_null() => default,
+        _ => value,
+    };
     let mut value = match (field.block(), value) {
         (Some(block), Value::List(_)) => {
             Value::List(significant(field, value).iter().map(|it| arguments(block, it)).collect())

@@ -18,7 +18,7 @@ mod schema;
 pub mod validate;
 mod value;
 
-pub use api::Codec;
+pub use api::{Codec, text_of};
 pub use bearing::Bearing;
 pub use convert::{Attribute, Choice, Model};
 pub use field::Field;

@@ -10,6 +10,8 @@ pub struct Schema {
     pub fields: Vec<Field>,
     /// The bearing on access of creating or deleting the object, whatever its fields hold.
     pub bearing: Option<Bearing>,
+    /// Names that were given to the methods below and match no field. A test reports them as typos.
+    pub unmatched: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -26,7 +28,7 @@ pub enum Type {
 
 impl Schema {
     pub fn new(description: &'static str) -> Self {
-        Self { description, fields: Vec::new(), bearing: None }
+        Self { description, fields: Vec::new(), bearing: None, unmatched: Vec::new() }
     }
 
     pub fn add<T: Attribute>(
@@ -45,6 +47,7 @@ impl Schema {
     pub fn include(&mut self, other: &Self) -> impl Iterator<Item = &mut Field> {
         let before = self.fields.len();
         self.fields.extend_from_slice(&other.fields);
+        self.unmatched.extend_from_slice(&other.unmatched);
         self.fields.iter_mut().skip(before)
     }
 
@@ -55,6 +58,7 @@ impl Schema {
     /// The field at a dotted path of names, such as `consumers.label`.
     pub fn field_mut(&mut self, path: &str) -> Option<&mut Field> {
         let (name, rest) = path.split_once('.').map_or((path, None), |(a, b)| (a, Some(b)));
+        self.note_unmatched(&[name]);
         let field = self.fields.iter_mut().find(|field| field.name == name)?;
         match rest {
             Some(rest) => field.ty.object_mut()?.field_mut(rest),
@@ -65,6 +69,7 @@ impl Schema {
     /// Keeps `arguments` as they are and turns every other field into an output: the table of a
     /// data source that looks up what a resource manages.
     pub fn into_lookup(mut self, arguments: &[&str]) -> Self {
+        self.note_unmatched(arguments);
         self.fields.retain(|field| !field.write_only);
         for field in self.fields.iter_mut().filter(|field| !arguments.contains(&field.name)) {
             field.output();
@@ -73,8 +78,17 @@ impl Schema {
     }
 
     pub fn without(mut self, names: &[&str]) -> Self {
+        self.note_unmatched(names);
         self.fields.retain(|field| !names.contains(&field.name));
         self
+    }
+
+    fn note_unmatched(&mut self, names: &[&str]) {
+        for &name in names {
+            if self.field(name).is_none() {
+                self.unmatched.push(name.to_owned());
+            }
+        }
     }
 
     /// An object with `value_of` each field.
@@ -91,7 +105,9 @@ impl Schema {
                     members.insert(field.name.to_owned(), default.clone());
                 }
                 (Some(Value::List(items)), _, Some(block)) => {
-                    items.iter_mut().for_each(|item| block.fill_defaults(item));
+                    for item in items.iter_mut() {
+                        block.fill_defaults(item);
+                    }
                 }
                 _ => {}
             }

@@ -86,6 +86,11 @@ impl Value {
         }
     }
 
+    /// The text in this field of an object; empty if it is null, unknown or no text.
+    pub fn text_in(&self, field: &str) -> &str {
+        self.get(field).as_str().unwrap_or_default()
+    }
+
     pub fn into_items(self) -> Vec<Self> {
         match self {
             Self::List(items) => items,

@@ -2,7 +2,7 @@
 //!
 //! A failure to print must not stop an apply halfway, so it is kept until the command ends.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
@@ -30,6 +30,13 @@ pub fn print_styled(text: &str) {
 /// Prints a line to standard error, as [`plain`] text. A failure of that has nowhere to be told.
 pub fn warn(line: impl AsRef<str>) {
     drop(io::stderr().write_all((plain(line.as_ref()) + "\n").as_bytes()));
+}
+
+/// Says what is being read, if standard error is a terminal.
+pub fn reading(what: &str) {
+    if io::stderr().is_terminal() {
+        warn(format!("Reading {what}..."));
+    }
 }
 
 /// The command's own `outcome`, unless some of its output was lost.

@@ -117,7 +117,11 @@ impl Definition {
             types: catalog.types,
             validate: |config, check| P::from_value(config).validate(check),
             connect: |config, interrupt| Ok(Box::new(P::from_value(config).connect(interrupt)?)),
-            disconnect: |client| client.downcast_ref().into_iter().for_each(P::disconnect),
+            disconnect: |client| {
+                if let Some(client) = client.downcast_ref() {
+                    P::disconnect(client);
+                }
+            },
         }
     }
 }

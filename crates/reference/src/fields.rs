@@ -12,7 +12,9 @@ pub fn tables(schema: &Schema) -> String {
         let fields = schema.fields.iter().filter(|field| field.is_output() == outputs);
         if fields.clone().next().is_some() {
             text += &format!("\n## {title}\n\n{}", table(fields.clone(), !outputs));
-            fields.for_each(|field| nested(field, field.name, !outputs, &mut text));
+            for field in fields {
+                nested(field, field.name, !outputs, &mut text);
+            }
         }
     }
     text
@@ -29,10 +31,10 @@ fn nested(field: &Field, path: &str, configurable: bool, text: &mut String) {
 
 pub fn table<'a>(fields: impl Iterator<Item = &'a Field>, configurable: bool) -> String {
     let row = |field: &Field| {
-        let kind = match field.block().filter(|_| configurable) {
-            Some(_) if field.single => "block".to_owned(),
-            Some(_) => "blocks".to_owned(),
-            None => type_name(&field.ty),
+        let kind = match field.block() {
+            Some(_) if configurable && field.single => "block".to_owned(),
+            Some(_) if configurable => "blocks".to_owned(),
+            _ => type_name(&field.ty),
         };
         let sentences =
             [field.description.replace('\n', " ")].into_iter().chain(notes(field, configurable));

@@ -167,7 +167,9 @@ impl Reader<'_> {
             }
             others.push(item.to_string());
         }
-        if let Some((grant, _)) = policy.filter(|_| !others.is_empty()) {
+        if let Some((grant, _)) = policy
+            && !others.is_empty()
+        {
             self.keep(format!("{heading} {{ policy = {grant} {} }}", others.join(" ")));
         }
     }

@@ -80,7 +80,9 @@ impl fmt::Display for Rules {
 fn write_block(out: &mut dyn Write, word: &str, label: Option<&Label>, body: &str) -> fmt::Result {
     let Some(label) = label else { return out.write_str(body) };
     writeln!(out, "{} {{", label.after(word))?;
-    body.lines().try_for_each(|line| writeln!(out, "  {line}"))?;
+    for line in body.lines() {
+        writeln!(out, "  {line}")?;
+    }
     out.write_str("}\n")
 }
 

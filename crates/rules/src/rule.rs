@@ -39,7 +39,9 @@ impl Rules {
     pub fn into_prefix_rules(self) -> Self {
         let mut rules = Self { opaque: self.opaque, ..Self::default() };
         for (mut target, grant) in self.grants {
-            target.label.iter_mut().for_each(|label| label.is_prefix = true);
+            if let Some(label) = &mut target.label {
+                label.is_prefix = true;
+            }
             rules.add(target, grant);
         }
         rules

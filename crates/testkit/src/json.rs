@@ -46,7 +46,11 @@ pub(crate) fn without_keys(value: &Value, keys: &[&str]) -> Value {
 /// Lays `changes` over `base`, object by object.
 pub(crate) fn merge(base: &mut Value, changes: &Value) {
     match changes.as_object() {
-        Some(fields) => fields.iter().for_each(|(key, field)| merge(&mut base[key], field)),
+        Some(fields) => {
+            for (key, field) in fields {
+                merge(&mut base[key], field);
+            }
+        }
         None => *base = changes.clone(),
     }
 }

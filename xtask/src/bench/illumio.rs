@@ -66,7 +66,9 @@ impl Site {
         let pce = Pce::new(Profile::V25_2)?;
         let server = pce.serve(&Transport::Plain, 0)?;
         let mut project = Project::bare().with_binary(Provider::ILLUMIO, binary);
-        pce.variables(server.url()).iter().for_each(|(name, value)| project.set_env(name, value));
+        for (name, value) in pce.variables(server.url()).iter() {
+            project.set_env(name, value);
+        }
         Ok(Self { pce, project, _server: server })
     }
 

@@ -72,7 +72,7 @@ impl<P: Policy, R: Roster<Party = P::Party>> Estate<'_, P, R> {
             if guardrail.demand == Demand::NeverByChain {
                 prepared.find_chains(guardrail, &mut judgement);
             }
-            judgement.settle();
+            judgement.update_status();
             judgements.push(judgement);
         }
         Ok(judgements)
@@ -164,7 +164,7 @@ impl<'a, P: Policy, R: Roster<Party = P::Party>> Prepared<'a, P, R> {
             let example = witness.example.clone().unwrap_or_default();
             let reason = estate.now.policy.explain(from, to, &example);
             objects.extend(reason.objects);
-            if let Some(before) = estate.before.as_ref().filter(|_| is_new) {
+            if is_new && let Some(before) = &estate.before {
                 objects.extend(before.policy.explain(from, to, &example).objects);
             }
             chain.push(Hop {

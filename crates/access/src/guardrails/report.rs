@@ -179,7 +179,7 @@ impl Judgement {
     }
 
     /// Puts the breaches in order, and sets the status from them and the gaps.
-    pub fn settle(&mut self) {
+    pub fn update_status(&mut self) {
         self.breaches.sort_by_key(|it| (!it.is_new, it.certainty, it.chain.len()));
         self.status = self.status_under(Gate::Every);
     }
@@ -212,7 +212,7 @@ impl Judgement {
             own.is_used |= other.is_used;
         }
         self.warnings.retain(|it| other.warnings.contains(it));
-        self.settle();
+        self.update_status();
     }
 }
 
@@ -229,7 +229,7 @@ impl Report {
             let mut judgement = Judgement::holding(guardrail);
             judgement.gaps.push(Gap::new(cause));
             judgement.exceptions.clear();
-            judgement.settle();
+            judgement.update_status();
             judgement
         };
         Self {

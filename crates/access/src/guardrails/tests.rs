@@ -58,7 +58,7 @@ fn report(name: &str, is_new: bool) -> Report {
         depends_on: Vec::new(),
         server: None,
     });
-    judgement.settle();
+    judgement.update_status();
     Report { guardrails: vec![judgement], has_plan: true, partial: true, ..Report::default() }
 }
 

@@ -159,7 +159,7 @@ impl<'a> Matcher<'a> {
         }
         match &self.machine {
             Machine::Exactly(literal) | Machine::Prefix(literal) => {
-                literal.iter().for_each(single_out);
+                for byte in *literal { single_out(byte); }
             }
             Machine::Automaton(automaton, _) => {
                 let classes = automaton.byte_classes();

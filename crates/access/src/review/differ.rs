@@ -32,16 +32,16 @@ pub(super) struct Differ<'a, P> {
 }
 
 impl<P: Policy> Differ<'_, P> {
-    /// `settled` has the names of the sources and destinations that need not be compared.
-    pub fn review(&self, settled: &BTreeSet<(String, String)>) -> Review {
+    /// `skipped` has the names of the sources and destinations that need not be compared.
+    pub fn review(&self, skipped: &BTreeSet<(String, String)>) -> Review {
         let mut review = Review::default();
         let changed = match P::paths(&self.versions) {
             Ok(mut paths) => {
                 let is_pair =
                     |it: &Path<_>| it.source.members.len() * it.destination.members.len() == 1;
-                let is_settled =
-                    |it: &Path<_>| settled.contains(&(it.source.name(), it.destination.name()));
-                paths.retain(|it| settled.is_empty() || !is_pair(it) || !is_settled(it));
+                let is_skipped =
+                    |it: &Path<_>| skipped.contains(&(it.source.name(), it.destination.name()));
+                paths.retain(|it| skipped.is_empty() || !is_pair(it) || !is_skipped(it));
                 self.changed_among(paths)
             }
             Err(error) => {

@@ -4,13 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use palisade_consul::acl::{TOKENS, bootstrap, text_of};
+use palisade_consul::acl::{TOKENS, bootstrap};
 use palisade_http::signals;
+use palisade_model::text_of;
+use palisade_output::read_text;
 use uuid::Uuid;
 
 use super::{Event, Operator};
 use crate::cluster::Cluster;
-use crate::files::read_text;
 use crate::private_file;
 
 /// Switches the cluster to the token of an earlier or a new bootstrap, and returns its accessor.

@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use palisade_consul::ConnectionFlags;
 use palisade_consul::acl::{Lease, exclusively};
 use palisade_http::signals;
 use secondaries::Follower;
 use writer::Writer;
 
 use crate::cluster::Cluster;
-use crate::connection::Connection;
 use crate::desired::Desired;
 use crate::live::{Live, Survey};
 use crate::mesh::{self, Rescue, Stranded};
@@ -53,7 +53,11 @@ pub enum Event<'a> {
 }
 
 /// The plan, with nothing written.
-pub fn preview(desired: &Desired, connection: &Connection, options: plan::Options) -> Result<Plan> {
+pub fn preview(
+    desired: &Desired,
+    connection: &ConnectionFlags,
+    options: plan::Options,
+) -> Result<Plan> {
     let cluster = Cluster::connect(connection, desired)?;
     let caller = cluster.caller()?.context(
         "Consul does not know the token in use, or there is none; set CONSUL_HTTP_TOKEN. \
@@ -82,7 +86,7 @@ fn plan_to_show(survey: &Survey, live: &Live, options: plan::Options) -> Result<
 
 pub fn apply(
     desired: &Desired,
-    connection: &Connection,
+    connection: &ConnectionFlags,
     options: &Options,
     operator: &dyn Operator,
 ) -> Result<()> {
@@ -174,7 +178,7 @@ impl Run<'_> {
 fn survey<'a>(
     cluster: &'a Cluster,
     desired: &'a Desired,
-    connection: &'a Connection,
+    connection: &'a ConnectionFlags,
     caller: &'a str,
 ) -> Survey<'a> {
     Survey {

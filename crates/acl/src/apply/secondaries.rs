@@ -99,7 +99,7 @@ impl Follower<'_> {
         }
     }
 
-    /// An object that was once the same in both is settled, so other writers cannot prolong the wait.
+    /// An object that was once the same in both is not compared again, so other writers cannot prolong the wait.
     fn poll(
         &self,
         name: &str,
@@ -108,7 +108,8 @@ impl Follower<'_> {
     ) -> Result<bool> {
         let Survey { cluster, desired, .. } = *self.survey;
         let state = cluster.replication(name)?.state;
-        let secret = desired.replication_secret().filter(|_| cluster.agents().contains(name));
+        let has_agent = cluster.agents().contains(name);
+        let secret = if has_agent { desired.replication_secret() } else { None };
         if state == ReplicationState::NeverTried && secret.is_none() {
             return Ok(true);
         }
@@ -118,9 +119,8 @@ impl Follower<'_> {
         if outstanding.insert(odd).is_empty() {
             return Ok(true);
         }
-        if let Some(secret) =
-            secret.filter(|_| state != ReplicationState::Working && !*is_handed_over)
-        {
+        let needs_token = state != ReplicationState::Working && !*is_handed_over;
+        if needs_token && let Some(secret) = secret {
             let request =
                 route.put("/v1/agent/token/replication").json(&json!({"Token": secret.expose()}));
             request

@@ -1,10 +1,10 @@
 //! Carrying out steps.
 
 use anyhow::{Context, Result, bail, ensure};
-use palisade_consul::acl::{Lease, Route, TOKENS, names, set_member, text_of};
+use palisade_consul::acl::{Lease, Route, TOKENS, names, set_member};
 use palisade_consul::parallel;
 use palisade_http::Proof;
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 use parking_lot::Mutex;
 use serde_json::json;
 

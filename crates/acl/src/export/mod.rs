@@ -8,22 +8,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use palisade_consul::parallel;
+use palisade_consul::{ConnectionFlags, parallel};
 use palisade_http::signals;
-use palisade_output::{Draft, Readers, plain, print_styled, warn};
+use palisade_output::{Draft, Readers, plain, print_styled, reading, warn};
 use sections::Sections;
 use yaml::Yaml;
 
 use crate::cluster::Cluster;
-use crate::connection::Connection;
 use crate::desired::Desired;
 use crate::files;
 use crate::live::{RulesNeed, Snapshot};
 use crate::problem::counted;
 
+const DATACENTER_HELP: &str = "The datacenter to export from [default: the agent's]";
+
 const SECRETS_FOLDER: &str = "secrets";
 
 #[derive(Args)]
+#[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
 pub struct Arguments {
     /// A folder, or one .yaml file [default: standard output]
     path: Option<PathBuf>,
@@ -34,7 +36,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 /// Returns notes for the user.
@@ -92,7 +94,9 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
     for (path, text) in &documents {
         drafts.push(draft(path, text, Readers::Usual)?);
     }
-    drafts.into_iter().try_for_each(Draft::commit)?;
+    for draft in drafts {
+        draft.commit()?;
+    }
     notes.push(format!(
         "Wrote {count} and {} to {}.",
         counted(secrets.len(), "secret", "secrets"),
@@ -115,9 +119,9 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
     let names: Vec<_> = [primary].into_iter().chain(&cluster.secondaries).collect();
     ensure!(names.contains(&source), "the cluster has no datacenter {source:?}");
     if names.len() > 1 {
-        warn(format!(
-            "Reading {source}, and asking the other datacenters for their local objects."
-        ));
+        reading(&format!("{source}, and the local objects of the other datacenters"));
+    } else {
+        reading("the ACLs");
     }
     let has_tokens = source == primary || cluster.replication(source)?.copies_tokens;
     let snapshots = parallel::map(&names, |&name| {

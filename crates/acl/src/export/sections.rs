@@ -34,7 +34,9 @@ impl Sections {
 
     pub fn add_policies_and_roles(&mut self, snapshot: &Snapshot) {
         let policies = snapshot.policies.iter().filter(|it| !snapshot.is_builtin(it));
-        sorted(policies, |it| &it.name).for_each(|policy| self.add_policy(policy));
+        for policy in sorted(policies, |it| &it.name) {
+            self.add_policy(policy);
+        }
         let roles = sorted(snapshot.roles.iter(), |it| &it.name);
         self.roles.extend(roles.map(|role| Yaml::Map(entries(role))));
     }
@@ -84,7 +86,7 @@ impl Sections {
             {
                 continue;
             }
-            if let Some(secret) = live.secret.clone().filter(|_| !is_anonymous) {
+            if !is_anonymous && let Some(secret) = live.secret.clone() {
                 entries.extend(
                     self.secret(&token.accessor_id, secret)
                         .map(|source| ("secret_id".into(), source)),
@@ -150,7 +152,9 @@ fn at_home(mut entries: Entries, home: Option<&str>) -> Yaml {
 fn entries<T: Model>(object: &T) -> Entries {
     let mut entries = fields(T::schema(), &object.to_value());
     entries.retain(|(key, _)| !LEFT_OUT.contains(&key.as_str()));
-    entries.iter_mut().for_each(|(key, _)| *key = crate::files::field_name(key).into());
+    for (key, _) in entries.iter_mut() {
+        *key = crate::files::field_name(key).into();
+    }
     entries
 }
 

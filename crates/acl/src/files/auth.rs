@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use palisade_consul::acl::{
-    AuthMethod, BIND_TYPES, BindingRule, NamespaceRule, is_secret_setting, names,
-};
+use palisade_consul::acl::{AuthMethod, BindingRule, NamespaceRule, is_secret_setting, names};
 use palisade_model::{Json, format};
 
 use super::objects::{declared, name, variables};
@@ -23,7 +21,7 @@ pub fn method(fields: &mut Fields<'_, '_>) -> Declared<WantedMethod> {
         description: fields.text("description"),
         display_name: fields.text("display_name"),
         max_token_ttl: fields.checked("max_token_ttl", format::duration),
-        token_locality: fields.choice("token_locality", &["local", "global"]),
+        token_locality: fields.variant("token_locality"),
         namespace_rule: fields.objects("namespace_rules", |fields| NamespaceRule {
             selector: fields.text("selector"),
             bind_namespace: fields.required("bind_namespace"),
@@ -49,7 +47,7 @@ pub fn binding_rule(fields: &mut Fields<'_, '_>) -> Declared<WantedRule> {
             .as_ref()
             .map_or_else(|| description.clone(), |name| format!("{name}: {description}")),
         selector: fields.text("selector"),
-        bind_type: fields.choice("bind_type", BIND_TYPES),
+        bind_type: fields.variant("bind_type"),
         bind_name: fields.text("bind_name"),
         bind_vars: variables(fields, "bind_vars"),
         ..BindingRule::default()

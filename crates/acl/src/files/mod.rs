@@ -12,13 +12,13 @@ mod secret;
 mod yaml;
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 pub use causes::is_template;
 pub use legacy::PolicyNames;
+use palisade_output::read_text;
 use palisade_rules::closest;
 pub use reader::{Fields, Reader};
 pub use secret::{Secret, Secrets};
@@ -27,7 +27,6 @@ pub use yaml::{Content, Entry, Node, mention};
 use crate::desired::Desired;
 use crate::problem::{Place, Problems, suggest};
 
-const MAX_FILE_BYTES: u64 = 32 << 20;
 const SECTIONS: [&str; 8] = [
     "policies",
     "roles",
@@ -152,29 +151,6 @@ fn discover(path: &Path) -> Result<Vec<PathBuf>> {
 pub fn is_yaml(path: &Path) -> bool {
     path.extension()
         .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
-}
-
-/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
-pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!(
-            "it is larger than {} MiB; split it",
-            MAX_FILE_BYTES >> 20
-        )));
-    }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    match text
-        .lines()
-        .position(|line| line.contains('\0') || (is_malformed && line.contains('\u{fffd}')))
-    {
-        Some(index) => Err(io::Error::other(format!(
-            "line {} is not UTF-8 text; save the file as UTF-8",
-            index + 1
-        ))),
-        None => Ok(text.into_owned()),
-    }
 }
 
 fn read_document(reader: &mut Reader<'_>, document: &Node, desired: &mut Desired) {

@@ -1,5 +1,6 @@
 //! Typed access to the tree. A wrong value is noted and read as absent, so that reading goes on.
 
+use palisade_model::Choice;
 use std::path::Path;
 
 use super::secret::Secrets;
@@ -197,6 +198,11 @@ impl<'f, 'a> Fields<'f, 'a> {
             self.error(key, format!("`{key}` has an unknown value"), fix);
         }
         text
+    }
+
+    /// Like [`Self::choice`], among the words of an enum.
+    pub fn variant<T: Choice>(&mut self, key: &'static str) -> T {
+        T::from_word(&self.choice(key, T::CHOICES))
     }
 
     pub fn flag(&mut self, key: &'static str) -> Option<bool> {

@@ -71,10 +71,10 @@ impl Writer<'_, '_> {
     fn rule(&mut self, entries: &[Entry], depth: usize) {
         let is_attribute = |entry: &Entry| matches!(&*entry.key, "policy" | "intentions" | "rules");
         let misspelt = || {
-            entries
-                .iter()
-                .find(|entry| !is_attribute(entry))
-                .filter(|_| entries.iter().any(is_attribute))
+            if !entries.iter().any(is_attribute) {
+                return None;
+            }
+            entries.iter().find(|entry| !is_attribute(entry))
         };
         let Some(head) = entries.iter().find(|entry| takes_label(&entry.key)).or_else(misspelt)
         else {

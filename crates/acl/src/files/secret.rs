@@ -56,7 +56,7 @@ impl Reader<'_> {
                 let path = self.folder.join(path);
                 (
                     format!("the file {}", path.display()),
-                    super::read_text(&path).map_err(|error| error.to_string()),
+                    palisade_output::read_text(&path).map_err(|error| error.to_string()),
                 )
             }
             _ => return self.mismatch(node, key, "text, `{env: NAME}` or `{file: PATH}`"),

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, ensure};
 use palisade_consul::acl::{
     AUTH_METHODS, AuthMethod, BINDING_RULES, BindingRule, Collection, POLICIES, Policy, ROLES,
-    Role, Route, TOKENS, Token, names, text_of,
+    Role, Route, TOKENS, Token, names,
 };
 use palisade_consul::parallel;
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 
 use crate::files::Secret;
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use palisade_consul::acl::{Route, set_member, text_of};
+use palisade_consul::acl::{Route, set_member};
 use palisade_consul::mesh::entry::INTENTIONS;
 use palisade_consul::{Refusal, Says};
 use palisade_http::{Method, Proof, Request};
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 use serde_json::json;
 
 use super::Stranded;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Result, ensure};
-use palisade_consul::acl::{Route, authorize, text_of};
+use palisade_consul::acl::{Route, authorize};
 use palisade_consul::mesh::entry::{INTENTIONS, replicated_kinds};
 use palisade_consul::{Refusal, Says, needs};
 use palisade_http::Request;
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 use palisade_rules::{Access, Label, Level, Need, Resource, Right};
 use serde_json::json;
 use uuid::Uuid;
@@ -69,7 +69,9 @@ impl Inventory {
             for kind in replicated_kinds() {
                 match list(route.get("/v1/config").segment(kind)) {
                     Ok(entries) => {
-                        entries.into_iter().for_each(|entry| inventory.add_entry(kind, entry))
+                        for entry in entries {
+                            inventory.add_entry(kind, entry);
+                        }
                     }
                     Err(error)
                         if !error.says(Refusal::UnknownEntryKind)

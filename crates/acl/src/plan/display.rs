@@ -78,14 +78,18 @@ impl fmt::Display for Plan {
         for title in self.stranded.titles() {
             writeln!(f, "{sign} {}: {fate}", plain_line(&title))?;
         }
-        self.steps.iter().try_for_each(|step| write!(f, "{step}"))?;
+        for step in &self.steps {
+            write!(f, "{step}")?;
+        }
         for name in &self.handovers {
             writeln!(f, "~ replication in {name}: give its agent the replication token")?;
         }
         for name in &self.deferred {
             writeln!(f, "? local objects in {name}: planned and written once it has caught up")?;
         }
-        self.spared.iter().try_for_each(|reason| writeln!(f, "  keeping {reason}"))?;
+        for reason in &self.spared {
+            writeln!(f, "  keeping {reason}")?;
+        }
         rights::write(&self.rights, f)?;
         write!(f, "{}{}", if self.is_empty() { "" } else { "\n" }, self.summary())
     }

@@ -9,6 +9,8 @@ mod ownership;
 mod prune;
 mod rights;
 mod rotation;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use std::collections::{HashMap, HashSet};
@@ -249,7 +251,9 @@ impl<'a> Planner<'a> {
             let name = &secondary.name;
             if let Err(cause) = &secondary.snapshot {
                 self.plan.warnings.push(format!("warning: cannot read {name}: {cause}"));
-                self.plan.deferred.extend(homes.contains(name.as_str()).then(|| name.clone()));
+                if homes.contains(name.as_str()) {
+                    self.plan.deferred.push(name.clone());
+                }
             }
             if secondary.is_stalled
                 && self.desired.replication_secret().is_some()

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use palisade_consul::acl::{BINDING_RULES, Collection, POLICIES, ROLES, TOKENS, names};
+use palisade_consul::acl::{BINDING_RULES, BindType, Collection, POLICIES, ROLES, TOKENS, names};
 
 use super::{Planner, Step, auth, tokens};
 use crate::desired::Link;
@@ -128,11 +128,12 @@ impl<'a> Planner<'a> {
         for rule in self.live.managed().flat_map(|it| &it.binding_rules) {
             if !self.is_in_scope(&BINDING_RULES, &auth::title(rule)) {
                 needed.insert(Link::AuthMethod(&rule.auth_method).key());
-                match rule.bind_type.as_str() {
-                    "role" => _ = needed.insert(Link::Role(&rule.bind_name).key()),
-                    "policy" => _ = needed.insert(Link::Policy(&rule.bind_name).key()),
-                    _ => {}
-                }
+                let bound = match rule.bind_type {
+                    BindType::Role => Link::Role(&rule.bind_name),
+                    BindType::Policy => Link::Policy(&rule.bind_name),
+                    _ => continue,
+                };
+                needed.insert(bound.key());
             }
         }
         for role in primary.roles.iter().filter(|it| !is_named(&it.id)) {

@@ -108,10 +108,8 @@ impl<'a> Planner<'a> {
             self.problems.error(&wanted.place, problem, NEW_ACCESSOR);
         }
         // Under its old accessor, secondaries update their copy in place and never lack it.
-        if let Some(old) = secret
-            .as_ref()
-            .and_then(|it| self.lost.accessors.get(it))
-            .filter(|_| token.accessor_id.is_empty())
+        if let Some(old) = secret.as_ref().and_then(|it| self.lost.accessors.get(it))
+            && token.accessor_id.is_empty()
         {
             token.accessor_id = (*old).into();
         }

@@ -5,6 +5,7 @@ use palisade_access::Secrets;
 use palisade_access::review::{Change, Forecast, Review};
 use palisade_consul::acl::{
     AUTH_METHODS, BINDING_RULES, BindingRule, POLICIES, Policy, ROLES, Role, Route, TOKENS, Token,
+    TokenLocality,
 };
 use palisade_consul::rights::{Estate, PolicyRules};
 use palisade_model::Model;
@@ -95,8 +96,9 @@ fn login_home<'a>(
     datacenter: &'a str,
 ) -> Option<&'a str> {
     let mut methods = snapshot.into_iter().flat_map(|it| &it.auth_methods);
-    let is_global =
-        methods.any(|it| it.name.eq_ignore_ascii_case(method) && it.token_locality == "global");
+    let is_global = methods.any(|it| {
+        it.name.eq_ignore_ascii_case(method) && it.token_locality == TokenLocality::Global
+    });
     (!is_global).then_some(datacenter)
 }
 

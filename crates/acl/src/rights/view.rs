@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use palisade_consul::access::Action;
-use palisade_consul::acl::{Token, names};
+use palisade_consul::acl::{Token, TokenLocality, names};
 use palisade_consul::rights::{Edition, Estate, Extent, Found, Holder};
-use palisade_consul::{Consul, Scope, Tenancy};
+use palisade_consul::{ConnectionFlags, Consul, Scope, Tenancy};
 use palisade_output::warn;
 use palisade_rules::Right;
 
-use crate::connection::Connection;
 use crate::desired::{Desired, present};
 use crate::files::{self, Secrets};
 use crate::problem::Problems;
@@ -25,7 +24,7 @@ pub struct Source {
     #[arg(long, value_name = "POLICY")]
     default_policy: Option<DefaultPolicy>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -72,7 +71,9 @@ impl Source {
         let (mut desired, mut problems) = (Desired::default(), Problems::default());
         files::load(&self.files, Secrets::IfAvailable, &mut desired, &mut problems)?;
         files::check::duplicates(&desired, &mut problems);
-        problems.finish()?.iter().for_each(warn);
+        for warning in problems.finish()? {
+            warn(warning);
+        }
 
         let (mut estate, scope) = (Estate::default(), self.connection.scope());
         estate.now = jiff::Timestamp::now();
@@ -102,7 +103,7 @@ impl Source {
         for (number, rule) in present(&desired.binding_rules).enumerate() {
             let is_global = present(&desired.auth_methods).map(|it| &it.object.method).any(|it| {
                 it.name.eq_ignore_ascii_case(&rule.object.rule.auth_method)
-                    && it.token_locality == "global"
+                    && it.token_locality == TokenLocality::Global
             });
             let home = if is_global { None } else { rule.datacenter.as_deref() };
             estate.put_binding(&format!("binding rule {number}"), &rule.object.rule, home);

@@ -97,7 +97,9 @@ impl WhoCan {
             list.sort_by(|a, b| a.holder.cmp(&b.holder));
         }
         answer.notes.extend(leads_to(&right));
-        answer.notes.extend(view.assumes_deny.then(|| ASSUMED_DENY.into()));
+        if view.assumes_deny {
+            answer.notes.push(ASSUMED_DENY.into());
+        }
         answer.notes.extend(view.estate.gap.map(|gap| format!("There may be others: {gap}.")));
         if self.json {
             say(serde_json::to_string_pretty(&answer)?);
@@ -157,7 +159,7 @@ impl From<&StoredBinding> for Identity {
             id: unless_empty(&rule.id),
             auth_method: rule.auth_method.clone(),
             selector: rule.selector.clone(),
-            bind_type: rule.bind_type.clone(),
+            bind_type: rule.bind_type.to_string(),
             bind_name: rule.bind_name.clone(),
         }
     }
@@ -218,7 +220,8 @@ impl Answer {
                 lines.extend([String::new(), format!("{heading}:")]);
             }
             for Entry { holder, reason, .. } in entries {
-                let limit = reason.datacenter.as_ref().filter(|_| self.datacenter.is_none());
+                let limit =
+                    if self.datacenter.is_none() { reason.datacenter.as_ref() } else { None };
                 lines.push(format!(
                     "  {holder}{}",
                     limit.map(|it| format!(", in {it}")).unwrap_or_default()

@@ -24,9 +24,11 @@ pub struct IntentionCheck {
     /// The service that is called, or a name with `*`.
     #[field(required, length = 1..=usize::MAX)]
     destination: String,
-    /// The request's HTTP method.
+    /// The request's HTTP method, such as `GET`. It matters only where the intention has HTTP
+    /// permissions.
     method: Option<String>,
-    /// The request's path.
+    /// The request's path, such as `/v1/orders`. It matters only where the intention has HTTP
+    /// permissions.
     path: Option<String>,
     /// The request's headers. Given `method` and `path`, it has only these and those that every
     /// request has, such as `host`.

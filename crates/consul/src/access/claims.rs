@@ -10,10 +10,11 @@ use super::entries::{Entry, EntryId, Kind};
 use super::rule::{Effect, Rule};
 use super::{Action, Mesh, Service, http};
 use crate::mesh::entry::INTENTIONS;
-use crate::mesh::intentions::whole::{Unmanaged, UnmanagedSources};
+use crate::mesh::intentions::GrantAction;
 use crate::mesh::intentions::{
     Grant, Intention, Jwt, ServiceIntention, SourceId, SourceIntentions,
 };
+use crate::mesh::managed::whole::{Unmanaged, UnmanagedSources};
 use crate::mesh::typed::{ServiceIntentions, TypedEntry};
 
 pub(super) const UNKNOWN: &str = "(known after apply)";
@@ -46,8 +47,7 @@ impl Claim {
                 vec![single(object.get("destination_name"), object)]
             }
             SourceIntentions::NAME => {
-                let allow =
-                    Grant { action: Action::Allow.word().into(), ..Grant::default() }.to_value();
+                let allow = Grant { action: GrantAction::Allow, ..Grant::default() }.to_value();
                 items(object.get("destinations")).iter().map(|it| single(it, &allow)).collect()
             }
             ServiceIntentions::NAME => return Self::of_whole_entry(object, object, home),
@@ -63,9 +63,11 @@ impl Claim {
     /// An entry that is not known has been reported as such, and claims nothing.
     fn of_document(object: &Value, document: &Document, home: &Service) -> Self {
         if document.kind == INTENTIONS {
-            let blocks = ServiceIntentions::from_api(&document.json)
-                .ok()
-                .filter(|_| document.unknown_keys.is_empty());
+            let blocks = if document.unknown_keys.is_empty() {
+                ServiceIntentions::from_api(&document.json).ok()
+            } else {
+                None
+            };
             return Self::of_whole_entry(
                 object,
                 &blocks.map_or(Value::Unknown, |it| it.to_value()),

@@ -9,7 +9,8 @@ use palisade_plugin::Resource;
 
 use super::claims::text;
 use crate::Scope;
-use crate::mesh::entry::{ConfigEntry, Tenancy, bearings, canonical};
+use crate::mesh::entry::{Tenancy, bearings, canonical};
+use crate::mesh::managed::ConfigEntry;
 use crate::mesh::typed::{self, ServiceIntentions, TypedEntry};
 
 /// A config entry as it would be sent.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use palisade_http::{Request, Response};
-use palisade_model::{Json, Model};
+use palisade_model::{Choice, Json, Model};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -12,6 +12,7 @@ use super::entries::Kind;
 use super::rule::{Effect, Rule};
 use super::{Action, Mesh, Release, Service, http};
 use crate::mesh::entry::is_unknown_kind;
+use crate::mesh::intentions::GrantAction;
 use crate::mesh::intentions::{Grant, Jwt, Permission, SourceId};
 use crate::{Consul, Routed, Target};
 
@@ -298,7 +299,7 @@ impl Record {
     fn into_rule(self) -> Result<Rule> {
         let permissions = self.permissions.iter().flatten().map(Permission::from_api);
         let grant = Grant {
-            action: self.action,
+            action: GrantAction::from_word(&self.action),
             permissions: permissions.collect::<Result<_, _>>()?,
             ..Grant::default()
         };

@@ -51,7 +51,7 @@ pub struct Mesh {
     pub default_policy: Option<Action>,
     release: Release,
     /// By destination in lower case, as Consul looks them up.
-    destinations: BTreeMap<Service, Destination>,
+    destinations: BTreeMap<Service, DestinationRules>,
     /// The sameness groups that a source names.
     groups: BTreeSet<String>,
     entries: Entries,
@@ -65,7 +65,7 @@ pub struct Mesh {
 
 /// One service-intentions entry.
 #[derive(Clone, Default)]
-struct Destination {
+struct DestinationRules {
     /// By source. `None` where there is known to be no intention.
     rules: BTreeMap<Service, Option<Arc<Rule>>>,
     /// The sources whose names Envoy may take for patterns.
@@ -84,10 +84,10 @@ impl Mesh {
     }
 
     fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.destinations.values().flat_map(Destination::rules)
+        self.destinations.values().flat_map(DestinationRules::rules)
     }
 
-    fn entry(&mut self, destination: &Service) -> &mut Destination {
+    fn entry(&mut self, destination: &Service) -> &mut DestinationRules {
         self.destinations.entry(destination.folded()).or_default()
     }
 
@@ -112,12 +112,12 @@ impl Mesh {
 
     /// Removes the entry of exactly this destination, and gives its intentions.
     fn clear(&mut self, destination: &Service) -> Vec<Arc<Rule>> {
-        let empty = Destination { is_whole: true, ..Destination::default() };
+        let empty = DestinationRules { is_whole: true, ..DestinationRules::default() };
         std::mem::replace(self.entry(destination), empty).rules.into_values().flatten().collect()
     }
 }
 
-impl Destination {
+impl DestinationRules {
     fn set_token(&mut self, token: Option<Requests>) {
         (self.token, self.is_token_known) = (token, true);
     }

@@ -11,9 +11,9 @@ use super::documents::{Document, typed_kind};
 use super::rule::{Effect, Rule};
 use super::verdict::token_key;
 use super::{Mesh, Service};
-use crate::mesh::entry::ConfigEntry;
-use crate::mesh::intentions::whole::Unmanaged;
 use crate::mesh::intentions::{Intention, ServiceIntention, SourceIntentions};
+use crate::mesh::managed::ConfigEntry;
+use crate::mesh::managed::whole::Unmanaged;
 
 /// One resource, before and after the plan.
 pub(super) struct Edit<'a> {

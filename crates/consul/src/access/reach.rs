@@ -187,7 +187,7 @@ impl Question {
         let outsider = Service::outsider();
         for destination in &destinations {
             let takes_outsiders = mesh.allowed(&outsider, destination) != Requests::none();
-            for source in sources.iter().chain(Some(&outsider).filter(|_| takes_outsiders)) {
+            for source in sources.iter().chain(takes_outsiders.then_some(&outsider)) {
                 let verdict =
                     mesh.verdict(source, destination, self.allowed(mesh, source, destination));
                 let entry = Entry::new(
@@ -296,7 +296,7 @@ impl Question {
             let matches =
                 mesh.narrow(&clause.matches, &self.request, &self.destination.service).ok()?;
             if matches != Requests::none() {
-                return Some(number).filter(|_| matches == Requests::all());
+                return (matches == Requests::all()).then_some(number);
             }
         }
         None

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use palisade_access::Requests;
+use palisade_model::Choice;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
@@ -56,7 +57,7 @@ impl Action {
 impl Effect {
     pub fn of(grant: &Grant) -> Self {
         if grant.permissions.is_empty() {
-            return Self::Plain(Action::parse(&grant.action));
+            return Self::Plain(Action::parse(grant.action.word()));
         }
         Self::Http(grant.permissions.iter().map(http::clause).collect())
     }

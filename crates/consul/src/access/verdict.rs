@@ -117,7 +117,7 @@ impl Policy for Mesh {
 
     fn requests(&self) -> Requests {
         match self.normalisations(&Service::at("", "", "*")).as_slice() {
-            [only] => only.settled_requests(),
+            [only] => only.normalised_requests(),
             _ => Requests::all(),
         }
     }

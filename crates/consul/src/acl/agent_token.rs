@@ -1,20 +1,23 @@
 use anyhow::{Result, ensure};
 use palisade_http::Proof;
-use palisade_model::{Check, Model};
+use palisade_model::{Attribute, Check, Choice, Model, field};
 use palisade_plugin::{Context, Origin, Private, Resource};
 use serde_json::json;
 
 use super::{Route, names, secrets};
 use crate::Consul;
 
-const TYPES: &[&str] = &[
-    "default",
-    "agent",
-    "agent_recovery",
-    "replication",
-    "config_file_service_registration",
-    "dns",
-];
+/// What an agent uses a token for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+enum TokenType {
+    Default,
+    Agent,
+    AgentRecovery,
+    Replication,
+    ConfigFileServiceRegistration,
+    Dns,
+    Other(String),
+}
 
 /// One of the tokens of the agent that the provider talks to, as `consul acl set-agent-token` sets it.
 ///
@@ -24,12 +27,12 @@ const TYPES: &[&str] = &[
 #[derive(Default, Model)]
 #[access(unknown)]
 pub struct AgentToken {
-    /// The type.
+    /// The same as `type`, since an agent has one token of each type.
     #[field(computed)]
     id: String,
     /// Which of the agent's tokens to set.
-    #[field(required, replace, one_of = TYPES)]
-    r#type: String,
+    #[field(required, replace)]
+    r#type: TokenType,
     /// The accessor of the token. The provider reads its secret, which needs `acl = "write"`.
     #[field(format = names::uuid, conflicts = &["token_wo"], refers_to = "consul_acl_token.id")]
     accessor_id: String,
@@ -51,9 +54,9 @@ impl AgentToken {
                 .proven_by(Proof::Empty(200))
                 .send()
         };
-        match put(&self.r#type) {
+        match put(self.r#type.word()) {
             // Its name before Consul 1.11.
-            Err(error) if error.is_not_found() && self.r#type == "agent_recovery" => {
+            Err(error) if error.is_not_found() && self.r#type == TokenType::AgentRecovery => {
                 put("agent_master")
             }
             outcome => outcome,
@@ -77,7 +80,7 @@ impl Resource for AgentToken {
         };
         ensure!(!secret.is_empty(), "`token_wo` is empty");
         self.send(route, &secret)?;
-        Ok(Self { id: self.r#type.clone(), ..self })
+        Ok(Self { id: self.r#type.to_string(), ..self })
     }
 
     fn read(self, _: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -89,7 +92,7 @@ impl Resource for AgentToken {
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
-        if self.r#type == "replication" { Ok(()) } else { self.send(cx.client.into(), "") }
+        if self.r#type == TokenType::Replication { Ok(()) } else { self.send(cx.client.into(), "") }
     }
 
     fn holds(&self, _: Option<&Consul>, _: Option<&Private>) -> Vec<String> {
@@ -98,10 +101,11 @@ impl Resource for AgentToken {
 
     fn import(id: &str, _: &mut Context<Consul>) -> Result<Self> {
         let (name, accessor) = id.split_once(':').unwrap_or((id, ""));
-        ensure!(TYPES.contains(&name), "the type must be one of {}", TYPES.join(", "));
+        let types = TokenType::CHOICES;
+        ensure!(types.contains(&name), "the type must be one of {}", types.join(", "));
         Ok(Self {
             id: name.into(),
-            r#type: name.into(),
+            r#type: TokenType::from_word(name),
             accessor_id: accessor.into(),
             ..Self::default()
         })
@@ -112,8 +116,11 @@ impl Resource for AgentToken {
     }
 
     fn validate(&self, check: &mut Check) {
-        if self.accessor_id.is_empty() && self.token_wo.is_empty() && check.known("token_wo") {
-            check.error("accessor_id", "Set `accessor_id` or `token_wo`.");
+        if self.accessor_id.is_empty()
+            && self.token_wo.is_empty()
+            && check.known(field!(self.token_wo))
+        {
+            check.error(field!(self.accessor_id), "Set `accessor_id` or `token_wo`.");
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Resources that each own one link of a token or role.
 
 use anyhow::{Context as _, Result, ensure};
-use palisade_model::{Json, Model, format};
+use palisade_model::{Json, Model, format, text_of};
 use palisade_plugin::{Context, List, Private, Resource};
 use serde_json::json;
 
-use super::{Collection, ROLES, Route, TOKENS, links, set_member, text_of};
+use super::{Collection, ROLES, Route, TOKENS, links, set_member};
 use crate::Consul;
 use crate::unconfirmed;
 
@@ -15,13 +15,13 @@ use crate::unconfirmed;
 #[derive(Default, Model)]
 #[access(modelled(role_id, policy))]
 pub struct RolePolicy {
-    /// `ROLE_ID:POLICY`.
+    /// The role's UUID and the policy's name, as `ROLE_ID:POLICY`.
     #[field(computed)]
     id: String,
-    /// The role's id.
+    /// The UUID of the role that gets the policy. Its other policies are left alone.
     #[field(required, replace)]
     role_id: String,
-    /// The policy's name.
+    /// The name of the policy to attach. Every token with the role gains its rules.
     #[field(required, replace, format = format::any_case)]
     policy: String,
 }
@@ -32,13 +32,14 @@ pub struct RolePolicy {
 #[derive(Default, Model)]
 #[access(modelled(token_id, policy))]
 pub struct TokenPolicy {
-    /// `ACCESSOR:POLICY`.
+    /// The token's accessor and the policy's name, as `ACCESSOR:POLICY`.
     #[field(computed)]
     id: String,
-    /// The token's accessor.
+    /// The accessor, not the secret, of the token that gets the policy. Its other policies are left
+    /// alone.
     #[field(required, replace)]
     token_id: String,
-    /// The policy's name.
+    /// The name of the policy whose rules the token gains.
     #[field(required, replace, format = format::any_case)]
     policy: String,
 }
@@ -49,13 +50,14 @@ pub struct TokenPolicy {
 #[derive(Default, Model)]
 #[access(modelled(token_id, role))]
 pub struct TokenRole {
-    /// `ACCESSOR:ROLE`.
+    /// The token's accessor and the role's name, as `ACCESSOR:ROLE`.
     #[field(computed)]
     id: String,
-    /// The token's accessor.
+    /// The accessor, not the secret, of the token that gets the role. Its other roles are left
+    /// alone.
     #[field(required, replace)]
     token_id: String,
-    /// The role's name.
+    /// The name of the role whose policies and identities the token gains.
     #[field(required, replace, format = format::any_case)]
     role: String,
 }

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use palisade_model::{Check, Json, Model, format};
+use palisade_model::{Check, Json, Model, field, format};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::guard::Stored;
@@ -16,25 +16,24 @@ type Settings = serde_json::Map<String, Json>;
 #[model(pascal_case)]
 #[access(unknown, inert(description, display_name))]
 pub struct AuthMethod {
-    /// `auth-method-` and the name.
+    /// The method's name after a fixed prefix, as `auth-method-<name>`.
     #[field(computed, local)]
     pub id: String,
-    /// A unique name.
+    /// The unique name by which logins and binding rules refer to the method.
     #[field(required, replace, identity, format = names::auth_method)]
     pub name: String,
     /// `kubernetes`, `jwt`, `oidc` or `aws-iam`.
     #[field(required, replace)]
     pub r#type: String,
-    /// Free text.
+    /// A note on what the method is for. It has no effect on logins.
     pub description: String,
-    /// The name that the UI shows.
+    /// The name that Consul's UI shows in place of `name`.
     pub display_name: String,
     /// How long its tokens live. The default is for ever.
     #[field(default = "0s", api = "MaxTokenTTL", format = format::duration)]
     pub max_token_ttl: String,
     /// Whether its tokens are `local`, the default, or `global`.
-    #[field(one_of = &["local", "global"])]
-    pub token_locality: String,
+    pub token_locality: TokenLocality,
     /// The settings of its type, if they are all text.
     #[field(local, sensitive, conflicts = &["config_json"], deprecated = "Use `config_json`.")]
     pub config: BTreeMap<String, String>,
@@ -102,6 +101,14 @@ pub(super) fn flattened(settings: &Settings) -> BTreeMap<String, String> {
         .collect()
 }
 
+/// Where the tokens of a login are valid.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+pub enum TokenLocality {
+    Local,
+    Global,
+    Other(String),
+}
+
 impl AuthMethod {
     /// The settings in `config_json`, or else in `config`.
     pub fn settings(&self) -> Settings {
@@ -132,7 +139,7 @@ impl AuthMethod {
     }
 
     /// Fills `config` and `config_json` as far as `self` uses them.
-    fn settle(&self, answer: &Json) -> Result<Self> {
+    fn with_answer(&self, answer: &Json) -> Result<Self> {
         let mut fresh = self.updated_from(answer)?;
         let mut settings = fresh.settings();
         settings.retain(|key, _| !self.write_only_keys.contains(key));
@@ -161,7 +168,7 @@ impl Stored for AuthMethod {
     }
 
     fn as_held(&self, answer: &Json) -> Result<Self> {
-        self.settle(answer)
+        self.with_answer(answer)
     }
 }
 
@@ -176,17 +183,17 @@ impl Resource for AuthMethod {
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         let body = self.body();
         let created = AUTH_METHODS.create(Route::new(cx.client, &self.scope), body);
-        self.settle(&unconfirmed::record(created, &self, cx)?)
+        self.with_answer(&unconfirmed::record(created, &self, cx)?)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let answer = AUTH_METHODS.read(Route::new(cx.client, &self.scope), &self.name)?;
-        answer.map(|answer| self.settle(&answer)).transpose()
+        answer.map(|answer| self.with_answer(&answer)).transpose()
     }
 
     fn update(mut self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         let body = self.body();
-        self.settle(&prior.update_to(&self, &body, Route::new(cx.client, &self.scope))?)
+        self.with_answer(&prior.update_to(&self, &body, Route::new(cx.client, &self.scope))?)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
@@ -239,19 +246,19 @@ impl Resource for AuthMethod {
     /// Upstream's states hold the settings in both forms, and an import holds them as JSON.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         let keys: BTreeSet<_> = self.write_only_settings().keys().cloned().collect();
-        if !plan.known("config_json_wo") {
-            plan.recompute("write_only_keys");
+        if !plan.known(field!(self.config_json_wo)) {
+            plan.recompute(field!(self.write_only_keys));
         } else if prior.is_none_or(|prior| prior.write_only_keys != keys) {
-            plan.set("write_only_keys", &keys);
+            plan.set(field!(self.write_only_keys), &keys);
         }
-        let is_known = plan.known("config") && plan.known("config_json");
+        let is_known = plan.known(field!(self.config)) && plan.known(field!(self.config_json));
         let is_same = |prior: &Self| match self.config.is_empty() {
             true => self.settings() == prior.settings(),
             false => self.config == flattened(&prior.settings()),
         };
         if is_known && prior.is_some_and(is_same) {
-            plan.keep("config");
-            plan.keep("config_json");
+            plan.keep(field!(self.config));
+            plan.keep(field!(self.config_json));
         }
         Ok(())
     }

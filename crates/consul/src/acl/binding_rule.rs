@@ -7,7 +7,17 @@ use super::{BINDING_RULES, Collection, Route, Variables};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope, holding};
 
-pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "templated-policy"];
+/// What a binding rule gives a login.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+pub enum BindType {
+    Service,
+    Node,
+    Role,
+    Policy,
+    #[field(word = "templated-policy")]
+    TemplatedPolicy,
+    Other(String),
+}
 
 /// A binding rule: what a login through an auth method is granted.
 #[derive(Clone, Debug, Default, Model)]
@@ -17,19 +27,20 @@ pub const BIND_TYPES: &[&str] = &["service", "node", "role", "policy", "template
     inert(description)
 )]
 pub struct BindingRule {
-    /// The rule's UUID.
+    /// The UUID that Consul gives the rule when it is created.
     #[field(computed, identity, api = "ID")]
     pub id: String,
-    /// The auth method's name.
+    /// The name of the auth method to whose logins the rule applies.
     #[field(required, replace, format = format::any_case, refers_to = "consul_acl_auth_method.name")]
     pub auth_method: String,
-    /// Free text.
+    /// A note on what the rule is for. It has no effect on logins.
     pub description: String,
     /// An expression over the login's attributes. The default matches all.
     pub selector: String,
-    /// What `bind_name` names.
-    #[field(required, replace, one_of = BIND_TYPES)]
-    pub bind_type: String,
+    /// What a matching login gets: the `service` or `node` identity, `role`, `policy` or
+    /// `templated-policy` that `bind_name` names.
+    #[field(required, replace)]
+    pub bind_type: BindType,
     /// The name to bind, which may interpolate the login's attributes.
     #[field(required)]
     pub bind_name: String,

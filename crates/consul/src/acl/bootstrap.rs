@@ -1,12 +1,12 @@
 use anyhow::{Context as _, Result, ensure};
 use palisade_http::Proof;
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use palisade_output::{Draft, Readers};
 use palisade_plugin::{Context, Origin, Resource};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Route, TOKENS, links, names, text_of};
+use super::{Route, TOKENS, links, names};
 use crate::{Consul, Refusal, Says, unconfirmed};
 
 /// Bootstraps a new cluster's ACL system, which gives its first management token. The provider
@@ -18,10 +18,10 @@ use crate::{Consul, Refusal, Says, unconfirmed};
 #[derive(Default, Model)]
 #[access(unknown)]
 pub struct Bootstrap {
-    /// The token's accessor.
+    /// The same as `accessor_id`: the UUID that names the management token.
     #[field(computed)]
     id: String,
-    /// The token's accessor.
+    /// The UUID that names the management token. It is no secret, and gives no rights.
     #[field(computed)]
     accessor_id: String,
     /// A UUID to use as the secret, on any version of Consul. It is used only when bootstrapping.

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use palisade_http::{Proof, Request};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use serde_json::value::RawValue;
 
-use super::{Route, names, text_of};
+use super::{Route, names};
 use crate::{Consul, Refusal, Says, Scope};
 
 #[derive(Debug, PartialEq)]

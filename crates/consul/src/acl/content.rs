@@ -1,11 +1,11 @@
 //! Whether an ACL object has the content that a write gave it.
 
 use palisade_model::equivalence::field_satisfies;
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 
 use super::{
     AUTH_METHODS, AuthMethod, BINDING_RULES, BindingRule, Collection, Identities, POLICIES, Policy,
-    ROLES, Role, Token, links, text_of,
+    ROLES, Role, Token, links,
 };
 
 impl Collection {

@@ -24,7 +24,8 @@ pub struct Identities {
 #[model(pascal_case)]
 #[access(modelled(service_name, datacenters))]
 pub struct ServiceIdentity {
-    /// The service.
+    /// The service to act as. The holder may register it and its sidecar proxy, and read all
+    /// services and nodes.
     #[field(required, format = names::identity)]
     pub service_name: String,
     /// Where the identity applies. The default is everywhere.
@@ -36,10 +37,10 @@ pub struct ServiceIdentity {
 #[model(pascal_case)]
 #[access(modelled(node_name, datacenter))]
 pub struct NodeIdentity {
-    /// The node.
+    /// The node to act as. The holder may register it, and read all services.
     #[field(required, format = names::identity)]
     pub node_name: String,
-    /// The node's datacenter.
+    /// The one datacenter in which the identity gives rights.
     #[field(required)]
     pub datacenter: String,
 }

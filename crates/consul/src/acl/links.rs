@@ -6,13 +6,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result};
-use palisade_model::{Codec, Field, Json};
+use palisade_model::{Codec, Field, Json, text_of};
 use palisade_plugin::{Private, changed_since_plan};
 use parking_lot::Mutex;
 use serde_json::json;
 
 use super::guard::Stored;
-use super::{Collection, POLICIES, ROLES, Route, exclusively, names, set_member, text_of};
+use super::{Collection, POLICIES, ROLES, Route, exclusively, names, set_member};
 
 const KEYS: [&str; 2] = ["Policies", "Roles"];
 

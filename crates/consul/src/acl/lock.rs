@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use palisade_http::{Backoff, clean_up};
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 use palisade_output::log;
 use parking_lot::Mutex;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{ROLES, Route, names, text_of};
+use super::{ROLES, Route, names};
 use crate::unconfirmed::may_have_landed;
 use crate::{Refusal, Says};
 

@@ -37,10 +37,10 @@ impl DataSource for PolicyLookup {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Link {
-    /// Its UUID.
+    /// The UUID of the linked policy or role.
     #[field(api = "ID")]
     id: String,
-    /// Its name.
+    /// The current name of the linked policy or role.
     name: String,
 }
 
@@ -48,15 +48,15 @@ struct Link {
 #[derive(Model)]
 #[model(pascal_case)]
 pub struct RoleLookup {
-    /// The role's UUID.
+    /// The UUID that Consul gave the role. It stays the same over a rename.
     #[field(computed, api = "ID")]
     id: String,
-    /// The role's name.
+    /// The name of the role to look up.
     #[field(required)]
     name: String,
-    /// Free text.
+    /// The note that is stored with the role.
     description: String,
-    /// Its policies.
+    /// The policies whose rules every token with this role gains.
     policies: Vec<Link>,
     #[field(flatten, with = role::service_identities_as_sets)]
     identities: Identities,
@@ -83,17 +83,17 @@ impl DataSource for RoleLookup {
 #[derive(Model)]
 #[model(pascal_case)]
 pub struct TokenLookup {
-    /// The accessor.
+    /// The same as `accessor_id`: the UUID that names the token.
     #[field(computed, api = "AccessorID")]
     id: String,
-    /// The UUID that names the token.
+    /// The accessor of the token to look up: the UUID that names it, not its secret.
     #[field(required, local)]
     accessor_id: String,
-    /// Free text.
+    /// The note that is stored with the token.
     description: String,
-    /// Its policies.
+    /// The policies that are linked to the token itself, without those of its roles.
     policies: Vec<Link>,
-    /// Its roles.
+    /// The roles whose policies and identities the token gains.
     roles: Vec<Link>,
     #[field(flatten)]
     identities: Identities,
@@ -136,8 +136,12 @@ impl DataSource for AuthMethodLookup {
             .without(&["config_json_wo", "config_json_wo_version", "write_only_keys"])
             .into_lookup(BY_NAME);
         // Upstream does not mark them, and a mark would break the outputs that use them.
-        table.fields.iter_mut().for_each(|field| field.sensitive = false);
-        table.field_mut("id").into_iter().for_each(|id| id.description = "The name.");
+        for field in &mut table.fields {
+            field.sensitive = false;
+        }
+        if let Some(id) = table.field_mut("id") {
+            id.description = "The same as `name`, since an auth method has no UUID.";
+        }
         table
     }
 

@@ -24,9 +24,9 @@ mod token;
 mod write;
 
 pub(crate) use attachment::{RolePolicy, TokenPolicy, TokenRole};
-pub use auth_method::{AuthMethod, NamespaceRule, is_secret_setting};
+pub use auth_method::{AuthMethod, NamespaceRule, TokenLocality, is_secret_setting};
 pub use authorize::authorize;
-pub use binding_rule::{BIND_TYPES, BindingRule};
+pub use binding_rule::{BindType, BindingRule};
 pub use bootstrap::bootstrap;
 pub use collection::{AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, TOKENS};
 pub use identities::{Identities, NodeIdentity, ServiceIdentity, TemplatedPolicy, Variables};
@@ -60,11 +60,6 @@ pub(crate) fn register(catalog: &mut Catalog<Consul>) {
         .data_source::<secrets::StoredSecret>()
         .ephemeral::<secrets::EphemeralSecret>()
         .ephemeral::<secrets::EphemeralToken>();
-}
-
-/// The text under `key` in an answer; empty if there is none.
-pub fn text_of<'a>(object: &'a Json, key: &str) -> &'a str {
-    object.get(key).and_then(Json::as_str).unwrap_or_default()
 }
 
 pub fn set_member(object: &mut Json, key: &str, value: impl Into<Json>) {

@@ -1,10 +1,8 @@
 //! What Consul accepts as a name or an id, and those that it reserves.
 
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 use ring::digest::{SHA256, digest};
 use uuid::{Builder, Uuid};
-
-use super::text_of;
 
 pub const GLOBAL_MANAGEMENT: &str = "global-management";
 pub const ANONYMOUS_TOKEN: &str = "00000000-0000-0000-0000-000000000002";
@@ -64,7 +62,10 @@ pub fn identity(text: &str) -> Result<String, String> {
         text.starts_with(is_edge) && text.ends_with(is_edge) && !text.contains(char::is_uppercase);
     let demand =
         "must be lower-case letters, digits, `-` and `_`, with a letter or digit at each end";
-    word(text, 256).ok().filter(|_| fits).ok_or_else(|| demand.into())
+    match word(text, 256) {
+        Ok(name) if fits => Ok(name),
+        _ => Err(demand.into()),
+    }
 }
 
 fn word(text: &str, longest: usize) -> Result<String, String> {

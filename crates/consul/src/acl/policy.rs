@@ -3,12 +3,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use blake2::{Blake2b, Digest, digest::consts::U32};
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, text_of};
 use palisade_plugin::{Context, List, Private, Resource};
 use palisade_rules::Severity;
 
 use super::guard::Stored;
-use super::{Collection, POLICIES, Route, names, text_of};
+use super::{Collection, POLICIES, Route, names};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope, holding};
 
@@ -20,15 +20,16 @@ use crate::{Consul, Scope, holding};
 #[model(pascal_case)]
 #[access(modelled(name, rules, datacenters, scope), inert(description))]
 pub struct Policy {
-    /// The policy's UUID.
+    /// The UUID that Consul gives the policy. It stays the same over a rename.
     #[field(computed, identity, api = "ID")]
     pub id: String,
-    /// A unique name.
+    /// The unique name by which tokens and roles refer to the policy: letters, digits, `-` and `_`.
     #[field(required, format = names::policy)]
     pub name: String,
-    /// Free text.
+    /// A note on what the policy is for. It has no effect on rights.
     pub description: String,
-    /// The rules, in HCL or JSON.
+    /// What the policy allows and denies, in Consul's rule language, as HCL or JSON. A change
+    /// applies to every token and role that has the policy.
     #[field(required, format = rules)]
     pub rules: String,
     /// Where the policy applies. The default is everywhere.
@@ -62,7 +63,7 @@ impl Policy {
     }
 
     /// Keeps the answer's hash, which also serves on servers that compute it in another way.
-    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+    fn with_answer(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
         cx.private().insert("hash".into(), text_of(answer, "Hash").into());
         Ok(self.updated_from(answer)?)
     }
@@ -90,7 +91,7 @@ impl Resource for Policy {
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         let answer = POLICIES.create_for(&self, Route::new(cx.client, &self.scope), cx)?;
-        self.settle(&answer, cx)
+        self.with_answer(&answer, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
@@ -99,14 +100,14 @@ impl Resource for Policy {
             && (cx.private().get("hash") == stub.get("Hash")
                 || Self::stub_has_rules(&stub, &self.rules))
         {
-            return Ok(Some(Self { rules: self.rules.clone(), ..self.settle(&stub, cx)? }));
+            return Ok(Some(Self { rules: self.rules.clone(), ..self.with_answer(&stub, cx)? }));
         }
-        POLICIES.read(route, &self.id)?.map(|answer| self.settle(&answer, cx)).transpose()
+        POLICIES.read(route, &self.id)?.map(|answer| self.with_answer(&answer, cx)).transpose()
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         let answer = prior.update_to(&self, &self.to_api(), Route::new(cx.client, &self.scope))?;
-        self.settle(&answer, cx)
+        self.with_answer(&answer, cx)
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
@@ -116,7 +117,7 @@ impl Resource for Policy {
     fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let route = Route::new(cx.client, &self.scope);
         let found = POLICIES.created_since(Since::from_clue(clue), route, &self.to_api())?;
-        found.map(|answer| self.settle(&answer, cx)).transpose()
+        found.map(|answer| self.with_answer(&answer, cx)).transpose()
     }
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 
-use super::{Route, text_of};
+use super::Route;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Replication {

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use palisade_model::{Field, Json, Model, format};
+use palisade_model::{Field, Json, Model, field, format, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::guard::Stored;
-use super::{Collection, Identities, ROLES, Route, links, names, text_of};
+use super::{Collection, Identities, ROLES, Route, links, names};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope, holding};
 
@@ -17,13 +17,13 @@ use crate::{Consul, Scope, holding};
 #[model(pascal_case)]
 #[access(modelled(name, policies, identities, scope), inert(description))]
 pub struct Role {
-    /// The role's UUID.
+    /// The UUID that Consul gives the role. It stays the same over a rename.
     #[field(computed, identity, api = "ID")]
     pub id: String,
-    /// A unique name.
+    /// The unique name by which tokens and binding rules refer to the role.
     #[field(required, format = names::role)]
     pub name: String,
-    /// Free text.
+    /// A note on what the role is for. It has no effect on rights.
     pub description: String,
     /// The ids or names of its policies.
     #[field(codec = links::BY_ID_OR_NAME, format = format::any_case, refers_to = "consul_acl_policy.id")]
@@ -67,7 +67,7 @@ impl Role {
         })
     }
 
-    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+    fn with_answer(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
         links::remember(answer, cx.private());
         self.respelled(answer)
     }
@@ -102,12 +102,12 @@ impl Resource for Role {
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         let answer = ROLES.create_for(&self, Route::new(cx.client, &self.scope), cx)?;
-        self.settle(&answer, cx)
+        self.with_answer(&answer, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let answer = ROLES.refresh(Route::new(cx.client, &self.scope), &self.id)?;
-        answer.map(|answer| self.settle(&answer, cx)).transpose()
+        answer.map(|answer| self.with_answer(&answer, cx)).transpose()
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
@@ -115,7 +115,7 @@ impl Resource for Role {
         let answer = links::update(route, &prior, &self, cx.private())?;
         let policies =
             links::own_share(links::of(&answer, "Policies"), &self.policies, &prior.policies);
-        Ok(Self { policies, ..self.settle(&answer, cx)? })
+        Ok(Self { policies, ..self.with_answer(&answer, cx)? })
     }
 
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
@@ -125,7 +125,7 @@ impl Resource for Role {
     fn recover(self, clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let route = Route::new(cx.client, &self.scope);
         let found = ROLES.created_since(Since::from_clue(clue), route, &self.to_api())?;
-        found.map(|answer| self.settle(&answer, cx)).transpose()
+        found.map(|answer| self.with_answer(&answer, cx)).transpose()
     }
 
     fn abandon(self, cx: &mut Context<Consul>) -> Result<()> {
@@ -167,8 +167,8 @@ impl Resource for Role {
             };
             policies.iter().map(id).collect()
         };
-        if plan.known("policies") && ids(&self.policies) == ids(&prior.policies) {
-            plan.keep("policies");
+        if plan.known(field!(self.policies)) && ids(&self.policies) == ids(&prior.policies) {
+            plan.keep(field!(self.policies));
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! The ways to get at a token's secret.
 
 use anyhow::{Result, ensure};
-use palisade_model::{Attribute, Json, Model, Schema, format};
+use palisade_model::{Attribute, Json, Model, Schema, format, text_of};
 use palisade_plugin::{Context, DataSource, Ephemeral};
 
 use super::guard::Stored;
-use super::{Route, TOKENS, Token, names, pgp, set_member, text_of, write};
+use super::{Route, TOKENS, Token, names, pgp, set_member, write};
 use crate::{Consul, Scope};
 
 pub(super) fn secret_of(route: Route, accessor: &str) -> Result<String> {
@@ -21,10 +21,10 @@ pub(super) fn secret_of(route: Route, accessor: &str) -> Result<String> {
 /// Reads a token's secret into the state. The ephemeral resource of the same name stores nothing.
 #[derive(Model)]
 pub struct StoredSecret {
-    /// The accessor.
+    /// The same as `accessor_id`: the UUID that names the token.
     #[field(computed)]
     id: String,
-    /// The token's accessor.
+    /// The accessor of the token whose secret to read. That needs `acl = "write"`.
     #[field(required)]
     accessor_id: String,
     /// A PGP public key in base64, or `keybase:USER`, to encrypt the secret for.
@@ -58,10 +58,10 @@ impl DataSource for StoredSecret {
 /// Reads a token's secret without storing it in a plan or state.
 #[derive(Model)]
 pub struct EphemeralSecret {
-    /// The token's accessor.
+    /// The accessor of the token whose secret to read. That needs `acl = "write"`.
     #[field(required)]
     accessor_id: String,
-    /// The secret.
+    /// The secret that a client sends to act as the token. It is kept in neither plan nor state.
     #[field(computed, sensitive)]
     secret_id: String,
     #[field(flatten)]
@@ -88,7 +88,7 @@ pub struct EphemeralToken {
     /// When Consul deletes the token, should Terraform be killed first. The default is `1h`.
     #[field(format = format::duration)]
     expiration_ttl: String,
-    /// The secret.
+    /// The secret that a client sends to act as the token. It is kept in neither plan nor state.
     #[field(computed, sensitive)]
     secret_id: String,
 }
@@ -101,10 +101,10 @@ impl Ephemeral for EphemeralToken {
         let mut table =
             Self::schema().clone().without(&["id", "secret_id_wo", "secret_id_wo_version"]);
         table.field_mut("expiration_time").map(|field| field.output());
-        table
-            .field_mut("accessor_id")
-            .into_iter()
-            .for_each(|field| field.output().description = "The UUID that names the token.");
+        if let Some(field) = table.field_mut("accessor_id") {
+            field.output().description =
+                "The UUID that names the token. It is no secret, and gives no rights.";
+        }
         table
     }
 

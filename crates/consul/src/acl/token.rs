@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use palisade_model::{Json, Model, Problem, format};
+use palisade_model::{Json, Model, Problem, field, format, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::guard::Stored;
-use super::{Collection, Identities, Route, TOKENS, collection, links, names, text_of};
+use super::{Collection, Identities, Route, TOKENS, collection, links, names};
 use crate::{Consul, Scope, holding};
 
 /// An ACL token. Its secret is never stored: choose it with `secret_id_wo`, or read it with the
@@ -30,24 +30,24 @@ use crate::{Consul, Scope, holding};
     inert(description)
 )]
 pub struct Token {
-    /// The accessor.
+    /// The same as `accessor_id`: the UUID that names the token. It is not the secret.
     #[field(computed, identity, local)]
     pub id: String,
     /// The UUID that names the token. Leave it out if the secret may ever change.
     #[field(computed, optional, replace, api = "AccessorID", format = names::uuid)]
     pub accessor_id: String,
-    /// A UUID to use as the secret.
+    /// A UUID to use as the token's secret. By default Consul makes one.
     #[field(write_only, api = "SecretID", format = names::uuid)]
     pub secret_id_wo: String,
     /// Change it together with `secret_id_wo`. That replaces the token, under a new accessor.
     #[field(local)]
     pub secret_id_wo_version: Option<i64>,
-    /// Free text.
+    /// A note on who uses the token. Tokens have no name, so lists show this.
     pub description: String,
-    /// The names of its policies.
+    /// The names of the policies whose rules the token gains.
     #[field(link = "Name", format = format::any_case, refers_to = "consul_acl_policy.name")]
     pub policies: BTreeSet<String>,
-    /// The names of its roles.
+    /// The names of the roles whose policies and identities the token gains.
     #[field(link = "Name", format = format::any_case, refers_to = "consul_acl_role.name")]
     pub roles: BTreeSet<String>,
     #[field(flatten)]
@@ -69,7 +69,7 @@ impl Token {
         Ok(Self { id: fresh.accessor_id.clone(), identities, ..fresh })
     }
 
-    fn settle(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
+    fn with_answer(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
         links::remember(answer, cx.private());
         self.respelled(answer)
     }
@@ -118,12 +118,12 @@ impl Resource for Token {
             return Err(self.collection().taken(&chosen.to_api()));
         }
         let answer = self.collection().create_for(&chosen, route, cx)?;
-        self.settle(&answer, cx)
+        self.with_answer(&answer, cx)
     }
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let answer = self.collection().refresh(Route::new(cx.client, &self.scope), &self.id)?;
-        answer.map(|answer| self.settle(&answer, cx)).transpose()
+        answer.map(|answer| self.with_answer(&answer, cx)).transpose()
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
@@ -132,9 +132,9 @@ impl Resource for Token {
         let answer = links::update(route, &prior, &without_secret, cx.private())?;
         if !self.secret_id_wo.is_empty() && text_of(&answer, "SecretID") != self.secret_id_wo {
             let message = "the token has another secret, and Consul cannot change one. Raise `secret_id_wo_version` to replace the token.";
-            bail!(Problem::error("secret_id_wo", message));
+            bail!(Problem::error(field!(self.secret_id_wo), message));
         }
-        let written = self.settle(&answer, cx)?;
+        let written = self.with_answer(&answer, cx)?;
         Ok(Self {
             policies: links::own_share(
                 links::of(&answer, "Policies"),
@@ -176,24 +176,28 @@ impl Resource for Token {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        let has_secret = !self.secret_id_wo.is_empty() || !plan.known("secret_id_wo");
-        let Some(prior) = prior.filter(|_| has_secret && plan.changes("secret_id_wo_version"))
-        else {
+        let has_secret = !self.secret_id_wo.is_empty() || !plan.known(field!(self.secret_id_wo));
+        let Some(prior) = prior else { return Ok(()) };
+        let is_rotated = has_secret && plan.changes(field!(self.secret_id_wo_version));
+        if !is_rotated {
             return Ok(());
-        };
+        }
         // After an import there is no version, though the secret may well be the right one.
-        let owner = plan.client.filter(|_| !self.secret_id_wo.is_empty()).and_then(|consul| {
-            Route::from(consul).with_token(&self.secret_id_wo).own_token().ok()?
-        });
+        let owner = match plan.client {
+            Some(consul) if !self.secret_id_wo.is_empty() => {
+                Route::from(consul).with_token(&self.secret_id_wo).own_token().ok().flatten()
+            }
+            _ => None,
+        };
         if owner.is_some_and(|token| text_of(&token, "AccessorID") == prior.id) {
             return Ok(());
         }
         if self.accessor_id.eq_ignore_ascii_case(&prior.id) {
             let message = "a new secret needs a new accessor, because secondary datacenters would go on accepting the old secret. \
                            Remove `accessor_id`, or change it too.";
-            bail!(Problem::error("accessor_id", message));
+            bail!(Problem::error(field!(self.accessor_id), message));
         }
-        plan.replace("secret_id_wo_version");
+        plan.replace(field!(self.secret_id_wo_version));
         Ok(())
     }
 }

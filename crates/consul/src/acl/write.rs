@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result, bail};
 use palisade_http::{Method, Proof, Request};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use palisade_plugin::{Context, already_exists};
 use serde_json::json;
 use uuid::Uuid;
@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::collection::{Home, is_local};
 use super::{
     AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, Route, TOKENS, is_secret_setting,
-    names, set_member, text_of,
+    names, set_member,
 };
 use crate::unconfirmed::{self, Since};
 use crate::{Consul, Refusal, Says};
@@ -195,7 +195,9 @@ fn with_links_resolved(
         if let Some(link) = links.find(is_refused) {
             // A policy's name can look like an id.
             *link = json!({"Name": text_of(link, "ID")});
-        } else if let Some(wait) = backoff.next().filter(|_| may_lag) {
+        } else if let Some(wait) = backoff.next()
+            && may_lag
+        {
             route.consul.http.pause(wait, "for a new policy or role to be replicated")?;
         } else {
             return Err(error);

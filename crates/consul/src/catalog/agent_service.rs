@@ -16,16 +16,16 @@ pub struct AgentService {
     /// The service's id, which is its name unless it was imported.
     #[field(computed, api = "ID")]
     id: String,
-    /// The service's name.
+    /// The name under which the service is found in DNS and the catalog.
     #[field(required, replace, api = "Service", length = 1..=usize::MAX)]
     name: String,
     /// Its address. Clients use the agent's when there is none.
     #[field(optional, computed)]
     address: String,
-    /// Its port.
+    /// The port on which the service listens, as DNS SRV records give it.
     #[field(range = 0..=65535)]
     port: i64,
-    /// Its tags.
+    /// Labels by which queries can pick this instance, as in `<tag>.<name>.service.consul`.
     tags: Vec<String>,
 }
 

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result};
-use palisade_model::Model;
+use palisade_model::{Model, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
-use super::registry::{Registry, text};
+use super::registry::Registry;
 use crate::existing::Upserted;
 use crate::site::{self, Site};
 use crate::{Consul, holding, unconfirmed};
@@ -17,10 +17,10 @@ pub struct CatalogEntry {
     /// `<node>-<address>-[<service ids>]`, as they were when it was created.
     #[field(computed)]
     id: String,
-    /// The node's name.
+    /// The name of the node to register in the catalog. It needs no Consul agent.
     #[field(required, replace, identity, length = 1..=usize::MAX)]
     node: String,
-    /// The node's address.
+    /// The IP address or host name at which the node is reached.
     #[field(required)]
     address: String,
     /// A service on the node. Services that others register there are left alone.
@@ -36,15 +36,15 @@ struct EntryService {
     /// The service's id, unique on the node. Defaults to `name`.
     #[field(optional, computed, api = "ID")]
     id: String,
-    /// Its name.
+    /// The name under which the service is found in DNS and the catalog.
     #[field(required, api = "Service")]
     name: String,
     /// Its address. Clients use the node's when there is none.
     address: String,
-    /// Its port.
+    /// The port on which the service listens, as DNS SRV records give it.
     #[field(range = 0..=65535)]
     port: i64,
-    /// Its tags.
+    /// Labels by which queries can pick this instance, as in `<tag>.<name>.service.consul`.
     tags: BTreeSet<String>,
 }
 
@@ -55,7 +55,10 @@ impl Resource for CatalogEntry {
     const DEPRECATED: Option<&'static str> = Some("Use `consul_node` and `consul_service`.");
     const LIST: Option<List<Self>> = Some(|consul| {
         let nodes = Registry { consul, target: Default::default() }.nodes()?;
-        nodes.iter().map(|node| Self::whole(consul, Site::default(), text(node, "Node"))).collect()
+        nodes
+            .iter()
+            .map(|node| Self::whole(consul, Site::default(), text_of(node, "Node")))
+            .collect()
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {

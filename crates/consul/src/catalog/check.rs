@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use palisade_model::{Codec, Json, Model, format};
+use palisade_model::{Choice, Codec, Json, Model, format, text_of};
 use serde_json::json;
 
-use super::registry::text;
 use crate::secrecy;
 
 const DEFAULT_METHOD: &str = "GET";
@@ -16,7 +15,7 @@ const HEADERS: Codec = Codec {
     encode: |list| {
         let headers = list.as_array().into_iter().flatten();
         headers
-            .map(|it| (text(it, "name"), it.get("value").cloned().unwrap_or(json!([]))))
+            .map(|it| (text_of(it, "name"), it.get("value").cloned().unwrap_or(json!([]))))
             .collect()
     },
     decode: |object| {
@@ -31,33 +30,34 @@ pub struct HealthCheck {
     /// The check's id, unique on its node.
     #[field(required, api = "CheckID", length = 1..=usize::MAX)]
     pub check_id: String,
-    /// Its name.
+    /// The name that the UI and health queries show for the check.
     #[field(required)]
     name: String,
-    /// Free text for people.
+    /// A note for operators, shown with the check. Consul does not interpret it.
     notes: String,
     /// Its status. Leave it out where a monitor such as consul-esm sets it; it starts as critical.
-    #[field(optional, computed, observed, one_of = &["passing", "warning", "critical"])]
-    status: String,
-    /// The `host:port` to connect to.
+    #[field(optional, computed, observed)]
+    status: CheckStatus,
+    /// The `host:port` to connect to. The check passes if the connection is accepted.
     #[field(api = "Definition.TCP", conflicts = &["http"])]
     tcp: String,
-    /// The URL to request.
+    /// The URL to request. A 2xx answer passes, 429 is a warning, and any other is critical.
     #[field(api = "Definition.HTTP", may_hold_secret = secrecy::in_settings)]
     http: String,
-    /// The method of that request.
+    /// The HTTP method with which the `http` URL is requested.
     #[field(api = "Definition.Method", default = DEFAULT_METHOD)]
     method: String,
-    /// A header of that request.
+    /// A header to send with each request to the `http` URL.
     #[field(set, api = "Definition.Header", codec = HEADERS, may_hold_secret = secrecy::in_headers)]
     header: Vec<Header>,
-    /// Accept any certificate.
+    /// Accept any certificate from an HTTPS URL. By default it is verified.
     #[field(api = "Definition.TLSSkipVerify")]
     tls_skip_verify: bool,
-    /// The time between two runs.
+    /// The time between two runs, as a duration such as `10s`. Consul only stores the check; a
+    /// monitor such as consul-esm runs it.
     #[field(required, api = "Definition.Interval", format = format::duration)]
     interval: String,
-    /// How long one run may take.
+    /// How long one run may take before it counts as failed, as a duration such as `5s`.
     #[field(required, api = "Definition.Timeout", format = format::duration)]
     timeout: String,
     /// Deregister the service once the check has been critical this long.
@@ -67,12 +67,21 @@ pub struct HealthCheck {
 
 #[derive(Clone, Model)]
 struct Header {
-    /// The header's name.
+    /// The name of the header to send, such as `Accept`.
     #[field(required)]
     name: String,
-    /// Its values.
+    /// The values to send under that name, in order.
     #[field(required)]
     value: Vec<String>,
+}
+
+/// The result of a health check.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+enum CheckStatus {
+    Passing,
+    Warning,
+    Critical,
+    Other(String),
 }
 
 impl HealthCheck {
@@ -87,11 +96,13 @@ impl HealthCheck {
 
     /// The body that registers it. What a monitor has recorded in the `live` checks is kept.
     pub fn registration(&self, service_id: &str, live: &[Json]) -> Json {
-        let live = live.iter().find(|check| text(check, "CheckID") == self.check_id);
+        let live = live.iter().find(|check| text_of(check, "CheckID") == self.check_id);
         let mut check = self.clone();
         check.spell_out_zero_durations();
-        if let Some(live) = live.filter(|_| check.status.is_empty()) {
-            check.status = text(live, "Status").into();
+        if check.status.is_unset()
+            && let Some(live) = live
+        {
+            check.status = CheckStatus::from_word(text_of(live, "Status"));
         }
         let mut kept = json!({"ServiceID": service_id});
         if let (Some(members), Some(live)) = (kept.as_object_mut(), live) {

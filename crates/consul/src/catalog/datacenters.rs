@@ -7,10 +7,10 @@ use crate::Consul;
 /// Lists the federated datacenters.
 #[derive(Model)]
 pub struct Datacenters {
-    /// Always `-`.
+    /// Always `-`, since this data source stands for no single object.
     #[field(computed)]
     id: String,
-    /// Their names, nearest first.
+    /// The names of all known datacenters, nearest first by estimated round-trip time.
     #[field(computed)]
     datacenters: Vec<String>,
 }

@@ -18,13 +18,14 @@ pub struct Node {
     /// `<name>-<address>`, as they were when it was created.
     #[field(local, computed)]
     id: String,
-    /// The node's name.
+    /// The name under which the node is found in the catalog, and in DNS as `<name>.node.consul`.
     #[field(local, required, replace, identity, length = 1..=usize::MAX)]
     name: String,
-    /// Its IP address or host name.
+    /// The IP address or host name at which the node is reached. Its services use it unless they
+    /// have their own.
     #[field(required)]
     address: String,
-    /// Its metadata.
+    /// Keys and values to store with the node. Catalog and health queries can filter by them.
     meta: BTreeMap<String, String>,
     /// The admin partition (Consul Enterprise). Defaults to the provider's.
     #[field(local, replace, identity, format = tenancy_name)]

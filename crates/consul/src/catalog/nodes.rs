@@ -10,22 +10,23 @@ use crate::Consul;
 /// Lists the nodes in the catalog that the token may see.
 #[derive(Model)]
 pub struct Nodes {
-    /// `catalog-nodes-<datacenter>`.
+    /// The datacenter after a fixed prefix, as `catalog-nodes-<datacenter>`.
     #[field(computed)]
     id: String,
-    /// Where and how to ask.
+    /// Options of the query, such as the datacenter to ask. By default the provider's settings
+    /// apply.
     #[field(set)]
     query_options: Vec<QueryOptions>,
-    /// The datacenter that answered.
+    /// The datacenter whose catalog was read.
     #[field(computed)]
     datacenter: String,
-    /// The nodes.
+    /// The nodes in the catalog that the token may read.
     #[field(computed)]
     nodes: Vec<NodeSummary>,
-    /// The `id` of each node.
+    /// The `id` of each node, in the order of `nodes`.
     #[field(computed)]
     node_ids: Vec<String>,
-    /// The `name` of each node.
+    /// The `name` of each node, in the order of `nodes`.
     #[field(computed)]
     node_names: Vec<String>,
 }
@@ -33,17 +34,17 @@ pub struct Nodes {
 #[derive(Model)]
 #[model(pascal_case)]
 pub struct NodeSummary {
-    /// The node's UUID.
+    /// The node's UUID. It is empty for an external node that was registered without one.
     #[field(api = "ID")]
     id: String,
-    /// Its name.
+    /// The name under which the node is found in DNS and the catalog.
     #[field(api = "Node")]
     name: String,
-    /// Its address.
+    /// The IP address or host name at which the node is reached.
     address: String,
     /// Its other addresses, such as `lan` and `wan`.
     tagged_addresses: BTreeMap<String, String>,
-    /// Its metadata.
+    /// The keys and values that are stored with the node.
     meta: BTreeMap<String, String>,
 }
 

@@ -3,10 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context as _, Result};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::equivalence::satisfies;
-use palisade_model::{Attribute, Json, Model, format};
+use palisade_model::{Attribute, Json, Model, format, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
-use super::registry::text;
 use crate::site::{self, Site};
 use crate::unconfirmed::{self, Since};
 use crate::{Consul, Refusal, Routed, Says, Target, holding};
@@ -19,13 +18,13 @@ const HIDDEN: &str = "<hidden>";
 #[model(pascal_case)]
 #[access(inert, unknown(stored_token))]
 pub struct PreparedQuery {
-    /// The query's UUID.
+    /// The UUID that Consul gives the query. It can be run by this or by its name.
     #[field(computed, identity, api = "ID")]
     id: String,
     /// Its name, or for a template the prefix of the names that it answers to.
     #[field(required)]
     name: String,
-    /// The service to look for.
+    /// The name of the service whose healthy instances the query returns.
     #[field(required, api = "Service.Service")]
     service: String,
     /// Tags that an instance must have, or with a leading `!` must not have.
@@ -76,7 +75,8 @@ struct Failover {
     /// Try this many of the nearest datacenters first.
     #[field(range = 0..=i64::MAX)]
     nearest_n: i64,
-    /// Then try these, in order.
+    /// Datacenters to try in this order when no local instance is healthy, after those of
+    /// `nearest_n`.
     datacenters: Vec<String>,
     /// Try these in order, in place of the two others (Consul 1.13).
     targets: Vec<FailoverTarget>,
@@ -85,15 +85,16 @@ struct Failover {
 #[derive(Model)]
 #[model(pascal_case)]
 struct FailoverTarget {
-    /// A cluster peer.
+    /// The name of a cluster peer in which to look for healthy instances.
     peer: String,
-    /// A federated datacenter.
+    /// The name of a WAN-federated datacenter in which to look for healthy instances.
     datacenter: String,
 }
 
 #[derive(Model)]
 struct Dns {
-    /// How long answers may be cached.
+    /// How long resolvers may cache the query's DNS answers, as a duration such as `10s`. By
+    /// default the agent's DNS settings decide.
     #[field(api = "TTL", format = format::duration)]
     ttl: String,
 }
@@ -123,7 +124,7 @@ impl Resource for PreparedQuery {
         let since = Since::this_run(consul, &self.request(consul, Method::GET))?;
         let post = self.request(consul, Method::POST).proven_by(Proof::Member("ID"));
         let post = post.json(&self.to_api());
-        let create = || post.fetch::<Json>().map(|answer| text(&answer, "ID").to_owned());
+        let create = || post.fetch::<Json>().map(|answer| text_of(&answer, "ID").to_owned());
         let find = || Ok(self.created_since(since, consul)?.map(|live| live.id));
         self.id =
             unconfirmed::record_since(since, consul.http.create_once(create, find), &self, cx)?;
@@ -188,8 +189,9 @@ impl Resource for PreparedQuery {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        prior
-            .inspect(|prior| site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan));
+        if let Some(prior) = prior {
+            site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan);
+        }
         Ok(())
     }
 }

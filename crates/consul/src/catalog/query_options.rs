@@ -21,11 +21,11 @@ pub struct QueryOptions {
     allow_stale: bool,
     /// Have the leader confirm that it still leads. Overrides `allow_stale`.
     require_consistent: bool,
-    /// The datacenter to ask.
+    /// The datacenter whose catalog to read. The default is the provider's.
     datacenter: String,
     /// Sort by distance from this node, or from the `_agent`.
     near: String,
-    /// Metadata that a node must have.
+    /// Keeps only the results on nodes that have all of these metadata keys and values.
     node_meta: BTreeMap<String, String>,
     /// An ACL token to use in place of the provider's.
     #[field(sensitive)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use palisade_http::Proof;
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 use palisade_rules::Resource;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -31,11 +31,11 @@ impl Registration {
     }
 
     pub fn service(&self, id: &str) -> Option<&Json> {
-        self.services().find(|service| text(service, "ID").eq_ignore_ascii_case(id))
+        self.services().find(|service| text_of(service, "ID").eq_ignore_ascii_case(id))
     }
 
     pub fn address(&self) -> &str {
-        text(&self.node, "Address")
+        text_of(&self.node, "Address")
     }
 }
 
@@ -71,8 +71,7 @@ impl Registry<'_> {
             return Ok(Some(found));
         }
         let service = json!({"ID": id});
-        let read =
-            json!({"Service": {"Verb": "get", "Node": text(&on.node, "Node"), "Service": service}});
+        let read = json!({"Service": {"Verb": "get", "Node": text_of(&on.node, "Node"), "Service": service}});
         match self.is_absent(read)? {
             true => Ok(None),
             false => Err(txn::hidden(Resource::Service, if name.is_empty() { id } else { name })),
@@ -86,7 +85,7 @@ impl Registry<'_> {
     pub fn checks(&self, node: &str, service_id: &str) -> Result<Vec<Json>> {
         let all: Vec<Json> =
             self.consul.get("/v1/health/node").segments(node).to(self.target).fetch()?;
-        Ok(all.into_iter().filter(|check| text(check, "ServiceID") == service_id).collect())
+        Ok(all.into_iter().filter(|check| text_of(check, "ServiceID") == service_id).collect())
     }
 
     pub fn register(&self, registration: &Json) -> Result<()> {
@@ -137,8 +136,4 @@ impl Registry<'_> {
     fn is_absent(&self, read: Json) -> Result<bool> {
         Ok(!txn::run::<IgnoredAny>(self.consul, self.target, &[read])?.absent().is_empty())
     }
-}
-
-pub fn text<'a>(object: &'a Json, key: &str) -> &'a str {
-    object.get(key).and_then(Json::as_str).unwrap_or_default()
 }

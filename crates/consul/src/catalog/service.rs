@@ -1,12 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, field, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
 use super::check::HealthCheck;
-use super::registry::{Registry, text};
+use super::registry::Registry;
 use crate::existing::Upserted;
 use crate::site::{self, Site};
 use crate::{Consul, Scope, holding, unconfirmed};
@@ -20,10 +20,11 @@ const WEIGHTS: [(&str, &str); 2] = [("passing", "Passing"), ("warning", "Warning
 #[model(pascal_case)]
 #[access(inert)]
 pub struct Service {
-    /// The same as `service_id`.
+    /// The same as `service_id`, which tells this instance from others on its node.
     #[field(local, computed)]
     id: String,
-    /// The service's name.
+    /// The name under which the service is found in DNS and the catalog. All of its instances share
+    /// it.
     #[field(required, replace, api = "Service", length = 1..=usize::MAX)]
     name: String,
     /// The node that it is on, which must exist.
@@ -35,22 +36,23 @@ pub struct Service {
     /// Its address. Defaults to the node's at the time of creation.
     #[field(optional, computed)]
     address: String,
-    /// Its port.
+    /// The port on which the instance listens, as DNS SRV records give it.
     #[field(range = 0..=65535)]
     port: i64,
-    /// Its tags.
+    /// Labels by which queries can pick this instance, as in `<tag>.<name>.service.consul`.
     tags: Vec<String>,
-    /// Its metadata.
+    /// Keys and values to store with the instance. Filter expressions can select by them.
     meta: BTreeMap<String, String>,
     /// Its weight in DNS answers while it is `passing` and while it is `warning`. Each defaults to 1.
     #[field(local, range = 0..=65535)]
     weights: BTreeMap<String, i64>,
-    /// Lets others change its tags.
+    /// Lets others change the tags in the catalog without an agent's sync undoing it. Off by
+    /// default.
     enable_tag_override: bool,
     /// A health check, for a monitor such as consul-esm to run.
     #[field(local, set)]
     check: Vec<HealthCheck>,
-    /// Has no effect.
+    /// Has no effect. It is accepted so that older configurations still load.
     #[field(local, ignored, deprecated = "Remove it.")]
     external: bool,
     /// The datacenter. Defaults to the provider's, else the agent's.
@@ -80,7 +82,7 @@ impl Resource for Service {
         let Some(service) = registry.service(&node, &self.service_id, &self.name)? else {
             return Ok(None);
         };
-        self.refreshed(service, &registry.checks(&self.node, text(service, "ID"))?).map(Some)
+        self.refreshed(service, &registry.checks(&self.node, text_of(service, "ID"))?).map(Some)
     }
 
     fn update(mut self, _prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
@@ -133,7 +135,8 @@ impl Resource for Service {
         }
         let mut ids = BTreeSet::new();
         if let Some(twice) = self.check.iter().find(|it| !ids.insert(&it.check_id)) {
-            check.error("check", format!("Two checks have the id {:?}.", twice.check_id));
+            check
+                .error(field!(self.check), format!("Two checks have the id {:?}.", twice.check_id));
         }
         if let Some(name) = self.check.iter().find_map(HealthCheck::repeated_header) {
             check.error(
@@ -144,10 +147,10 @@ impl Resource for Service {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        if plan.known("weights")
+        if plan.known(field!(self.weights))
             && prior.is_some_and(|prior| prior.api_weights() == self.api_weights())
         {
-            plan.keep("weights");
+            plan.keep(field!(self.weights));
         }
         self.plan_no_rival(prior, plan)
     }
@@ -158,7 +161,8 @@ impl Upserted for Service {
         let registry = self.registry(consul);
         let Some(node) = registry.visible_node(&self.node)? else { return Ok(None) };
         let Some(service) = node.service(self.catalog_id()) else { return Ok(None) };
-        let live = self.refreshed(service, &registry.checks(&self.node, text(service, "ID"))?)?;
+        let live =
+            self.refreshed(service, &registry.checks(&self.node, text_of(service, "ID"))?)?;
         let at_its_address = |mut it: Self| {
             if it.address.is_empty() {
                 it.address = node.address().into();
@@ -179,7 +183,7 @@ impl Service {
                 self.node
             )
         })?;
-        let live = node.services().find(|service| text(service, "ID") == self.service_id);
+        let live = node.services().find(|service| text_of(service, "ID") == self.service_id);
         let live_checks = if live.is_some() {
             registry.checks(&self.node, &self.service_id)?
         } else {
@@ -203,7 +207,7 @@ impl Service {
         unconfirmed::record(registered, &self, cx)?;
         cx.checkpoint(&self);
 
-        for id in live_checks.iter().map(|check| text(check, "CheckID")) {
+        for id in live_checks.iter().map(|check| text_of(check, "CheckID")) {
             if self.check.iter().all(|wanted| wanted.check_id != id) {
                 registry.deregister(&json!({"Node": self.node, "CheckID": id}))?;
             }
@@ -254,10 +258,10 @@ fn list(consul: &Consul) -> Result<Vec<Service>> {
     for name in names.keys().filter(|name| *name != "consul") {
         for instance in consul.get("/v1/health/service").segments(name).fetch::<Vec<Json>>()? {
             let part = |key| instance.get(key).unwrap_or(&Json::Null);
-            let (id, node) = (text(part("Service"), "ID"), text(part("Node"), "Node"));
+            let (id, node) = (text_of(part("Service"), "ID"), text_of(part("Node"), "Node"));
             let checks = part("Checks").as_array().into_iter().flatten();
             let checks: Vec<_> =
-                checks.filter(|check| text(check, "ServiceID") == id).cloned().collect();
+                checks.filter(|check| text_of(check, "ServiceID") == id).cloned().collect();
             let stub = Service {
                 id: id.into(),
                 node: node.into(),

@@ -16,7 +16,7 @@ pub struct ServiceHealth {
     /// `service-health-<datacenter>-"<name>"-"<tag>"`.
     #[field(computed)]
     id: String,
-    /// The service's name.
+    /// The name of the service whose instances and health to read.
     #[field(required, length = 1..=usize::MAX)]
     name: String,
     /// Give only instances whose checks all pass.
@@ -36,7 +36,7 @@ pub struct ServiceHealth {
     /// The datacenter. Defaults to the provider's, else the agent's.
     #[field(optional, computed)]
     datacenter: String,
-    /// The instances.
+    /// One item for each matching instance, with its node and its checks.
     #[field(computed)]
     results: Vec<Instance>,
 }
@@ -46,9 +46,9 @@ pub struct ServiceHealth {
 struct Instance {
     /// The instance's node, as a list of one.
     node: Vec<Node>,
-    /// The instance, as a list of one.
+    /// The instance as it is registered, as a list of one.
     service: Vec<Service>,
-    /// The checks of both.
+    /// The health checks of the instance and of its node.
     checks: Vec<Check>,
 }
 
@@ -57,51 +57,51 @@ struct Instance {
 struct Node {
     #[field(flatten)]
     summary: NodeSummary,
-    /// Its datacenter.
+    /// The datacenter in which the node is registered.
     datacenter: String,
 }
 
 #[derive(Model)]
 #[model(pascal_case)]
 struct Service {
-    /// The instance's id.
+    /// The id that tells this instance from others on its node.
     #[field(api = "ID")]
     id: String,
-    /// The service's name.
+    /// The name that all instances of the service share.
     #[field(api = "Service")]
     name: String,
     /// Its address; empty when it uses its node's.
     address: String,
-    /// Its port.
+    /// The port on which the instance listens; 0 if it has none.
     port: i64,
-    /// Its tags.
+    /// The labels by which queries can pick this instance.
     tags: Vec<String>,
-    /// Its metadata.
+    /// The keys and values that are stored with the instance.
     meta: BTreeMap<String, String>,
 }
 
 #[derive(Model)]
 #[model(pascal_case)]
 struct Check {
-    /// The check's id.
+    /// The id that tells this check from others on its node.
     #[field(api = "CheckID")]
     id: String,
-    /// Its name.
+    /// The name that the UI shows for the check.
     name: String,
-    /// Its node's name.
+    /// The name of the node on which the check is registered.
     node: String,
     /// `passing`, `warning` or `critical`.
     status: String,
-    /// Free text for people.
+    /// The note for operators that is stored with the check.
     notes: String,
-    /// The output of its latest run.
+    /// What the check reported when its result was last stored.
     output: String,
     /// The id of its service; empty for a check of the node.
     #[field(api = "ServiceID")]
     service_id: String,
-    /// The name of its service.
+    /// The name of the service that it checks; empty for a check of the node.
     service_name: String,
-    /// The tags of its service.
+    /// The tags of the instance that it checks; empty for a check of the node.
     service_tags: Vec<String>,
 }
 
@@ -122,7 +122,9 @@ impl DataSource for ServiceHealth {
         .query_if_set("passing", if self.passing { "true" } else { "" });
 
         let mut answer: Vec<Json> = request.fetch()?;
-        if let Some(patience) = duration::parse_std(&self.wait_for).filter(|_| self.passing) {
+        if self.passing
+            && let Some(patience) = duration::parse_std(&self.wait_for)
+        {
             let mut backoff =
                 Backoff::new(Duration::from_millis(250), Duration::from_secs(2), patience);
             while answer.is_empty() {

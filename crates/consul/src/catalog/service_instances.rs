@@ -13,7 +13,7 @@ pub struct ServiceInstances {
     /// `catalog-service-<datacenter>-"<name>"-"<tag>"`.
     #[field(computed)]
     id: String,
-    /// The service's name.
+    /// The name of the service whose instances to list.
     #[field(required, length = 1..=usize::MAX)]
     name: String,
     /// A tag that an instance must have.
@@ -23,10 +23,11 @@ pub struct ServiceInstances {
     /// The datacenter. Defaults to the provider's, else the agent's.
     #[field(optional, computed)]
     datacenter: String,
-    /// Where and how to ask.
+    /// Options of the query, such as the datacenter to ask. By default the provider's settings
+    /// apply.
     #[field(set)]
     query_options: Vec<QueryOptions>,
-    /// The instances.
+    /// One item for each matching instance, whether or not it is healthy.
     #[field(computed)]
     service: Vec<Instance>,
 }
@@ -34,43 +35,43 @@ pub struct ServiceInstances {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Instance {
-    /// The instance's id.
+    /// The id that tells this instance from others on its node.
     #[field(api = "ServiceID")]
     id: String,
-    /// The service's name.
+    /// The name that all instances of the service share.
     #[field(api = "ServiceName")]
     name: String,
-    /// Its address, else its node's.
+    /// The address at which the instance is reached: its own, or else its node's.
     #[field(api = "ServiceAddress")]
     address: String,
-    /// Its port.
+    /// The port on which the instance listens, as text.
     #[field(api = "ServicePort")]
     port: String,
-    /// Its tags, sorted.
+    /// The labels by which queries can pick this instance, sorted.
     #[field(api = "ServiceTags")]
     tags: Vec<String>,
-    /// Its metadata.
+    /// The keys and values that are stored with the instance.
     #[field(api = "ServiceMeta")]
     meta: BTreeMap<String, String>,
     /// Whether others may change its tags.
     #[field(api = "ServiceEnableTagOverride")]
     enable_tag_override: String,
-    /// Its node's UUID.
+    /// The UUID of the instance's node; empty for an external node without one.
     #[field(api = "ID")]
     node_id: String,
-    /// Its node's name.
+    /// The name of the node on which the instance is registered.
     #[field(api = "Node")]
     node_name: String,
-    /// Its node's address.
+    /// The IP address or host name of the instance's node.
     #[field(api = "Address")]
     node_address: String,
-    /// Its node's metadata.
+    /// The keys and values that are stored with the instance's node.
     node_meta: BTreeMap<String, String>,
-    /// Its node's other addresses.
+    /// The node's addresses by purpose, such as `lan` and `wan`.
     tagged_addresses: BTreeMap<String, String>,
     /// The index at which it was registered.
     create_index: String,
-    /// The index of its latest change.
+    /// The Raft index of the instance's latest change, as text. It grows with each change.
     modify_index: String,
 }
 

@@ -13,19 +13,20 @@ type TagsByService = BTreeMap<String, BTreeSet<String>>;
 /// Lists the services in the catalog that the token may see.
 #[derive(Model)]
 pub struct Services {
-    /// `catalog-services-<datacenter>`.
+    /// The datacenter after a fixed prefix, as `catalog-services-<datacenter>`.
     #[field(computed)]
     id: String,
     /// A filter expression that an instance must match, such as `"public" in ServiceTags`. Before
     /// Consul 1.14 it costs one request for each service.
     filter: String,
-    /// Where and how to ask.
+    /// Options of the query, such as the datacenter to ask. By default the provider's settings
+    /// apply.
     #[field(set)]
     query_options: Vec<QueryOptions>,
-    /// The datacenter that answered.
+    /// The datacenter whose catalog was read.
     #[field(computed)]
     datacenter: String,
-    /// The services' names, sorted.
+    /// The names of the services that the token may read, sorted.
     #[field(computed)]
     names: Vec<String>,
     /// For each service, its tags with spaces between them.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use palisade_model::{Json, Model, Problem, api, format};
+use palisade_model::{Json, Model, Problem, api, field, format};
 use palisade_plugin::Function;
 
 /// Reads a Consul agent's configuration. The result has a fixed type, so an expression over it is
@@ -19,28 +19,28 @@ pub(super) struct Decode {
 
 #[derive(Debug, PartialEq, Model)]
 pub(super) struct Settings {
-    /// The value of `encrypt`.
+    /// The key that encrypts gossip between agents, in Base64, from `encrypt`.
     #[field(computed)]
     gossip_encryption_key: Option<String>,
-    /// The agent's datacenter.
+    /// The datacenter that an agent with this configuration belongs to.
     #[field(computed)]
     datacenter: Option<String>,
     /// The datacenter that holds the ACLs.
     #[field(computed)]
     primary_datacenter: Option<String>,
-    /// The addresses to join.
+    /// The addresses that the agent tries until it has joined the cluster.
     #[field(computed)]
     retry_join: Vec<String>,
     /// The path of the CA's certificate.
     #[field(computed)]
     ca_file: Option<String>,
-    /// The value of `acl.enabled`.
+    /// Whether the agent enforces ACLs, from `acl.enabled`.
     #[field(computed)]
     acl_enabled: Option<bool>,
     /// The value of `acl.default_policy`.
     #[field(computed)]
     acl_default_policy: Option<String>,
-    /// The value of `auto_encrypt.tls`.
+    /// Whether the agent gets its TLS certificate from the servers, from `auto_encrypt.tls`.
     #[field(computed)]
     auto_encrypt: Option<bool>,
 }
@@ -51,8 +51,9 @@ impl Function for Decode {
 
     fn call(self) -> Result<Settings> {
         let settings = parse(&self.text).and_then(|config| read(&config));
-        Ok(settings
-            .map_err(|fault| Problem::error("text", format!("the configuration {fault}")))?)
+        Ok(settings.map_err(|fault| {
+            Problem::error(field!(self.text), format!("the configuration {fault}"))
+        })?)
     }
 }
 

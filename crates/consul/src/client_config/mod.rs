@@ -35,7 +35,7 @@ struct ClientConfig {
     /// The primary gossip key. While agents disagree during a rotation, the one that most use.
     #[field(computed, sensitive)]
     gossip_encryption_key: String,
-    /// The agent's datacenter.
+    /// The datacenter that an agent with this configuration belongs to.
     #[field(computed)]
     datacenter: String,
     /// The datacenter that holds the ACLs and the mesh's CA.

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, field};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::store::{self, Contents, Entry, Store};
@@ -40,7 +40,7 @@ pub struct KeyPrefix {
     subkeys_wo: write_only::Values,
     /// Change it to write all of `subkeys_wo` again.
     subkeys_wo_version: Option<i64>,
-    /// The paths in `subkeys_wo`.
+    /// The paths in `subkeys_wo`. The state keeps these names, and never their values.
     #[field(computed)]
     write_only_paths: BTreeSet<String>,
     #[field(flatten)]
@@ -51,10 +51,10 @@ pub struct KeyPrefix {
 
 #[derive(Clone, Model)]
 struct Subkey {
-    /// The path under the prefix.
+    /// The rest of the key's name, which is appended to `path_prefix` as it is.
     #[field(required)]
     path: String,
-    /// The value.
+    /// The text to store. It shows in the plan and the state; put secrets in `subkeys_wo`.
     #[field(required)]
     value: String,
     /// A number that Consul stores with the key, for applications to use.
@@ -189,12 +189,13 @@ impl Resource for KeyPrefix {
             plan,
         );
         // An import cannot know which keys the configuration gives as blocks.
-        let is_imported =
-            plan.private().contains_key(IMPORTED) && plan.known("subkeys") && plan.known("subkey");
+        let is_imported = plan.private().contains_key(IMPORTED)
+            && plan.known(field!(self.subkeys))
+            && plan.known(field!(self.subkey));
         let entries = |tree: &Self| tree.plain_entries().collect::<Contents>();
         if is_imported && prior.is_some_and(|prior| entries(prior) == entries(self)) {
-            plan.keep("subkeys");
-            plan.keep("subkey");
+            plan.keep(field!(self.subkeys));
+            plan.keep(field!(self.subkey));
         }
         let held = prior.map(Self::keys).unwrap_or_default();
         let secret = self.subkeys_wo.keys().map(|path| self.key(path));

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, field};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::lookup::{readable, value_or};
@@ -18,10 +18,10 @@ const ID: &str = "consul";
 #[derive(Clone, Default, Model)]
 #[access(inert)]
 pub struct Keys {
-    /// Always `consul`.
+    /// Always `consul`, since the resource can hold any number of keys.
     #[field(computed)]
     id: String,
-    /// A key to write.
+    /// A key to manage. Keys that no block names are left alone.
     #[field(set)]
     key: Vec<Key>,
     /// The values of the keys that have a `name`.
@@ -33,7 +33,7 @@ pub struct Keys {
     values_wo: write_only::Values,
     /// Change it to write all of `values_wo` again.
     values_wo_version: Option<i64>,
-    /// The keys in `values_wo`.
+    /// The keys in `values_wo`. The state keeps these names, and never their values.
     #[field(computed)]
     write_only_paths: BTreeSet<String>,
     #[field(flatten)]
@@ -44,10 +44,10 @@ pub struct Keys {
 
 #[derive(Clone, Default, Model)]
 struct Key {
-    /// The key.
+    /// The key's full name in the KV store, such as `app/config/port`, with no leading slash.
     #[field(required)]
     path: String,
-    /// The value to write.
+    /// The text to store. It shows in the plan and the state; put secrets in `values_wo`.
     #[field(optional, computed)]
     value: Option<String>,
     /// A number that Consul stores with the key, for applications to use.
@@ -153,7 +153,7 @@ impl Resource for Keys {
     }
 
     fn validate(&self, check: &mut Check) {
-        if check.known("values_wo") {
+        if check.known(field!(self.values_wo)) {
             // No plain entry has these flags, so a key in both is always reported.
             let secret = self
                 .values_wo
@@ -212,7 +212,8 @@ impl Keys {
         let live = self.store(consul).read(paths.map(|path| readable(path)))?;
         self.write_only_paths.retain(|path| live.contains_key(path));
         let plain = |key: &Key| {
-            live.get(readable(&key.path)).filter(|_| !self.write_only_paths.contains(&key.path))
+            let is_write_only = self.write_only_paths.contains(&key.path);
+            if is_write_only { None } else { live.get(readable(&key.path)) }
         };
         let named = self.key.iter().filter(|key| !key.name.is_empty());
         self.var =

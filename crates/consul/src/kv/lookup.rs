@@ -13,15 +13,15 @@ use crate::{Consul, Scope};
 /// Reads single keys.
 #[derive(Model)]
 pub struct KeysLookup {
-    /// Always `-`.
+    /// Always `-`, since this data source stands for no single object.
     #[field(computed)]
     id: String,
-    /// A key to read.
+    /// A key to read. Its value appears in `var`, under the block's `name`.
     #[field(set)]
     key: Vec<NamedKey>,
     /// Fail when a key that has no `default` does not exist.
     error_on_missing_keys: bool,
-    /// The values by the keys' names.
+    /// The value of each key that was read, under the `name` of its block.
     #[field(computed)]
     var: BTreeMap<String, String>,
     #[field(flatten)]
@@ -33,7 +33,7 @@ pub struct KeysLookup {
 /// Reads the keys under a prefix.
 #[derive(Model)]
 pub struct PrefixLookup {
-    /// Always `-`.
+    /// Always `-`, since this data source stands for no single object.
     #[field(computed)]
     id: String,
     /// What every key begins with. It usually ends with a slash.
@@ -56,10 +56,10 @@ pub struct PrefixLookup {
 
 #[derive(Model)]
 struct NamedKey {
-    /// The key's name in `var`.
+    /// A name of your choice, under which the value appears in `var`.
     #[field(required)]
     name: String,
-    /// The key's path.
+    /// The key to read: its full name, or in `consul_key_prefix` the part after the prefix.
     #[field(required)]
     path: String,
     /// What `var` holds when the key is absent or empty.

@@ -76,7 +76,9 @@ impl Store<'_> {
                 _ => self.run(&batch).map(drop),
             };
             if outcome.as_ref().err().is_none_or(|error| error.may_have_landed) {
-                touched.take().into_iter().for_each(|touched| touched());
+                if let Some(touched) = touched.take() {
+                    touched();
+                }
             }
             outcome?;
             pending = pending.get(batch.len().max(1)..).unwrap_or_default();
@@ -161,15 +163,20 @@ pub fn changes<'a>(
 pub fn check_keys(keys: impl IntoIterator<Item = (String, Entry)>, field: &str, check: &mut Check) {
     let mut seen = Contents::new();
     let fault = keys.into_iter().find_map(|(key, entry)| {
-        let fault = match () {
-            () if key.is_empty() => "is empty",
-            () if key.starts_with('/') => "must not begin with a slash",
-            () if seen.get(&key).is_some_and(|other| *other != entry) => "is given twice; keep one",
-            () => return seen.insert(key, entry).and(None),
+        let fault = if key.is_empty() {
+            "is empty"
+        } else if key.starts_with('/') {
+            "must not begin with a slash"
+        } else if seen.get(&key).is_some_and(|other| *other != entry) {
+            "is given twice; keep one"
+        } else {
+            return seen.insert(key, entry).and(None);
         };
         Some(format!("The key {key:?} {fault}."))
     });
-    fault.into_iter().for_each(|fault| check.error(field, fault));
+    if let Some(fault) = fault {
+        check.error(field, fault);
+    }
 }
 
 /// A key as Consul sends it. Read as general JSON, a long list of them takes several times the memory.

@@ -8,10 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use aws::AwsLogin;
 use palisade_http::Proof;
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use serde_json::json;
 
-use crate::acl::text_of;
 use crate::connection::setting;
 use crate::{Consul, Routed, Target};
 
@@ -31,7 +30,7 @@ struct JwtLogin {
     /// An auth method of type `jwt` or `kubernetes`.
     #[field(required)]
     auth_method: String,
-    /// The JWT.
+    /// The JSON Web Token that the auth method exchanges for a Consul token.
     #[field(sensitive)]
     bearer_token: String,
     /// Takes the JWT from `TFC_WORKLOAD_IDENTITY_TOKEN`.

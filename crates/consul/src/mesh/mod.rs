@@ -1,8 +1,10 @@
-//! Config entries and intentions.
+//! Config entries and intentions, in layers that each use only those before them: `entry` for the
+//! JSON of any entry, `intentions` for single sources, then `managed` and `typed` for whole entries.
 
 mod attempts;
 pub mod entry;
 pub mod intentions;
+pub mod managed;
 pub mod typed;
 mod waiting;
 
@@ -13,8 +15,8 @@ use typed::Typed;
 
 pub(crate) fn register(catalog: &mut Catalog<Consul>) {
     catalog
-        .resource::<entry::ConfigEntry>()
-        .data_source::<entry::ConfigEntry>()
+        .resource::<managed::ConfigEntry>()
+        .data_source::<managed::ConfigEntry>()
         .data_source::<crate::access::IntentionCheck>()
         .resource::<Typed<typed::ServiceDefaults>>()
         .resource::<Typed<typed::ServiceIntentions>>()

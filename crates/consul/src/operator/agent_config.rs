@@ -7,22 +7,22 @@ use crate::Consul;
 /// Describes the agent that the provider talks to.
 #[derive(Model)]
 pub struct AgentConfig {
-    /// `agent-<node id>`.
+    /// The node's UUID after a fixed prefix, as `agent-<node id>`.
     #[field(local, computed)]
     id: String,
-    /// The agent's datacenter.
+    /// The datacenter of the agent that the provider talks to.
     #[field(computed, api = "Config.Datacenter")]
     datacenter: String,
-    /// Its node's UUID.
+    /// The UUID of the agent's node. It stays the same over restarts.
     #[field(computed, api = "Config.NodeID")]
     node_id: String,
-    /// Its node's name.
+    /// The name of the agent's node in the catalog, which is the host name unless it is configured.
     #[field(computed, api = "Config.NodeName")]
     node_name: String,
-    /// Whether it is a server.
+    /// True if the agent is a server, and false if it is a client.
     #[field(computed, api = "Config.Server")]
     server: bool,
-    /// Its version of Consul.
+    /// The release of Consul that the agent runs, such as `1.16.4`.
     #[field(computed, api = "Config.Version")]
     version: String,
     /// The commit that it was built from.

@@ -44,16 +44,16 @@ const MOVED: [(&str, &str); 15] = [
 /// empty.
 #[derive(Model)]
 pub struct AgentSelf {
-    /// `agent-self-<datacenter>`.
+    /// The datacenter after a fixed prefix, as `agent-self-<datacenter>`.
     #[field(local)]
     id: String,
-    /// The node's name.
+    /// The name of the agent's node in the catalog.
     #[field(api = "NodeName")]
     name: String,
-    /// The agent's datacenter.
+    /// The datacenter of the agent that the provider talks to.
     #[field(api = "Datacenter")]
     datacenter: String,
-    /// Its version of Consul.
+    /// The release of Consul that the agent runs, such as `1.16.4`.
     #[field(api = "Version")]
     version: String,
     /// The suffix of that version, such as `beta1`.
@@ -62,58 +62,61 @@ pub struct AgentSelf {
     /// The commit that it was built from.
     #[field(api = "Revision")]
     version_revision: String,
-    /// Whether it is a server.
+    /// True if the agent is a server, and false if it is a client.
     #[field(api = "ServerMode")]
     server_mode: bool,
-    /// Whether it runs with `-dev`.
+    /// Whether the agent runs with `-dev`, and so keeps its data only in memory.
     #[field(api = "DevMode")]
     dev_mode: bool,
-    /// Its `primary_datacenter`.
+    /// The datacenter that holds the authoritative ACLs (`primary_datacenter`).
     #[field(api = "PrimaryDatacenter")]
     acl_datacenter: String,
-    /// Its `acl.default_policy`.
+    /// Whether a request that no ACL rule covers is allowed or denied (`acl.default_policy`).
     #[field(api = "ACLDefaultPolicy")]
     acl_default_policy: String,
     /// How long it remembers that ACLs are off.
     #[field(api = "ACLDisabledTTL")]
     acl_disabled_ttl: String,
-    /// Its `acl.down_policy`.
+    /// What the agent does with a token while the servers cannot resolve it (`acl.down_policy`).
     #[field(api = "ACLDownPolicy")]
     acl_down_policy: String,
-    /// Its `acl_enforce_version_8`.
+    /// Whether the ACL checks that came with Consul 0.8 are on (`acl_enforce_version_8`). Newer
+    /// releases lack the setting.
     #[field(api = "ACLEnforceVersion8")]
     acl_enforce_0_8_semantics: bool,
-    /// Its `acl.token_ttl`.
+    /// How long the agent caches a token, and so may miss a change to it (`acl.token_ttl`).
     #[field(api = "ACLTokenTTL")]
     acl_ttl: String,
-    /// Its `advertise_addr`.
+    /// The address at which the other nodes of the datacenter reach the agent (`advertise_addr`).
     #[field(api = "AdvertiseAddrLAN")]
     advertise_addr: String,
-    /// Its `advertise_addr_wan`.
+    /// The address at which the servers of other datacenters reach the agent
+    /// (`advertise_addr_wan`).
     #[field(api = "AdvertiseAddrWAN")]
     advertise_addr_wan: String,
-    /// Its `bind_addr`.
+    /// The address on which the agent listens for traffic within the cluster (`bind_addr`).
     #[field(api = "BindAddr")]
     bind_addr: String,
-    /// The first of its `client_addr`.
+    /// The first address on which the agent serves clients, over HTTP and DNS (`client_addr`).
     #[field(api = "ClientAddrs", codec = FIRST)]
     client_addr: String,
-    /// Where it listens for LAN gossip.
+    /// The address on which the agent listens for gossip within its datacenter.
     #[field(api = "SerfBindAddrLAN")]
     serf_lan_bind_addr: String,
-    /// Where it listens for WAN gossip.
+    /// The address on which a server listens for gossip between datacenters.
     #[field(api = "SerfBindAddrWAN")]
     serf_wan_bind_addr: String,
-    /// Its `tagged_addresses`.
+    /// The node's addresses by purpose, such as `lan` and `wan`.
     #[field(api = "TaggedAddresses")]
     tagged_addresses: BTreeMap<String, String>,
-    /// Its `translate_wan_addrs`.
+    /// Whether answers about nodes of other datacenters give their WAN addresses
+    /// (`translate_wan_addrs`).
     #[field(api = "TranslateWANAddrs")]
     translate_wan_addrs: bool,
-    /// Its `bootstrap_expect`.
+    /// How many servers must have joined before the first leader is elected (`bootstrap_expect`).
     #[field(api = "BootstrapExpect")]
     bootstrap_expect: i64,
-    /// Its `bootstrap`.
+    /// Whether the server may elect itself leader with no other server (`bootstrap`).
     #[field(api = "Bootstrap")]
     bootstrap_mode: bool,
     /// The least time for which a check must be critical before its service is deregistered.
@@ -122,16 +125,17 @@ pub struct AgentSelf {
     /// How often it looks for such services.
     #[field(api = "CheckReapInterval")]
     check_reap_interval: String,
-    /// Its `check_update_interval`.
+    /// How often the output of a check whose status stays the same is sent to the servers
+    /// (`check_update_interval`).
     #[field(api = "CheckUpdateInterval")]
     check_update_interval: String,
-    /// Its `data_dir`.
+    /// The folder in which the agent keeps its state (`data_dir`).
     #[field(api = "DataDir")]
     data_dir: String,
-    /// Its `recursors`.
+    /// The DNS servers that the agent asks for names outside Consul's domain (`recursors`).
     #[field(api = "DNSRecursors")]
     dns_recursors: Vec<String>,
-    /// Its `domain`.
+    /// The DNS domain for which the agent answers, by default `consul.` (`domain`).
     #[field(api = "DNSDomain")]
     domain: String,
     /// The opposite of its `disable_anonymous_signature`.
@@ -146,85 +150,94 @@ pub struct AgentSelf {
     /// The opposite of its `disable_update_check`.
     #[field(api = "DisableUpdateCheck", codec = NOT)]
     enable_update_check: bool,
-    /// Its `enable_debug`.
+    /// Whether the agent's debugging features, such as profiling, are on (`enable_debug`).
     #[field(api = "EnableDebug")]
     enable_debug: bool,
-    /// Its `enable_syslog`.
+    /// Whether the agent also writes its log to syslog (`enable_syslog`).
     #[field(api = "EnableSyslog")]
     enable_syslog: bool,
-    /// Whether it serves the UI.
+    /// Whether the agent serves Consul's web UI on its HTTP port.
     #[field(api = "EnableUI")]
     enable_ui: bool,
     /// The opposite of its `skip_leave_on_interrupt`.
     #[field(api = "SkipLeaveOnInt", codec = NOT)]
     leave_on_int: bool,
-    /// Its `leave_on_terminate`.
+    /// Whether the agent leaves the cluster gracefully on SIGTERM (`leave_on_terminate`).
     #[field(api = "LeaveOnTerm")]
     leave_on_term: bool,
-    /// Its `log_level`.
+    /// The least severe messages that the agent logs, such as `INFO` (`log_level`).
     #[field(api = "LogLevel")]
     log_level: String,
-    /// Its `pid_file`.
+    /// The file to which the agent writes its process id, if any (`pid_file`).
     #[field(api = "PidFile")]
     pid_file: String,
-    /// Its `protocol`.
+    /// The version of Consul's own protocol that the agent speaks to others (`protocol`).
     #[field(api = "RPCProtocol")]
     protocol_version: i64,
-    /// Its `reconnect_timeout`.
+    /// How long a failed node stays a member of the datacenter before it is removed
+    /// (`reconnect_timeout`).
     #[field(api = "ReconnectTimeoutLAN")]
     reconnect_timeout_lan: String,
-    /// Its `reconnect_timeout_wan`.
+    /// How long a failed server stays a member of the WAN pool before it is removed
+    /// (`reconnect_timeout_wan`).
     #[field(api = "ReconnectTimeoutWAN")]
     reconnect_timeout_wan: String,
-    /// Its `rejoin_after_leave`.
+    /// Whether the agent joins the cluster again at a start, though it had left
+    /// (`rejoin_after_leave`).
     #[field(api = "RejoinAfterLeave")]
     rejoin_after_leave: bool,
-    /// Its `retry_join`.
+    /// The addresses that the agent tries until it has joined its datacenter (`retry_join`).
     #[field(api = "RetryJoinLAN")]
     retry_join: Vec<String>,
-    /// Its `retry_join_wan`.
+    /// The addresses that a server tries until it has joined the other datacenters
+    /// (`retry_join_wan`).
     #[field(api = "RetryJoinWAN")]
     retry_join_wan: Vec<String>,
-    /// Its `retry_max`.
+    /// How often the agent tries `retry_join` before it exits; 0 is without end (`retry_max`).
     #[field(api = "RetryJoinMaxAttemptsLAN")]
     retry_max_attempts: i64,
-    /// Its `retry_max_wan`.
+    /// How often a server tries `retry_join_wan` before it exits; 0 is without end
+    /// (`retry_max_wan`).
     #[field(api = "RetryJoinMaxAttemptsWAN")]
     retry_max_attempts_wan: i64,
-    /// Its `server_name`.
+    /// The name that stands in for the node's name when its TLS certificate is checked
+    /// (`server_name`).
     #[field(api = "ServerName")]
     server_name: String,
-    /// Its `session_ttl_min`.
+    /// The shortest time to live that a session may ask for (`session_ttl_min`).
     #[field(api = "SessionTTLMin")]
     session_ttl_min: String,
-    /// Its `start_join`.
+    /// The addresses that the agent tries once at its start, to join its datacenter (`start_join`).
     #[field(api = "StartJoinAddrsLAN")]
     start_join: Vec<String>,
-    /// Its `start_join_wan`.
+    /// The addresses that a server tries once at its start, to join the other datacenters
+    /// (`start_join_wan`).
     #[field(api = "StartJoinAddrsWAN")]
     start_join_wan: Vec<String>,
-    /// Its `syslog_facility`.
+    /// The syslog facility under which the agent logs, such as `LOCAL0` (`syslog_facility`).
     #[field(api = "SyslogFacility")]
     syslog_facility: String,
-    /// Its `ca_file`.
+    /// The path, on the agent's host, of the CA certificate that it trusts (`ca_file`).
     #[field(api = "CAFile")]
     tls_ca_file: String,
-    /// Its `cert_file`.
+    /// The path, on the agent's host, of the certificate that it presents (`cert_file`).
     #[field(api = "CertFile")]
     tls_cert_file: String,
-    /// Its `tls_min_version`.
+    /// The oldest version of TLS that the agent accepts (`tls_min_version`).
     #[field(api = "TLSMinVersion")]
     tls_min_version: String,
-    /// Its `verify_incoming`.
+    /// Whether callers must present a certificate from the agent's CA (`verify_incoming`).
     #[field(api = "VerifyIncoming")]
     tls_verify_incoming: bool,
-    /// Its `verify_outgoing`.
+    /// Whether the agent uses TLS to other agents, and checks their certificates
+    /// (`verify_outgoing`).
     #[field(api = "VerifyOutgoing")]
     tls_verify_outgoing: bool,
-    /// Its `verify_server_hostname`.
+    /// Whether a server's certificate must name `server.<datacenter>.<domain>`
+    /// (`verify_server_hostname`).
     #[field(api = "VerifyServerHostname")]
     tls_verify_server_hostname: bool,
-    /// Its `ui_dir`.
+    /// The folder from which the agent serves a UI in place of the built-in one (`ui_dir`).
     #[field(api = "UIDir")]
     ui_dir: String,
     /// Its `dns`, `http`, `https`, `serf_lan`, `serf_wan` and `server` ports; -1 for one that is off.
@@ -237,25 +250,25 @@ pub struct AgentSelf {
 /// Attributes of upstream's schema that have had no value since Consul 1.0.
 #[derive(Model)]
 struct Retired {
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     addresses: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     advertise_addrs: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     dns: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     performance: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     retry_join_ec2: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     retry_join_gce: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     telemetry: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     unix_sockets: BTreeMap<String, String>,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     atlas_join: bool,
-    /// Always empty.
+    /// Always empty. It exists so that configurations written for hashicorp/consul still load.
     tls_key_file: String,
 }
 

@@ -12,7 +12,7 @@ const ID_PREFIX: &str = "consul-autopilot-";
 #[model(pascal_case)]
 #[access(inert)]
 pub struct AutopilotConfig {
-    /// `consul-autopilot-<datacenter>`.
+    /// The datacenter after a fixed prefix, as `consul-autopilot-<datacenter>`.
     #[field(local, computed)]
     id: String,
     /// The datacenter. Defaults to the provider's, else the agent's.
@@ -89,8 +89,9 @@ impl Resource for AutopilotConfig {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        prior
-            .inspect(|prior| site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan));
+        if let Some(prior) = prior {
+            site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan);
+        }
         Ok(())
     }
 }

@@ -9,19 +9,19 @@ use crate::feature::GO_TIME;
 #[derive(Model)]
 #[model(pascal_case)]
 pub struct AutopilotHealth {
-    /// `autopilot-health-<datacenter>`.
+    /// The datacenter after a fixed prefix, as `autopilot-health-<datacenter>`.
     #[field(local, computed)]
     id: String,
     /// The datacenter. Defaults to the provider's, else the agent's.
     #[field(local)]
     datacenter: String,
-    /// Whether all servers are healthy.
+    /// Whether Autopilot finds every server of the datacenter healthy.
     #[field(computed)]
     healthy: bool,
     /// How many servers can fail without an outage.
     #[field(computed)]
     failure_tolerance: i64,
-    /// The servers.
+    /// The health of each server in the datacenter's Raft cluster.
     #[field(computed)]
     servers: Vec<Server>,
 }
@@ -29,22 +29,22 @@ pub struct AutopilotHealth {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Server {
-    /// The server's Raft id.
+    /// The UUID that names the server in the Raft configuration.
     #[field(api = "ID")]
     id: String,
-    /// Its node's name.
+    /// The name of the server's node in the catalog.
     name: String,
-    /// Its Raft address.
+    /// The `host:port` at which the other servers reach it for Raft.
     address: String,
-    /// Its status in gossip.
+    /// What gossip says of the server, such as `alive`, `left` or `failed`.
     serf_status: String,
-    /// Its version of Consul.
+    /// The release of Consul that the server runs, such as `1.16.4`.
     version: String,
-    /// Whether it is the leader.
+    /// Whether the server is the datacenter's Raft leader at present.
     leader: bool,
-    /// Whether it votes.
+    /// Whether the server votes in Raft, and so counts towards the quorum.
     voter: bool,
-    /// Whether it is healthy.
+    /// Whether the server is alive and keeps up with the leader, within Autopilot's limits.
     healthy: bool,
     /// Since when `healthy` has not changed.
     #[field(codec = GO_TIME)]

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result, ensure};
 use palisade_http::Proof;
-use palisade_model::{Check, Json, Model, Problem, format};
+use palisade_model::{Check, Json, Model, Problem, field, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 use serde_json::json;
 
@@ -19,7 +19,7 @@ type Settings = serde_json::Map<String, Json>;
 #[derive(Default, Model)]
 #[access(unknown)]
 pub struct CertificateAuthority {
-    /// Always `consul-ca`.
+    /// Always `consul-ca`, since a datacenter has one CA configuration.
     #[field(computed)]
     id: String,
     /// The kind of authority, such as `consul`, `vault` or `aws-pca`.
@@ -37,7 +37,7 @@ pub struct CertificateAuthority {
     config_json_wo: String,
     /// Change it to write `config_json_wo` again. Any other change writes it too.
     config_json_wo_version: Option<i64>,
-    /// The keys of `config_json_wo`.
+    /// The keys of `config_json_wo`. The state keeps these names, and never their values.
     #[field(computed)]
     write_only_keys: BTreeSet<String>,
 }
@@ -99,37 +99,43 @@ impl Resource for CertificateAuthority {
         }
         let (settings, secret) = (self.settings(), self.secret_keys());
         if let Some(key) = secret.iter().find(|key| settings.contains_key(*key)) {
-            check.error("config_json_wo", format!("The setting {key:?} is given twice; keep one."));
+            check.error(
+                field!(self.config_json_wo),
+                format!("The setting {key:?} is given twice; keep one."),
+            );
         }
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        if !plan.known("config_json_wo") {
-            plan.recompute("write_only_keys");
+        if !plan.known(field!(self.config_json_wo)) {
+            plan.recompute(field!(self.write_only_keys));
         } else if prior.is_none_or(|prior| prior.write_only_keys != self.secret_keys()) {
-            plan.set("write_only_keys", &self.secret_keys());
+            plan.set(field!(self.write_only_keys), &self.secret_keys());
         }
-        if !plan.known("config") || !plan.known("config_json") {
+        if !plan.known(field!(self.config)) || !plan.known(field!(self.config_json)) {
             return Ok(());
         }
         // Generated configuration leaves sensitive arguments out.
         let is_unset = self.config.is_empty()
             && self.config_json.is_empty()
             && self.config_json_wo.is_empty()
-            && plan.known("config_json_wo");
+            && plan.known(field!(self.config_json_wo));
         let is_same_authority = prior.is_some_and(|it| {
             it.connect_provider == self.connect_provider && it.write_only_keys.is_empty()
         });
         ensure!(
             !is_unset || is_same_authority,
-            Problem::error("config_json", "Give the authority's settings in `config_json`.")
+            Problem::error(
+                field!(self.config_json),
+                "Give the authority's settings in `config_json`."
+            )
         );
         // Upstream's states hold both forms, and an import cannot know which one is used.
         if is_unset
             || prior.is_some_and(|prior| as_text(&prior.settings()) == as_text(&self.settings()))
         {
-            plan.keep("config");
-            plan.keep("config_json");
+            plan.keep(field!(self.config));
+            plan.keep(field!(self.config_json));
         }
         Ok(())
     }

@@ -13,43 +13,43 @@ use crate::site::{self, Site};
 #[derive(Default, Model)]
 #[access(inert)]
 pub struct License {
-    /// The same as `license_id`.
+    /// The same as `license_id`, which HashiCorp gave the licence.
     #[field(volatile, api = "License.license_id")]
     id: String,
-    /// The licence's text.
+    /// The signed licence, as the text of the file that HashiCorp issued.
     #[field(local, required, sensitive)]
     license: String,
     /// The datacenter. Defaults to the provider's, else the agent's.
     #[field(local, replace, identity)]
     datacenter: String,
-    /// Whether the licence is valid.
+    /// Whether Consul accepts the licence at present.
     #[field(volatile, api = "Valid")]
     valid: bool,
-    /// Its id.
+    /// The id that HashiCorp gave the licence when it was issued.
     #[field(volatile, api = "License.license_id")]
     license_id: String,
-    /// The customer that it is for.
+    /// The id of the customer to whom the licence was issued.
     #[field(volatile, api = "License.customer_id")]
     customer_id: String,
-    /// The installation that it is for.
+    /// The installation to which the licence is bound, or `*` for any.
     #[field(volatile, api = "License.installation_id")]
     installation_id: String,
-    /// When it was issued.
+    /// The date and time at which the licence was issued.
     #[field(volatile, api = "License.issue_time", codec = GO_TIME)]
     issue_time: String,
-    /// When it starts.
+    /// The date and time from which the licence is valid.
     #[field(volatile, api = "License.start_time", codec = GO_TIME)]
     start_time: String,
-    /// When it ends.
+    /// The date and time at which the licence expires.
     #[field(volatile, api = "License.expiration_time", codec = GO_TIME)]
     expiration_time: String,
-    /// The product that it is for.
+    /// The HashiCorp product that the licence is for, such as `consul`.
     #[field(volatile, api = "License.product")]
     product: String,
-    /// The features that it allows.
+    /// The names of the Enterprise features that the licence turns on.
     #[field(volatile, api = "License.features")]
     features: Vec<String>,
-    /// Consul's warnings about it.
+    /// Consul's warnings about the licence, such as that it expires soon.
     #[field(volatile, api = "Warnings")]
     warnings: Vec<String>,
 }
@@ -106,8 +106,9 @@ impl Resource for License {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        prior
-            .inspect(|prior| site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan));
+        if let Some(prior) = prior {
+            site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan);
+        }
         Ok(())
     }
 }

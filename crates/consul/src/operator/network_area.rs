@@ -12,7 +12,7 @@ use crate::{Consul, Routed, holding, unconfirmed};
 #[model(pascal_case)]
 #[access(unknown)]
 pub struct NetworkArea {
-    /// The area's UUID.
+    /// The UUID that Consul gives the area in this datacenter.
     #[field(computed, identity, api = "ID")]
     id: String,
     /// The datacenter on the other side.
@@ -21,7 +21,7 @@ pub struct NetworkArea {
     /// Addresses of servers there to join.
     #[field(replace)]
     retry_join: Vec<String>,
-    /// Use TLS for gossip in the area.
+    /// Whether to encrypt the area's gossip with TLS where that is possible. Off by default.
     #[field(always, api = "UseTLS")]
     use_tls: bool,
     #[field(flatten)]

@@ -12,10 +12,10 @@ pub struct NetworkAreaMembers {
     /// `consul-network-area-members-<uuid>`.
     #[field(computed)]
     id: String,
-    /// The area's UUID.
+    /// The UUID of the network area whose servers to list.
     #[field(required, refers_to = "consul_network_area.id")]
     uuid: String,
-    /// The servers.
+    /// The servers that take part in the area, from both of its datacenters.
     #[field(computed)]
     members: Vec<Member>,
     #[field(flatten)]
@@ -25,25 +25,25 @@ pub struct NetworkAreaMembers {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Member {
-    /// The server's node id.
+    /// The UUID of the node on which the server runs.
     #[field(api = "ID")]
     id: String,
-    /// Its name, with its datacenter.
+    /// The server's node and datacenter, as `<node>.<datacenter>`.
     name: String,
-    /// Its IP address.
+    /// The IP address at which the area's other servers reach it.
     #[field(api = "Addr")]
     address: String,
-    /// Its RPC port.
+    /// The server's RPC port, which carries the area's traffic.
     port: i64,
-    /// Its datacenter.
+    /// The datacenter that the server belongs to.
     datacenter: String,
-    /// Always `server`.
+    /// Always `server`, since clients take no part in an area.
     role: String,
-    /// Its version of Consul.
+    /// The release of Consul that the server runs, such as `1.16.4`.
     build: String,
-    /// Its protocol version.
+    /// The version of Consul's own protocol that the server speaks.
     protocol: i64,
-    /// Its status in gossip.
+    /// What gossip says of the server, such as `alive`, `left` or `failed`.
     status: String,
     /// The estimated round trip to it, in nanoseconds.
     #[field(api = "RTT")]

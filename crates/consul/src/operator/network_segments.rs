@@ -9,7 +9,7 @@ use crate::{Consul, Routed};
 /// Lists a datacenter's network segments (Consul Enterprise).
 #[derive(Model)]
 pub struct NetworkSegments {
-    /// `consul-segments-<datacenter>`.
+    /// The datacenter after a fixed prefix, as `consul-segments-<datacenter>`.
     #[field(computed)]
     id: String,
     /// Their names. That of the default segment is empty.

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use palisade_http::{Backoff, Proof, Request};
-use palisade_model::Model;
+use palisade_model::{Model, field};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use super::invitation::Invitation;
@@ -23,7 +23,7 @@ const NEWS_BUDGET: Duration = Duration::from_secs(3);
 #[model(pascal_case)]
 #[access(unknown, inert(meta))]
 pub struct Peering {
-    /// The same as `peer_name`.
+    /// The same as `peer_name`: this cluster's name for the other one.
     #[field(computed, api = "Name")]
     id: String,
     #[field(flatten)]
@@ -32,7 +32,7 @@ pub struct Peering {
     /// token for the same peering counts as unchanged.
     #[field(local, required, sensitive, refers_to = "consul_peering_token.peering_token")]
     peering_token: String,
-    /// The peering's metadata.
+    /// Keys and values to store with the peering in this cluster. They have no effect on traffic.
     meta: BTreeMap<String, String>,
     #[field(flatten)]
     status: Status,
@@ -87,16 +87,16 @@ impl Resource for Peering {
         if Stage::of(&prior.status.state) == Stage::Ended {
             let advice =
                 "The other cluster has ended this peering. It needs a new token from there.";
-            plan.warn("peering_token", advice);
-            plan.recompute("state");
+            plan.warn(field!(self.peering_token), advice);
+            plan.recompute(field!(self.state));
             return Ok(());
         }
-        let is_imported = prior.peering_token.is_empty() && plan.known("peering_token");
+        let is_imported = prior.peering_token.is_empty() && plan.known(field!(self.peering_token));
         let invitation = Invitation::read(&self.peering_token);
         let is_same_peering = invitation.is_none_or(|it| it.peer_id() == prior.status.peer_id);
         // Only a dial changes the metadata, and a dial needs the token.
-        if is_imported && is_same_peering && !plan.changes("meta") {
-            plan.keep("peering_token");
+        if is_imported && is_same_peering && !plan.changes(field!(self.meta)) {
+            plan.keep(field!(self.peering_token));
         }
         Ok(())
     }

@@ -19,22 +19,23 @@ pub struct ExportedServices {
     /// The kind, partition, namespace and name, joined. For the data source, the object's uid.
     #[field(local, computed)]
     id: String,
-    /// The object's name.
+    /// A name of your choice for this set of exports, unique within its namespace.
     #[field(local, required, replace, identity)]
     name: String,
     /// `ExportedServices`, `NamespaceExportedServices` or `PartitionExportedServices`.
     #[field(local, required, replace, identity, format = format::any_case)]
     kind: String,
-    /// The admin partition.
+    /// The admin partition whose services are exported.
     #[field(local, required, replace, identity)]
     partition: String,
-    /// The namespace.
+    /// The namespace whose services are exported (Consul Enterprise).
     #[field(local, replace, identity, format = tenancy_name)]
     namespace: String,
-    /// The services to export.
+    /// The names of the services that the consumers may discover. Intentions still decide who may
+    /// call them.
     #[field(api = "data.services", unordered)]
     services: Vec<String>,
-    /// The peers that may use them.
+    /// The names of the cluster peers to which the services are exported.
     #[field(local, unordered)]
     peer_consumers: Vec<String>,
     /// The partitions that may use them.
@@ -130,7 +131,7 @@ impl DataSource for ExportedServices {
         let answer = self.find(cx.client)?;
         let answer =
             answer.with_context(|| format!("there is no {} named {:?}", self.kind, self.name))?;
-        Ok(Self { id: text(&answer, "/id/uid").into(), ..self.refreshed(&answer)? })
+        Ok(Self { id: text_at(&answer, "/id/uid").into(), ..self.refreshed(&answer)? })
     }
 }
 
@@ -183,7 +184,7 @@ impl ExportedServices {
         };
         let parts = ["/id/type/kind", "/id/tenancy/partition", "/id/tenancy/namespace", "/id/name"];
         Ok(Self {
-            id: parts.map(|part| text(answer, part)).concat(),
+            id: parts.map(|part| text_at(answer, part)).concat(),
             peer_consumers: consumers(&["peer"]),
             partition_consumers: consumers(&["partition"]),
             sameness_group_consumers: consumers(&["samenessGroup", "sameness_group"]),
@@ -192,6 +193,6 @@ impl ExportedServices {
     }
 }
 
-fn text<'a>(answer: &'a Json, pointer: &str) -> &'a str {
+fn text_at<'a>(answer: &'a Json, pointer: &str) -> &'a str {
     answer.pointer(pointer).and_then(Json::as_str).unwrap_or_default()
 }

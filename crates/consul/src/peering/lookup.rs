@@ -14,12 +14,12 @@ use crate::feature::needs;
 #[derive(Model)]
 #[model(pascal_case)]
 pub struct PeeringLookup {
-    /// The peering's UUID.
+    /// The UUID that this cluster gave the peering.
     #[field(computed, api = "ID")]
     id: String,
     #[field(flatten)]
     peer: Peer,
-    /// Its metadata.
+    /// The keys and values that are stored with the peering in this cluster.
     #[field(computed)]
     meta: BTreeMap<String, String>,
     #[field(flatten)]
@@ -29,12 +29,12 @@ pub struct PeeringLookup {
 /// Lists the cluster peerings (Consul 1.13).
 #[derive(Model)]
 pub struct Peerings {
-    /// Always `peers`.
+    /// Always `peers`, since this data source stands for no single object.
     #[field(computed)]
     id: String,
     /// The admin partition (Consul Enterprise). Defaults to the provider's.
     partition: String,
-    /// The peerings.
+    /// One item for each of the cluster's peerings, whatever its state.
     #[field(computed)]
     peers: Vec<Listed>,
 }
@@ -42,14 +42,14 @@ pub struct Peerings {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Listed {
-    /// The peering's UUID.
+    /// The UUID that this cluster gave the peering.
     #[field(api = "ID")]
     id: String,
     /// What this cluster calls the other one.
     name: String,
-    /// Its admin partition.
+    /// The local admin partition that the peering belongs to (Consul Enterprise).
     partition: String,
-    /// Its metadata.
+    /// The keys and values that are stored with the peering in this cluster.
     meta: BTreeMap<String, String>,
     #[field(flatten)]
     status: Status,

@@ -42,7 +42,7 @@ pub struct Status {
     /// The name in its servers' certificates.
     #[field(volatile)]
     pub peer_server_name: String,
-    /// Its servers' addresses.
+    /// The addresses at which this cluster dials the peer's servers, each as `host:port`.
     #[field(volatile)]
     pub peer_server_addresses: Vec<String>,
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, ensure};
 use palisade_http::Proof;
 use palisade_model::api::member;
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, field};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ const META_IS_FIXED: &str = "Consul cannot change the `meta` of a peering that h
 #[model(pascal_case)]
 #[access(unknown, inert(meta))]
 pub struct PeeringToken {
-    /// The same as `peer_name`.
+    /// The same as `peer_name`: this cluster's name for the other one.
     #[field(computed, api = "Name")]
     id: String,
     #[field(flatten)]
@@ -96,19 +96,19 @@ impl Resource for PeeringToken {
         let Some(prior) = prior else { return Ok(()) };
         if plan.private().contains_key(ENDED) {
             plan.warn("", "The other cluster has ended this peering. It gets a new token.");
-            plan.recompute("peering_token");
+            plan.recompute(field!(self.peering_token));
             return Ok(());
         }
         // These addresses exist only in the token, which an import does not have.
-        if prior.peering_token.is_empty() && !plan.changes("meta") {
-            plan.keep("server_external_addresses");
+        if prior.peering_token.is_empty() && !plan.changes(field!(self.meta)) {
+            plan.keep(field!(self.server_external_addresses));
         }
         // An error here would also stop the destroy that is the way out.
-        if plan.changes("meta")
+        if plan.changes(field!(self.meta))
             && let Some(Ok(Some(link))) = plan.client.map(|consul| self.peer.link(consul))
             && link.stage() == Stage::Live
         {
-            plan.warn("meta", format!("The apply will fail. {META_IS_FIXED}"));
+            plan.warn(field!(self.meta), format!("The apply will fail. {META_IS_FIXED}"));
         }
         Ok(())
     }

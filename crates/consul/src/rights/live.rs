@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 
 use super::{Edition, Estate, Key, MixedIdentity, PolicyRules};
 use crate::access::Action;
 use crate::acl::{
     AUTH_METHODS, BINDING_RULES, BindingRule, Identities, POLICIES, Policy, ROLES, Replication,
-    Role, Route, TOKENS, Token, text_of,
+    Role, Route, TOKENS, Token,
 };
 use crate::{Consul, parallel};
 

@@ -11,6 +11,7 @@ use palisade_rules::quote;
 
 use super::implied::{NODE_TEMPLATE, SERVICE_TEMPLATE, SIDECAR_SUFFIX};
 use super::{Estate, Key, StoredBinding};
+use crate::acl::BindType;
 use crate::acl::names;
 
 /// What stands for a login's own attribute in an example.
@@ -53,13 +54,17 @@ impl StoredBinding {
     fn bound(&self) -> Bound {
         let rule = &self.rule;
         let variable = rule.bind_vars.as_ref().map(|it| it.name.clone()).unwrap_or_default();
-        let (kind, name) = match rule.bind_type.as_str() {
-            "role" => (BoundKind::Role, rule.bind_name.clone()),
-            "policy" => (BoundKind::Policy, rule.bind_name.clone()),
-            "service" => (BoundKind::Template(SERVICE_TEMPLATE.into()), rule.bind_name.clone()),
-            "node" => (BoundKind::Template(NODE_TEMPLATE.into()), rule.bind_name.clone()),
-            "templated-policy" => (BoundKind::Template(rule.bind_name.clone()), variable),
-            newer => (BoundKind::Template(newer.into()), rule.bind_name.clone()),
+        let (kind, name) = match &rule.bind_type {
+            BindType::Role => (BoundKind::Role, rule.bind_name.clone()),
+            BindType::Policy => (BoundKind::Policy, rule.bind_name.clone()),
+            BindType::Service => {
+                (BoundKind::Template(SERVICE_TEMPLATE.into()), rule.bind_name.clone())
+            }
+            BindType::Node => (BoundKind::Template(NODE_TEMPLATE.into()), rule.bind_name.clone()),
+            BindType::TemplatedPolicy => (BoundKind::Template(rule.bind_name.clone()), variable),
+            BindType::Other(newer) => {
+                (BoundKind::Template(newer.as_str().into()), rule.bind_name.clone())
+            }
         };
         Bound { kind, name }
     }

@@ -112,7 +112,7 @@ impl<'a> Edit<'a> {
     }
 
     fn old_key(&self, estate: &Estate, datacenter: Option<&str>) -> Key {
-        let id = text(&self.before, "id");
+        let id = self.before.text_in("id");
         if self.kind == Kind::Token { estate.key_of_accessor(id, datacenter) } else { id.into() }
     }
 
@@ -245,7 +245,7 @@ impl Layer<'_> {
             Kind::Role => {
                 let held = self.overlay.after.roles.get(&key).map(|it| it.links.clone());
                 let links = self.relinked(edit, held);
-                self.overlay.after.put_role_with(&key, text(&object, "name"), links);
+                self.overlay.after.put_role_with(&key, object.text_in("name"), links);
             }
             Kind::Token => {
                 let held = self.overlay.after.tokens.get(&key).map(|it| it.links.clone());
@@ -358,8 +358,4 @@ impl Estate {
 
 fn not_known(edit: &Edit) -> String {
     format!("the rules from {}, which are not known until apply", edit.address())
-}
-
-fn text<'a>(object: &'a Value, field: &str) -> &'a str {
-    object.get(field).as_str().unwrap_or_default()
 }

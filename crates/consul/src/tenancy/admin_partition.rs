@@ -10,13 +10,13 @@ use crate::Consul;
 #[model(pascal_case)]
 #[access(unknown, inert(description))]
 pub struct AdminPartition {
-    /// The same as `name`.
+    /// The same as `name`, since a partition has no UUID.
     #[field(computed, api = "Name")]
     id: String,
-    /// The partition's name.
+    /// The unique name that other resources give as their `partition`.
     #[field(required, replace, identity, length = 1..=usize::MAX)]
     name: String,
-    /// Free text for people.
+    /// A note on what the partition is for. Consul does not interpret it.
     description: String,
     /// Run no gossip pool in the partition, for one that has no client agents.
     disable_gossip: bool,

@@ -12,13 +12,13 @@ use crate::{Consul, unconfirmed};
 #[derive(Model)]
 #[access(unknown)]
 pub struct PolicyAttachment {
-    /// `<namespace>:<policy>`.
+    /// The two names, as `<namespace>:<policy>`.
     #[field(computed)]
     id: String,
-    /// The namespace's name.
+    /// The namespace whose tokens all gain the policy. Its other defaults are left alone.
     #[field(required, replace, identity, refers_to = "consul_namespace.name")]
     namespace: String,
-    /// The policy's name.
+    /// The name of the policy to add to the namespace's defaults.
     #[field(required, replace, identity, refers_to = "consul_acl_policy.name")]
     policy: String,
 }
@@ -27,13 +27,13 @@ pub struct PolicyAttachment {
 #[derive(Model)]
 #[access(unknown)]
 pub struct RoleAttachment {
-    /// `<namespace>:<role>`.
+    /// The two names, as `<namespace>:<role>`.
     #[field(computed)]
     id: String,
-    /// The namespace's name.
+    /// The namespace whose tokens all gain the role. Its other defaults are left alone.
     #[field(required, replace, identity, refers_to = "consul_namespace.name")]
     namespace: String,
-    /// The role's name.
+    /// The name of the role to add to the namespace's defaults.
     #[field(required, replace, identity, refers_to = "consul_acl_role.name")]
     role: String,
 }

@@ -15,13 +15,13 @@ use crate::{Consul, Target, holding, tenancy_name};
 #[model(pascal_case)]
 #[access(unknown, inert(description, meta))]
 pub struct Namespace {
-    /// The same as `name`.
+    /// The same as `name`, since a namespace has no UUID.
     #[field(computed, api = "Name")]
     id: String,
-    /// The namespace's name.
+    /// The name that other resources give as their `namespace`. It is unique within a partition.
     #[field(required, replace, identity, length = 1..=usize::MAX)]
     name: String,
-    /// Free text for people.
+    /// A note on what the namespace is for. Consul does not interpret it.
     description: String,
     /// The names of the policies that every token in the namespace has.
     #[field(
@@ -39,7 +39,7 @@ pub struct Namespace {
         refers_to = "consul_acl_role.name"
     )]
     role_defaults: Vec<String>,
-    /// Its metadata.
+    /// Keys and values to store with the namespace. Consul does not interpret them.
     meta: BTreeMap<String, String>,
     /// The admin partition. Defaults to the provider's.
     #[field(local, replace, identity, format = tenancy_name)]

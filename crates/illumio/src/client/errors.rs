@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use palisade_http::{Dialect, NotFound, Proof, Signature, Verdict};
+use palisade_http::{Dialect, NotFound, Proof, Retry, Signature};
 use palisade_model::Json;
 
 use crate::fields::{items, text};
 
 pub(super) const DIALECT: Dialect = Dialect {
     // The PCE's limit is by the minute, so a 429 gets longer waits of its own.
-    judge: |status, _| if status == 429 { Verdict::Final } else { Verdict::of_status(status) },
+    judge: |status, _| if status == 429 { Retry::Final } else { Retry::of_status(status) },
     not_found: |answer| {
         let is_own =
             answer.body.is_empty() || answer.json().is_ok_and(|it| !explain(&it).is_empty());
@@ -19,8 +19,8 @@ pub(super) const DIALECT: Dialect = Dialect {
     advise: Dialect::PLAIN.advise,
     signature: Some(Signature {
         header: "x-request-id",
-        landmark: "/api/v2/product_version",
-        is_landmark: |answer| {
+        probe_path: "/api/v2/product_version",
+        is_probe_answer: |answer| {
             let names = |key| Proof::Member(key).is_met_by(answer);
             names("version") || names("product_version") || answer.status == 403
         },

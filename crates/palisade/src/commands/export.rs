@@ -30,7 +30,7 @@ pub enum Export {
         #[arg(long)]
         by_source: bool,
         #[command(flatten)]
-        connection: Box<palisade_acl::Connection>,
+        connection: Box<palisade_consul::ConnectionFlags>,
     },
     /// The draft policy, labels and workloads of the PCE that the ILLUMIO_* variables name
     Illumio(Output),
@@ -97,7 +97,9 @@ impl Output {
         for (name, text) in &files {
             drafts.push(Draft::prepare(&self.out.join(name), text, Readers::Usual)?);
         }
-        drafts.into_iter().try_for_each(Draft::commit)?;
+        for draft in drafts {
+            draft.commit()?;
+        }
 
         if self.json {
             let unread: serde_json::Value = estate.unread.iter().cloned().collect();
@@ -108,7 +110,9 @@ impl Output {
             for (type_name, count) in &counts {
                 say(format!("{count:6}  {type_name}"));
             }
-            estate.notes.iter().for_each(say);
+            for line in &estate.notes {
+                say(line);
+            }
             for (type_name, cause) in &estate.unread {
                 warn(format!("warning: cannot read all of {type_name}: {cause}"));
             }

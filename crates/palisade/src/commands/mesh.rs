@@ -12,7 +12,7 @@ pub struct MeshFlags {
     #[arg(long, value_name = "POLICY")]
     default_policy: Option<Policy>,
     #[command(flatten)]
-    connection: palisade_acl::Connection,
+    connection: palisade_consul::ConnectionFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

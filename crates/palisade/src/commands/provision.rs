@@ -52,7 +52,9 @@ impl Provision {
             (count, Some("")) => say(format!("Provisioned {}:", objects(count))),
             (count, Some(version)) => say(format!("Provisioned {} as {version}:", objects(count))),
         }
-        outcome.provisioned.iter().for_each(|href| say(format!("  {href}")));
+        for href in &outcome.provisioned {
+            say(format!("  {href}"));
+        }
         if !outcome.not_pending.is_empty() {
             say(format!(
                 "Skipped {} with no pending change of Terraform's.",

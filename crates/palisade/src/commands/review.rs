@@ -13,7 +13,7 @@ use palisade_output::{print_styled, say, warn};
 
 use super::mesh::MeshFlags;
 use super::plans::{PlanFlags, read_plan};
-use super::terminal::reading;
+use super::terminal::{highlight, reading};
 use super::verify;
 use crate::guardrails::Guardrails;
 use crate::systems;
@@ -130,6 +130,5 @@ fn paint(kind: Kind, word: &str) -> String {
         Kind::Unknown => AnsiColor::Yellow,
         Kind::Narrows | Kind::Closes => AnsiColor::Cyan,
     };
-    let style = colour.on_default().bold();
-    format!("{style}{word}{style:#}")
+    highlight(colour, word)
 }

@@ -8,7 +8,7 @@ use palisade_output::{say, warn};
 use serde_json::json;
 
 use super::projects::Folders;
-use crate::install::{CliSettings, Finding};
+use crate::install::{CliSettings, ProviderStatus};
 
 /// Say which implementation each provider of a project resolves to, and why
 ///
@@ -59,7 +59,7 @@ impl Status {
     }
 }
 
-fn print_project(dir: &str, findings: &[Finding]) {
+fn print_project(dir: &str, findings: &[ProviderStatus]) {
     say(dir);
     if findings.is_empty() {
         say("  It names no provider that Palisade has.");

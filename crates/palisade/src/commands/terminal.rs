@@ -1,12 +1,10 @@
 //! What commands show only to a person.
 
-use std::io::IsTerminal;
+use clap::builder::styling::AnsiColor;
+pub use palisade_output::reading;
 
-use palisade_output::warn;
-
-/// Says what is being read, on a terminal.
-pub fn reading(what: &str) {
-    if std::io::stderr().is_terminal() {
-        warn(format!("Reading {what}..."));
-    }
+/// `word` in bold colour. [`palisade_output::print_styled`] drops that where no terminal shows it.
+pub fn highlight(colour: AnsiColor, word: &str) -> String {
+    let style = colour.on_default().bold();
+    format!("{style}{word}{style:#}")
 }

@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 
 use super::mesh::MeshFlags;
 use super::plans::{PlanFlags, read_plan};
-use super::terminal::reading;
+use super::terminal::{highlight, reading};
 use crate::guardrails::{Guardrails, SCHEMA};
 
 const ERROR: u8 = 2;
@@ -123,6 +123,5 @@ pub(super) fn paint(status: Status, word: &str) -> String {
         Status::Unproved => AnsiColor::Yellow,
         Status::Holds => AnsiColor::Green,
     };
-    let style = colour.on_default().bold();
-    format!("{style}{word}{style:#}")
+    highlight(colour, word)
 }

@@ -87,8 +87,8 @@ impl Guardrails {
             for item in list.items() {
                 reader.object(item, "guardrails", |fields| {
                     let name = fields.required("name");
-                    if let Some(first) =
-                        places.insert(name.clone(), fields.place()).filter(|_| !name.is_empty())
+                    if let Some(first) = places.insert(name.clone(), fields.place())
+                        && !name.is_empty()
                     {
                         fields.error(
                             "name",

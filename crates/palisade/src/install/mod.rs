@@ -36,7 +36,7 @@ use pin_file::PinFile;
 pub use provider::{Cli, Provider};
 use requirements::Requirements;
 use slot::Slot;
-pub use status::Finding;
+pub use status::ProviderStatus;
 pub use switch::Builds;
 pub use version::Version;
 

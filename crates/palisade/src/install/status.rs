@@ -18,7 +18,7 @@ use super::{CliSettings, Project, Provider, files};
 const SIGNATURE: &[u8] = b"PALISADE_RETRY_TIMEOUT";
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct ProviderStatus {
     pub provider: String,
     pub implementation: Implementation,
     /// As the lock file names it.
@@ -35,21 +35,21 @@ pub enum Implementation {
     Unknown,
 }
 
-enum Verdict {
+enum Resolution {
     Runs(Implementation, String),
     HalfDone(String),
 }
 
 impl Project {
     /// One finding for each provider that the project uses or that was switched.
-    pub fn status(&self, settings: &CliSettings) -> Result<Vec<Finding>> {
+    pub fn status(&self, settings: &CliSettings) -> Result<Vec<ProviderStatus>> {
         let lock = LockFile::read(&self.dir)?;
-        let mut findings = Vec::new();
+        let mut statuses = Vec::new();
         for provider in Provider::ALL {
             let own = provider.own_address();
             if self.requirements.sources().any(|it| it == own) || lock.entry(&own).is_some() {
-                let verdict = palisade("the project names Palisade's own address");
-                findings.push(Finding::new(own.clone(), lock.entry(&own), verdict));
+                let resolution = palisade("the project names Palisade's own address");
+                statuses.push(ProviderStatus::new(own.clone(), lock.entry(&own), resolution));
             }
             if !self.uses(provider, &lock) && !self.has(provider)? {
                 continue;
@@ -57,22 +57,22 @@ impl Project {
             let slots = self.slots(provider);
             let locked: Vec<_> =
                 slots.iter().filter_map(|it| Some((it, lock.entry(&it.address)?))).collect();
-            let verdict = self.verdict(provider, &locked, settings)?;
-            findings.push(Finding::new(
+            let resolution = self.resolution(provider, &locked, settings)?;
+            statuses.push(ProviderStatus::new(
                 provider.to_string(),
                 locked.first().map(|it| it.1),
-                verdict,
+                resolution,
             ));
         }
-        Ok(findings)
+        Ok(statuses)
     }
 
-    fn verdict(
+    fn resolution(
         &self,
         provider: Provider,
         locked: &[(&Slot, &Entry)],
         settings: &CliSettings,
-    ) -> Result<Verdict> {
+    ) -> Result<Resolution> {
         if self.is_unfinished() {
             return Ok(half_done("an `install` or `uninstall` did not finish"));
         }
@@ -84,10 +84,10 @@ impl Project {
                 Some(found) if found.implementation == Implementation::Palisade => {
                     palisade(&reason)
                 }
-                _ if is_switched => {
-                    Verdict::HalfDone(format!("{reason}, which is not Palisade. Remove that line"))
-                }
-                _ => Verdict::Runs(Implementation::Upstream, reason),
+                _ if is_switched => Resolution::HalfDone(format!(
+                    "{reason}, which is not Palisade. Remove that line"
+                )),
+                _ => Resolution::Runs(Implementation::Upstream, reason),
             });
         }
         if is_switched {
@@ -98,7 +98,7 @@ impl Project {
                 Installed::of(slot, entry).filter(|it| entry.hashes.contains(&it.hash))
             {
                 let reason = "`init` installed it, and `palisade install` has not been run here";
-                return Ok(Verdict::Runs(found.implementation, reason.into()));
+                return Ok(Resolution::Runs(found.implementation, reason.into()));
             }
             if entry.version.contains(TAG) && settings.hiding_project_mirror().is_some() {
                 return Ok(palisade(
@@ -117,9 +117,9 @@ impl Project {
                     "`init` has not been run, and {} decides what it installs",
                     file.display()
                 );
-                Verdict::Runs(Implementation::Unknown, reason)
+                Resolution::Runs(Implementation::Unknown, reason)
             }
-            None => Verdict::Runs(
+            None => Resolution::Runs(
                 Implementation::Upstream,
                 "`palisade install` has not been run here".into(),
             ),
@@ -131,7 +131,7 @@ impl Project {
         provider: Provider,
         locked: &[(&Slot, &Entry)],
         settings: &CliSettings,
-    ) -> Result<Verdict> {
+    ) -> Result<Resolution> {
         let slots = self.slots(provider);
         if !slots.iter().all(Slot::is_ours) {
             return Ok(half_done("terraform.d does not hold Palisade"));
@@ -144,7 +144,7 @@ impl Project {
             )));
         };
         if pin.contains(',') {
-            return Ok(local_verdict(locked));
+            return Ok(local_resolution(locked));
         }
         let archive = archive_name(provider, pin, &platform());
         if !slots.iter().all(|slot| slot.mirror.join(&archive).exists()) {
@@ -154,13 +154,13 @@ impl Project {
             return Ok(half_done(&format!("the lock file names another version than {pin}")));
         }
         if let Some(file) = settings.hiding_project_mirror() {
-            return Ok(Verdict::HalfDone(CliSettings::advice_on_hiding(file)));
+            return Ok(Resolution::HalfDone(CliSettings::advice_on_hiding(file)));
         }
         Ok(palisade("the project pins a version that only Palisade has, and terraform.d holds it"))
     }
 }
 
-fn local_verdict(locked: &[(&Slot, &Entry)]) -> Verdict {
+fn local_resolution(locked: &[(&Slot, &Entry)]) -> Resolution {
     if locked.is_empty() {
         return half_done("the lock file has no entry for it");
     }
@@ -185,20 +185,20 @@ fn local_verdict(locked: &[(&Slot, &Entry)]) -> Verdict {
     palisade("the project holds it, and the lock file accepts nothing else")
 }
 
-fn palisade(reason: &str) -> Verdict {
-    Verdict::Runs(Implementation::Palisade, reason.into())
+fn palisade(reason: &str) -> Resolution {
+    Resolution::Runs(Implementation::Palisade, reason.into())
 }
 
-fn half_done(fault: &str) -> Verdict {
-    Verdict::HalfDone(format!("{fault}. Run `palisade install` or `palisade uninstall`"))
+fn half_done(fault: &str) -> Resolution {
+    Resolution::HalfDone(format!("{fault}. Run `palisade install` or `palisade uninstall`"))
 }
 
-impl Finding {
-    fn new(provider: String, entry: Option<&Entry>, verdict: Verdict) -> Self {
+impl ProviderStatus {
+    fn new(provider: String, entry: Option<&Entry>, resolution: Resolution) -> Self {
         let version = entry.map(|entry| entry.version.clone());
-        let (implementation, half_done, reason) = match verdict {
-            Verdict::Runs(implementation, reason) => (implementation, false, reason),
-            Verdict::HalfDone(reason) => (Implementation::Unknown, true, reason),
+        let (implementation, half_done, reason) = match resolution {
+            Resolution::Runs(implementation, reason) => (implementation, false, reason),
+            Resolution::HalfDone(reason) => (Implementation::Unknown, true, reason),
         };
         Self { provider, implementation, version, half_done, reason }
     }

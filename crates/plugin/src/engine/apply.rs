@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use palisade_model::equivalence::{field_satisfies, satisfies};
 use palisade_model::{Problem, Schema, Value};
 
-use super::state::settle;
+use super::state::state_to_store;
 use super::unfinished::{
     Mark, NOT_REFRESHED, Object, Resumption, Unconfirmed, confirmed, id_of, is_unconfirmed,
 };
@@ -45,13 +45,13 @@ impl Engine {
         let mut state = match outcome {
             Some(Value::Null) => Value::Null,
             Some(result) => {
-                let state = settle(resource, &planned, result);
+                let state = state_to_store(resource, &planned, result);
                 report.attempt(|| verify(schema, &call.config, &planned, &state));
                 state
             }
             None => match call.checkpoint.take() {
                 Some(done) => {
-                    settle(resource, if prior.is_null() { &planned } else { &prior }, done)
+                    state_to_store(resource, if prior.is_null() { &planned } else { &prior }, done)
                 }
                 None => prior,
             },

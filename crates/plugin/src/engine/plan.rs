@@ -49,7 +49,7 @@ impl Engine {
             replaced_fields(&draft).filter_map(|it| diagnostics::path(schema, it.name)).collect();
         let (diagnostics, private) = report.finish(draft.call);
         Ok(PlanResponse {
-            identity: identity::of(schema, &planned).filter(|_| !prior.is_null()),
+            identity: if prior.is_null() { None } else { identity::of(schema, &planned) },
             planned: Some(value::encode_object(schema, planned)),
             replace,
             private,
@@ -183,5 +183,86 @@ impl Planner {
             Self { changed: false, ..self }.object(block, item, same)
         };
         config.iter().zip(pairs).map(plan).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use palisade_model::{Json, Model, format};
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Model)]
+    struct Server {
+        #[field(computed)]
+        id: String,
+        #[field(volatile)]
+        revision: String,
+        #[field(required, replace, format = format::any_case)]
+        name: String,
+        #[field(default = "30s", format = format::duration)]
+        timeout: String,
+        note: String,
+        #[field(write_only)]
+        password: String,
+    }
+
+    fn object(members: Json) -> Value {
+        let given = Value::from(members);
+        Server::schema().object(|field| given.get(field.name).clone())
+    }
+
+    fn state() -> Value {
+        object(json!({"id": "1", "revision": "7", "name": "web", "timeout": "30s"}))
+    }
+
+    fn draft(prior: &Value, config: Json) -> Draft<'_> {
+        Draft::new(Server::schema(), prior, Call { config: object(config), ..Call::default() })
+    }
+
+    #[test]
+    fn a_create_has_defaults_unknown_outputs_and_no_secret() {
+        let create = draft(&Value::Null, json!({"name": "web", "password": "secret"}));
+        for (origin, field, expected) in [
+            (Origin::New, "id", Value::Unknown),
+            (Origin::New, "timeout", "30s".into()),
+            (Origin::New, "password", Value::Null),
+            (Origin::New, "note", Value::Null),
+            (Origin::Inherited, "note", "".into()),
+        ] {
+            assert_eq!(*planned_object(&create, origin).get(field), expected, "{field}");
+        }
+    }
+
+    #[test]
+    fn an_update_keeps_what_means_the_same() {
+        let prior = state();
+        for (config, field, expected) in [
+            (json!({"name": "WEB"}), "name", Value::from("web")),
+            (json!({"name": "web", "timeout": "30000ms"}), "timeout", "30s".into()),
+            (json!({"name": "web", "timeout": "1m"}), "timeout", "1m".into()),
+            (json!({"name": "web"}), "revision", "7".into()),
+            (json!({"name": "web", "note": "new"}), "revision", Value::Unknown),
+            (json!({"name": "web", "note": "new"}), "id", "1".into()),
+        ] {
+            let planned = planned_object(&draft(&prior, config.clone()), Origin::Inherited);
+            assert_eq!(*planned.get(field), expected, "{field} for {config}");
+        }
+    }
+
+    #[test]
+    fn a_changed_field_replaces_unless_the_resource_rules_otherwise() {
+        for (prior, name, rulings, expected) in [
+            (state(), "api", vec![], vec!["name"]),
+            (state(), "WEB", vec![], vec![]),
+            (Value::Null, "api", vec![], vec![]),
+            (state(), "api", vec![("name", false)], vec![]),
+            (state(), "web", vec![("note", true)], vec!["note"]),
+        ] {
+            let draft = Draft { replace: rulings, ..draft(&prior, json!({"name": name})) };
+            let replaced: Vec<_> = replaced_fields(&draft).map(|field| field.name).collect();
+            assert_eq!(replaced, expected, "{name} with {:?}", draft.replace);
+        }
     }
 }

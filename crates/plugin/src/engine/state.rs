@@ -27,7 +27,7 @@ impl Engine {
         });
         let state = match found {
             Some(Some(fresh)) => {
-                let state = settle(resource, &prior, fresh);
+                let state = state_to_store(resource, &prior, fresh);
                 if let Some(mark) = &mut mark {
                     mark.unconfirmed = None;
                     let (state, private) = (state.clone(), call.private.clone());
@@ -62,9 +62,9 @@ impl Engine {
             let id = match &request.identity {
                 Some(named) if request.id.is_empty() => {
                     let named = identity::decode(schema, named)?;
-                    match named.get("id").as_str().filter(|_| !identity::is_declared(schema)) {
-                        Some(id) => id.to_owned(),
-                        None => (resource.import_id)(typed(schema, named)),
+                    match named.get("id").as_str() {
+                        Some(id) if !identity::is_declared(schema) => id.to_owned(),
+                        _ => (resource.import_id)(typed(schema, named)),
                     }
                 }
                 _ => request.id,
@@ -159,7 +159,7 @@ impl Engine {
 }
 
 /// The state to store for what resource code returned, given the prior state or the plan.
-pub(super) fn settle(resource: &ResourceType, reference: &Value, fresh: Value) -> Value {
+pub(super) fn state_to_store(resource: &ResourceType, reference: &Value, fresh: Value) -> Value {
     reconcile((resource.schema)(), reference, complete(resource, fresh))
 }
 
@@ -186,7 +186,9 @@ fn adopt(resource: &ResourceType, mut object: Value) -> Value {
 /// The server cannot say what these were set to.
 fn default_local_fields(schema: &Schema, object: &mut Value) {
     for field in schema.fields.iter().filter(|field| field.api_name.is_none()) {
-        if let Some(default) = field.default.as_ref().filter(|_| object.get(field.name).is_zero()) {
+        if let Some(default) = &field.default
+            && object.get(field.name).is_zero()
+        {
             object.set(field.name, default.clone());
         }
     }
@@ -197,7 +199,9 @@ fn unset_zero_arguments(schema: &Schema, object: &mut Value) {
     for field in schema.fields.iter().filter(|field| !field.computed) {
         match (members.get_mut(field.name), field.block()) {
             (Some(Value::List(items)), Some(block)) => {
-                items.iter_mut().for_each(|item| unset_zero_arguments(block, item));
+                for item in items.iter_mut() {
+                    unset_zero_arguments(block, item);
+                }
             }
             (Some(value), None) if value.is_zero() && !field.required && field.zero_is_unset() => {
                 *value = field.default.clone().unwrap_or_default();

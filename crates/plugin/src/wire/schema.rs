@@ -51,11 +51,9 @@ fn schema(table: &Schema, version: i64, deprecated: Option<&str>, origin: Origin
     let mut block = wire::Block { deprecated: deprecated.is_some(), ..block(table, origin) };
     if origin == Origin::Inherited {
         // The Go SDK declares `id` so, and ours must be a superset.
-        block
-            .attributes
-            .iter_mut()
-            .filter(|it| it.name == "id")
-            .for_each(|it| it.optional |= it.computed);
+        for id in block.attributes.iter_mut().filter(|it| it.name == "id") {
+            id.optional |= id.computed;
+        }
     }
     wire::Schema { version, block: Some(block) }
 }

@@ -105,7 +105,9 @@ impl Parser<'_> {
 
     fn as_blocks(&mut self, members: Vec<Item>) -> Result<Vec<Item>, Finding> {
         let mut items = Vec::new();
-        members.into_iter().try_for_each(|member| self.unfold(member, &mut items))?;
+        for member in members {
+            self.unfold(member, &mut items)?;
+        }
         Ok(items)
     }
 

@@ -57,7 +57,9 @@ impl fmt::Display for Item {
             && !matches!(self.name.as_str(), "true" | "false")
             && self.name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
         f.write_str(&if is_word { self.name.clone() } else { quote(&self.name) })?;
-        self.labels.iter().try_for_each(|label| write!(f, " {}", quote(label)))?;
+        for label in &self.labels {
+            write!(f, " {}", quote(label))?;
+        }
         match self.value {
             Value::Block(_) => write!(f, " {}", self.value),
             _ if self.labels.is_empty() => write!(f, " = {}", self.value),
@@ -74,7 +76,9 @@ impl fmt::Display for Value {
             Self::Bare(text) => f.write_str(text),
             Self::Block(items) => {
                 f.write_str("{")?;
-                items.iter().try_for_each(|item| write!(f, " {item}"))?;
+                for item in items.iter() {
+                    write!(f, " {item}")?;
+                }
                 f.write_str(" }")
             }
             Self::List(values) => {

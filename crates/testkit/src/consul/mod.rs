@@ -110,7 +110,8 @@ impl Consul {
     /// Starts the server again on the same ports: empty, unless it is persistent.
     pub fn restart(&mut self) {
         self.stop();
-        if let Some(simulator) = self.simulator.as_ref().filter(|_| !self.server.options.persistent)
+        if let Some(simulator) = &self.simulator
+            && !self.server.options.persistent
         {
             simulator.wipe();
         }

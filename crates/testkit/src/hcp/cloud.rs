@@ -197,7 +197,9 @@ impl Cloud {
 fn drop_false(value: &mut Value) {
     if let Some(members) = value.as_object_mut() {
         members.retain(|_, member| *member != false);
-        members.values_mut().for_each(drop_false);
+        for item in members.values_mut() {
+            drop_false(item);
+        }
     }
 }
 

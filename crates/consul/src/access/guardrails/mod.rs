@@ -84,7 +84,7 @@ impl Scene {
         for (guardrail, judgement) in guardrails.iter().zip(&mut judgements) {
             if marks::named_by(guardrail).next().is_some() {
                 judgement.gaps.extend(self.directory.gaps.iter().cloned());
-                judgement.settle();
+                judgement.update_status();
             }
         }
         Ok(judgements)

@@ -7,6 +7,7 @@ mod request;
 mod scope;
 
 use palisade_access::{Pattern, Requests, Text};
+use palisade_model::Choice;
 
 pub(super) use normal::Normalisation;
 use parts::Header;
@@ -21,7 +22,7 @@ use crate::mesh::typed::HeaderMatch;
 
 pub(super) fn clause(permission: &Permission) -> Clause {
     Clause {
-        action: Action::parse(&permission.action),
+        action: Action::parse(permission.action.word()),
         matches: permission.http.as_ref().map_or_else(Requests::all, matching),
         token: permission.jwt.as_ref().and_then(carrying).unwrap_or_else(Requests::all),
         words: describe(permission),
@@ -74,16 +75,24 @@ fn with_header(condition: &HeaderMatch) -> Requests {
         let text: String = text.chars().map(letter).collect();
         holding(Text::Matching(Pattern::fixed(&format!("{before}{text}{after}"))))
     };
-    let values = match () {
-        () if !exact.is_empty() && !ignore_case => holding(Text::Exactly(exact.clone())),
-        () if !exact.is_empty() => around("", exact, ""),
-        () if !regex.is_empty() => by_expression(regex, &condition.name, holding),
-        () if !prefix.is_empty() => around("", prefix, ".*"),
-        () if !suffix.is_empty() => around(".*", suffix, ""),
-        () if !contains.is_empty() => around(".*", contains, ".*"),
-        () if condition.present && condition.invert => return header.presence().complement(),
-        () if condition.present => return header.presence(),
-        () => return Requests::all(),
+    let values = if !exact.is_empty() && !ignore_case {
+        holding(Text::Exactly(exact.clone()))
+    } else if !exact.is_empty() {
+        around("", exact, "")
+    } else if !regex.is_empty() {
+        by_expression(regex, &condition.name, holding)
+    } else if !prefix.is_empty() {
+        around("", prefix, ".*")
+    } else if !suffix.is_empty() {
+        around(".*", suffix, "")
+    } else if !contains.is_empty() {
+        around(".*", contains, ".*")
+    } else if condition.present && condition.invert {
+        return header.presence().complement();
+    } else if condition.present {
+        return header.presence();
+    } else {
+        return Requests::all();
     };
     // An absent header fails even an inverted comparison.
     header.with_values(&if condition.invert { values.complement() } else { values })
@@ -101,7 +110,7 @@ fn by_expression(expression: &str, subject: &str, test: impl Fn(Text) -> Request
 
 /// A permission in words. Header values are left out, since they may be secrets.
 fn describe(permission: &Permission) -> String {
-    let mut words = vec![permission.action.clone()];
+    let mut words = vec![permission.action.to_string()];
     if let Some(http) = &permission.http {
         if !http.methods.is_empty() {
             words.push(http.methods.join(","));

@@ -74,7 +74,7 @@ impl Normalisation {
     }
 
     /// The requests whose paths it leaves as they are, which are all that the permissions see.
-    pub fn settled_requests(&self) -> Requests {
+    pub fn normalised_requests(&self) -> Requests {
         static UNSETTLED: LazyLock<[Requests; 3]> = LazyLock::new(|| {
             [
                 r".*(/\.\.?(/.*)?|\\.*|%(?i:2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E).*)",
@@ -85,9 +85,9 @@ impl Normalisation {
         });
         let applies =
             [!self.keeps_paths, self.merges_slashes, self.escaped_slashes != Handling::Keep];
-        let unsettled =
+        let rewritten =
             UNSETTLED.iter().zip(applies).map(|(set, applies)| set.and(&Requests::when(applies)));
-        Requests::union_of(unsettled).complement()
+        Requests::union_of(rewritten).complement()
     }
 }
 
@@ -143,9 +143,9 @@ mod tests {
             ("/a%2Fb/%zz/%", "/a%2Fb/%zz/%"),
         ] {
             assert_eq!(normalisation.target(sent).unwrap(), seen);
-            let settled =
-                normalisation.settled_requests().given(&TARGET, &Value::Text(sent.into()));
-            assert_eq!(settled, Ok(Requests::when(sent == seen)), "{sent}");
+            let normalised =
+                normalisation.normalised_requests().given(&TARGET, &Value::Text(sent.into()));
+            assert_eq!(normalised, Ok(Requests::when(sent == seen)), "{sent}");
         }
     }
 }

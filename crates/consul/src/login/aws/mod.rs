@@ -29,13 +29,15 @@ pub struct AwsLogin {
     pub server_id_header_value: String,
     /// Or `AWS_ACCESS_KEY_ID`. Without keys, credentials come from a profile, a web identity, ECS or EC2.
     pub aws_access_key_id: String,
-    /// Or `AWS_SECRET_ACCESS_KEY`.
+    /// The secret of the AWS access key that signs the login. The default is
+    /// `AWS_SECRET_ACCESS_KEY`.
     #[field(sensitive)]
     pub aws_secret_access_key: String,
-    /// Or `AWS_SESSION_TOKEN`.
+    /// The session token that goes with temporary AWS credentials. The default is
+    /// `AWS_SESSION_TOKEN`.
     #[field(sensitive)]
     pub aws_session_token: String,
-    /// Or `AWS_PROFILE`.
+    /// The profile of the shared AWS files to take credentials from. The default is `AWS_PROFILE`.
     pub aws_profile: String,
     /// Or `AWS_SHARED_CREDENTIALS_FILE`.
     pub aws_shared_credentials_file: String,
@@ -43,7 +45,8 @@ pub struct AwsLogin {
     pub aws_web_identity_token_file: String,
     /// A role to assume first, or `AWS_ROLE_ARN`. Access keys are used as they are.
     pub aws_role_arn: String,
-    /// Or `AWS_ROLE_SESSION_NAME`.
+    /// The name of the session in which the AWS role is assumed. The default is
+    /// `AWS_ROLE_SESSION_NAME`.
     pub aws_role_session_name: String,
     /// Or `AWS_REGION`, `AWS_DEFAULT_REGION`, `us-east-1`.
     pub aws_region: String,

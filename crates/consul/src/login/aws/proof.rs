@@ -74,7 +74,7 @@ impl Prover<'_> {
                 hex_sha256(self.context.crypto_provider()?, query.as_bytes())?,
             );
         let server_id =
-            Some(("X-Consul-IAM-ServerID", self.server_id)).filter(|_| !self.server_id.is_empty());
+            (!self.server_id.is_empty()).then_some(("X-Consul-IAM-ServerID", self.server_id));
         let request = headers
             .iter()
             .chain(&server_id)

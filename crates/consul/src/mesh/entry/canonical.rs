@@ -6,8 +6,7 @@ use serde_json::Map;
 use super::scalar::{bytes_to_send, scalar};
 use super::shapes::{self, Implied, Shape};
 use super::spelling::folded;
-use super::{INTENTIONS, Tenancy};
-use crate::mesh::intentions::SourceId;
+use super::{INTENTIONS, SourceId, Tenancy};
 use crate::placement::DEFAULT;
 use crate::{Placement, Scope};
 
@@ -34,7 +33,7 @@ fn with_sorted_sources(purpose: Purpose, kind: &str, tenancy: &Tenancy, entry: &
 
 /// What to send for `entry`, less its kind and name, and what is wrong with it. Every namespace and
 /// partition that is written is sent, unless the server would refuse it.
-pub fn sendable(kind: &str, placement: &Placement, entry: &Json) -> (Json, Vec<Finding>) {
+pub fn sendable(kind: &str, placement: &Placement, entry: &Json) -> (Json, Vec<KeyFault>) {
     let refused = |is_known: bool| if is_known { "" } else { DEFAULT }.to_owned();
     let left_out = Tenancy::as_written(&Scope {
         namespace: refused(placement.has_namespaces),
@@ -45,7 +44,7 @@ pub fn sendable(kind: &str, placement: &Placement, entry: &Json) -> (Json, Vec<F
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Finding {
+pub enum KeyFault {
     Misspelt { path: String, meant: &'static str },
     Unfamiliar { path: String },
     Repeated { path: String },
@@ -66,7 +65,7 @@ struct Walk<'a> {
     /// The namespace and partition that go without saying.
     tenancy: &'a Tenancy,
     path: Vec<String>,
-    findings: Vec<Finding>,
+    findings: Vec<KeyFault>,
 }
 
 impl<'a> Walk<'a> {
@@ -129,7 +128,7 @@ impl<'a> Walk<'a> {
             _ => scalar(shape, json),
         };
         tidy.unwrap_or_else(|expected| {
-            self.findings.push(Finding::WrongType { path: self.here(), expected });
+            self.findings.push(KeyFault::WrongType { path: self.here(), expected });
             json.clone()
         })
     }
@@ -138,7 +137,7 @@ impl<'a> Walk<'a> {
         let tidy = |(index, item): (usize, &Json)| {
             self.within(index, |walk| {
                 if item.is_null() {
-                    walk.findings.push(Finding::NullInList { path: walk.here() });
+                    walk.findings.push(KeyFault::NullInList { path: walk.here() });
                 }
                 visit(walk, item)
             })
@@ -170,7 +169,7 @@ impl<'a> Walk<'a> {
                     None => walk.unfamiliar(keys, written, member),
                 };
                 if value.is_some_and(|value| tidy.insert(key, value).is_some()) {
-                    walk.findings.push(Finding::Repeated { path: walk.here() });
+                    walk.findings.push(KeyFault::Repeated { path: walk.here() });
                 }
             });
         }
@@ -207,13 +206,13 @@ impl<'a> Walk<'a> {
         if self.purpose == Purpose::Send && self.shape.is_some() {
             let (path, bare) = (self.here(), written.replace('_', ""));
             self.findings.push(match closest(&bare, keys.iter().map(|(key, _)| *key)) {
-                Some(meant) => Finding::Misspelt { path, meant },
-                None => Finding::Unfamiliar { path },
+                Some(meant) => KeyFault::Misspelt { path, meant },
+                None => KeyFault::Unfamiliar { path },
             });
         }
         let value = self.free(member, UNTOUCHED);
         let is_filler = self.purpose != Purpose::Send && self.shape.is_some() && is_hollow(&value);
-        (written.to_owned(), Some(value).filter(|_| !is_filler))
+        (written.to_owned(), if is_filler { None } else { Some(value) })
     }
 
     fn is_unset(&self, shape: &Shape, value: &Json) -> bool {

@@ -2,11 +2,11 @@
 
 use palisade_model::{Check, Json, closest};
 
-use super::canonical::{Finding, sendable};
+use super::canonical::{KeyFault, sendable};
+use super::source_checks::source_faults;
 use super::spelling::folded;
 use super::{EXPORTS, EntryKey, INTENTIONS, Tenancy, shapes};
 use crate::Placement;
-use crate::mesh::intentions::source_faults;
 
 pub fn check_key(key: &EntryKey, check: &mut Check) {
     let EntryKey { kind, name, .. } = key;
@@ -71,23 +71,23 @@ pub fn check_entry(key: &EntryKey, entry: &Json, place: &str, check: &mut Check)
     }
 }
 
-fn report(finding: Finding, kind: &str, place: &str, check: &mut Check) {
+fn report(finding: KeyFault, kind: &str, place: &str, check: &mut Check) {
     let message = match finding {
-        Finding::Unfamiliar { path } => {
+        KeyFault::Unfamiliar { path } => {
             let message = format!(
                 "Unfamiliar key in a config entry. Palisade does not know `{path}` in a {kind} \
                  entry. It is sent as written, and the apply fails if Consul does not know it either."
             );
             return check.warn(place, message);
         }
-        Finding::Misspelt { path, meant } => {
+        KeyFault::Misspelt { path, meant } => {
             format!("A {kind} entry has no key `{path}`. Did you mean `{meant}`?")
         }
-        Finding::Repeated { path } => {
+        KeyFault::Repeated { path } => {
             format!("`{path}` is given twice, in two spellings. Remove one.")
         }
-        Finding::WrongType { path, expected } => format!("`{path}` must be {expected}."),
-        Finding::NullInList { path } => {
+        KeyFault::WrongType { path, expected } => format!("`{path}` must be {expected}."),
+        KeyFault::NullInList { path } => {
             format!("`{path}` is null. Remove it: a null in a list can stop a Consul server.")
         }
     };

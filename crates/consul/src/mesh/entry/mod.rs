@@ -1,28 +1,27 @@
-//! Whole config entries, as JSON.
+//! Config entries as JSON: their shapes, spelling, checks and endpoints. It knows no resource.
 
-mod baseline;
 pub(crate) mod bearings;
-mod canonical;
-mod checks;
-mod echo;
-mod guarded;
-pub(super) mod managed;
-mod resource;
+pub(super) mod canonical;
+pub(super) mod checks;
+pub(super) mod echo;
+pub(super) mod placeholder;
 mod scalar;
-mod shapes;
+pub(super) mod shapes;
+mod source;
+pub(super) mod source_checks;
 mod spelling;
-mod store;
+pub(super) mod store;
 
 pub use canonical::{canonical, presentable};
 pub(super) use checks::check_entry;
-pub use resource::ConfigEntry;
+pub use source::SourceId;
 pub use store::EntryKey;
 pub(crate) use store::{is_unknown_kind, list};
 
 pub use crate::Tenancy;
 
 pub const INTENTIONS: &str = "service-intentions";
-const EXPORTS: &str = "exported-services";
+pub(super) const EXPORTS: &str = "exported-services";
 
 /// The kinds that a secondary datacenter copies from the primary.
 pub fn replicated_kinds() -> impl Iterator<Item = &'static str> {

@@ -44,7 +44,7 @@ pub enum Shape {
 #[derive(Clone, Copy)]
 pub enum Implied {
     Entry,
-    /// See [`crate::mesh::intentions::SourceId::implied_namespace`].
+    /// See [`super::SourceId::implied_namespace`].
     Source,
     DefaultNamespace,
 }

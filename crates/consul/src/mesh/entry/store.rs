@@ -11,8 +11,7 @@ use palisade_model::Json;
 use super::canonical::sendable;
 use super::checks::has_empty_list;
 use super::spelling::respell;
-use super::{EXPORTS, INTENTIONS};
-use crate::mesh::intentions::{DestinationScope, placeholder};
+use super::{EXPORTS, INTENTIONS, SourceId, placeholder};
 use crate::placement::DEFAULT;
 use crate::{Consul, Placement, Refusal, Says, Scope, Target};
 
@@ -42,8 +41,9 @@ impl EntryKey {
     /// The same for every spelling of this entry's name and place.
     pub(crate) fn full_name(&self, consul: Option<&Consul>) -> String {
         let shortest = consul.and_then(|consul| consul.shortest_scope(&self.scope).ok());
-        let place = DestinationScope::from(shortest.unwrap_or_else(|| self.scope.clone()));
-        place.display(&self.name.to_lowercase())
+        let Scope { namespace, partition } = shortest.unwrap_or_else(|| self.scope.clone());
+        let name = self.name.to_lowercase();
+        SourceId { name, namespace, partition, ..SourceId::default() }.to_string()
     }
 
     /// Its name for [`palisade_plugin::Resource::holds`].

@@ -1,7 +1,7 @@
 use palisade_model::Json;
 use serde_json::json;
 
-use super::canonical::{Finding, sendable};
+use super::canonical::{KeyFault, sendable};
 use super::echo::holds;
 use super::spelling::respell;
 use super::{Tenancy, canonical, presentable};
@@ -226,8 +226,8 @@ fn nulls_never_reach_the_server() {
     let entry = json!({"config": [{"a": null, "b": {"c": null}, "d": [1, null]}], "mesh_gateway": {"mod": "x"}});
     let (body, findings) = sendable("proxy-defaults", &community(), &entry);
     assert_eq!(body["Config"], json!({"b": {}, "d": [1, null]}));
-    let misspelt = Finding::Misspelt { path: "mesh_gateway.mod".into(), meant: "Mode" };
-    assert_eq!(findings, [Finding::NullInList { path: "config.d.1".into() }, misspelt]);
+    let misspelt = KeyFault::Misspelt { path: "mesh_gateway.mod".into(), meant: "Mode" };
+    assert_eq!(findings, [KeyFault::NullInList { path: "config.d.1".into() }, misspelt]);
 }
 
 #[test]

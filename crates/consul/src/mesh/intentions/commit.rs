@@ -6,9 +6,9 @@ use palisade_model::Json;
 use serde_json::Map;
 
 use super::destination::{Destination, Server};
-use super::{SourceId, legacy, legacy_ids, placeholder};
+use super::{SourceId, legacy, legacy_ids};
 use crate::mesh::attempts::{Outcome, left_open};
-use crate::mesh::entry::EntryKey;
+use crate::mesh::entry::{EntryKey, placeholder};
 use crate::{Consul, Placement};
 
 /// Whether the server has to be told anything.

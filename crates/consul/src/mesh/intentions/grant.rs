@@ -4,17 +4,24 @@ use palisade_model::{Model, format};
 
 use crate::mesh::typed::HeaderMatch;
 
+/// What an intention or a permission does with what it matches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+pub enum GrantAction {
+    Allow,
+    Deny,
+    Other(String),
+}
+
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 #[access(modelled(action, permissions), inert(description))]
 pub struct Grant {
     /// `allow` or `deny`, for all connections. Give this or `permissions`.
-    #[field(one_of = &["allow", "deny"])]
-    pub action: String,
+    pub action: GrantAction,
     /// A rule for HTTP requests; the first that matches decides. Needs Consul 1.9, and a
     /// destination whose protocol is HTTP.
     pub permissions: Vec<Permission>,
-    /// Free text of at most 512 bytes.
+    /// A note on why the intention exists, of at most 512 bytes. It has no effect on traffic.
     pub description: String,
 }
 
@@ -22,10 +29,10 @@ pub struct Grant {
 #[model(pascal_case)]
 #[access(modelled(action, http, jwt))]
 pub struct Permission {
-    /// `allow` or `deny`.
-    #[field(required, one_of = &["allow", "deny"])]
-    pub action: String,
-    /// Conditions that must all hold.
+    /// Whether to `allow` or `deny` a request that matches. Later permissions are then not tried.
+    #[field(required)]
+    pub action: GrantAction,
+    /// The requests that this permission is for. All of its conditions must hold.
     #[field(required, set, unbounded, api = "HTTP")]
     pub http: Option<HttpPermission>,
     /// A JSON Web Token that the request must carry (Consul 1.16).
@@ -37,18 +44,20 @@ pub struct Permission {
 #[model(pascal_case)]
 #[access(modelled(path_exact, path_prefix, path_regex, methods, headers))]
 pub struct HttpPermission {
-    /// Matches this whole path.
+    /// Matches a request whose whole path is this. It must start with a slash.
     #[field(conflicts = &["path_prefix", "path_regex"])]
     pub path_exact: String,
-    /// Matches paths that start so.
+    /// Matches a request whose path starts with this text, so `/api` also matches `/apis`. It must
+    /// start with a slash.
     #[field(conflicts = &["path_regex"])]
     pub path_prefix: String,
     /// Matches paths by this RE2 expression.
     pub path_regex: String,
-    /// Matches any of these methods.
+    /// Matches a request with any of these HTTP methods, such as `GET`. By default all methods
+    /// match.
     #[field(format = format::any_case)]
     pub methods: Vec<String>,
-    /// A condition on a header.
+    /// A condition on a request header. With several, all must hold.
     #[field(api = "Header", may_hold_secret = crate::secrecy::in_headers)]
     pub headers: Vec<HeaderMatch>,
 }
@@ -75,8 +84,8 @@ pub struct JwtProvider {
 #[model(pascal_case)]
 #[access(modelled(path, value))]
 pub struct Claim {
-    /// The keys that lead to the claim.
+    /// The keys that lead to the claim in the token's payload, outermost first.
     pub path: Vec<String>,
-    /// The value that it must have.
+    /// The value that the claim must have for the token to be accepted.
     pub value: String,
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use palisade_http::Method;
-use palisade_model::{Check, Json, Model, format};
+use palisade_model::{Check, Choice, Json, Model, field, format};
 use palisade_plugin::{Context, List, Private, Resource};
 
 use super::change::{self, Author, Change, Wanted};
-use super::checks::source_name_fault;
 use super::destination::{self, Destination, all_entries, refresh_source};
 use super::legacy::{self, Record};
 use super::names::grant_name;
-use super::{DestinationScope, Grant, LegacyIds, ServiceIntention, SourceId};
+use super::{DestinationScope, Grant, GrantAction, LegacyIds, ServiceIntention, SourceId};
 use crate::conflict::Conflict;
+use crate::mesh::entry::source_checks::source_name_fault;
 use crate::mesh::entry::{EntryKey, INTENTIONS};
 use crate::placement::DEFAULT;
 use crate::{Consul, Scope, Tenancy, unconfirmed};
@@ -45,12 +45,12 @@ pub struct Intention {
     /// The destination's namespace (Consul Enterprise).
     #[field(replace, default = "default", format = crate::tenancy_name)]
     pub destination_namespace: String,
-    /// `allow` or `deny`.
+    /// Whether to `allow` or `deny` connections from the source to the destination.
     #[field(required, format = format::any_case, one_of = &["allow", "deny"])]
     pub action: String,
-    /// Free text.
+    /// A note on why the intention exists. It has no effect on traffic.
     pub description: String,
-    /// Free labels.
+    /// Keys and values to keep with the intention. They have no effect on traffic.
     pub meta: BTreeMap<String, String>,
     /// The datacenter to send requests to. Intentions are the same in all.
     #[field(optional, computed, replace)]
@@ -80,7 +80,8 @@ impl Intention {
 
     /// `meta` reaches Consul only where the destination still has ids.
     fn grant(&self) -> Json {
-        let (action, description) = (self.action.to_lowercase(), self.description.clone());
+        let (action, description) =
+            (GrantAction::from_word(&self.action), self.description.clone());
         let mut grant = Grant { action, description, permissions: Vec::new() }.to_api();
         if let Json::Object(members) = &mut grant {
             members.insert("LegacyMeta".into(), self.meta.clone().into_iter().collect());
@@ -311,7 +312,7 @@ impl Resource for Intention {
 
     fn validate(&self, check: &mut Check) {
         if let Some(fault) = source_name_fault(&self.source_name) {
-            check.error("source_name", fault);
+            check.error(field!(self.source_name), fault);
         }
     }
 }

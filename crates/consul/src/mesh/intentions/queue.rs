@@ -126,7 +126,7 @@ fn run(consul: &Consul, key: &EntryKey, batch: &[Arc<Job>], first: Attempt) {
             }
         }
         Err(error) => {
-            let alone = attempt_alone(&error).filter(|_| batch.len() > 1);
+            let alone = if batch.len() > 1 { attempt_alone(&error) } else { None };
             for job in open {
                 match alone {
                     Some(attempt) => run(consul, key, std::slice::from_ref(job), attempt),

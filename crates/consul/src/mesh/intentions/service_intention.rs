@@ -1,16 +1,18 @@
 //! `consul_service_intention`.
 
 use anyhow::{Context as _, Result};
-use palisade_model::{Attribute, Check, Json, Model};
+use palisade_model::{Attribute, Check, Choice, Json, Model, field};
 use palisade_plugin::{Context, List, Origin, Plan, Private, Resource};
 
 use super::change::{self, Author, Change};
-use super::checks::{grant_fault, name_fault, source_name_fault};
 use super::destination::{Destination, all_entries, refresh_source};
 use super::names::{grant_name, shortest};
-use super::{Caller, DestinationScope, Grant, Intention, LegacyIds, SourceId, legacy_ids};
+use super::{
+    Caller, DestinationScope, Grant, GrantAction, Intention, LegacyIds, SourceId, legacy_ids,
+};
 use crate::conflict::best_effort;
 use crate::mesh::entry::EntryKey;
+use crate::mesh::entry::source_checks::{grant_fault, name_fault, source_name_fault};
 use crate::{Consul, Scope, Tenancy, plan_scope, unconfirmed};
 
 /// What one source may do at one destination.
@@ -21,7 +23,7 @@ use crate::{Consul, Scope, Tenancy, plan_scope, unconfirmed};
 #[derive(Clone, Default, Model)]
 #[access(modelled(destination_name))]
 pub struct ServiceIntention {
-    /// `<source>:<destination>`.
+    /// The two ends of the intention, as `<source>:<destination>`.
     // It alone is the identity: Terraform rewrites the whole state after each create, and the eight
     // arguments that it stands for would make that a third larger.
     #[field(computed)]
@@ -132,12 +134,15 @@ impl Resource for ServiceIntention {
 
     fn validate(&self, check: &mut Check) {
         if let Some(fault) = source_name_fault(&self.caller.source_name) {
-            check.error("source_name", fault);
+            check.error(field!(self.caller.source_name), fault);
         }
         if let Some(fault) = name_fault(&self.destination_name) {
-            check.error("destination_name", fault);
+            check.error(field!(self.destination_name), fault);
         }
-        if check.known("action") && check.known("permissions") && check.problems.is_empty() {
+        if check.known(field!(self.grant.action))
+            && check.known(field!(self.grant.permissions))
+            && check.problems.is_empty()
+        {
             let path = if self.grant.permissions.is_empty() { "action" } else { "permissions" };
             if let Some(fault) = grant_fault(&self.destination_name, &self.grant.to_api()) {
                 check.error(path, fault);
@@ -150,7 +155,7 @@ impl Resource for ServiceIntention {
             plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
             keep_same_caller(&self.caller, &prior.caller, &self.key(), plan)?;
         }
-        if !plan.has_changes() || !plan.known("destination_name") {
+        if !plan.has_changes() || !plan.known(field!(self.destination_name)) {
             return Ok(());
         }
         plan_legacy_ids(&self.key(), &self.caller.id(), self.grant.to_api(), self.legacy_ids, plan)
@@ -167,7 +172,7 @@ impl Resource for ServiceIntention {
             caller: old.source().within(&tenancy).into(),
             place: tenancy.scope().into(),
             grant: Grant {
-                action: old.action.to_lowercase(),
+                action: GrantAction::from_word(&old.action),
                 description: old.description,
                 permissions: vec![],
             },

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
-use palisade_model::{Check, Json, Model};
+use palisade_model::{Check, Json, Model, field};
 use palisade_plugin::{Context, List, Origin, Plan, Private, Resource};
 use serde::{Deserialize, Serialize};
 
 use super::change::{self, Author, Change, as_planned, grant_of, is_unclaimed, same_grant};
-use super::checks::{grant_fault, name_fault, source_name_fault};
 use super::destination::{Destination, refresh_source};
 use super::names::grant_name;
 use super::service_intention::{keep_same_caller, list, plan_legacy_ids};
-use super::{Caller, DestinationScope, Grant, LegacyIds, ServiceIntention, SourceId};
+use super::{Caller, DestinationScope, Grant, GrantAction, LegacyIds, ServiceIntention, SourceId};
+use crate::mesh::entry::source_checks::{grant_fault, name_fault, source_name_fault};
 use crate::unconfirmed::may_have_landed;
 use crate::{Consul, Scope, plan_scope};
 
@@ -23,12 +23,13 @@ use crate::{Consul, Scope, plan_scope};
 #[derive(Clone, Default, Model)]
 #[access(modelled(destinations), inert(description), unknown(forget))]
 pub struct SourceIntentions {
-    /// The source.
+    /// The calling service, after its peer, partition and namespace if it has any.
     #[field(computed)]
     pub id: String,
     #[field(flatten, replace, identity)]
     pub caller: Caller,
-    /// The services that it may call.
+    /// The services that the source may call. Each gets an intention that allows it, and their
+    /// other sources are left alone.
     #[field(required)]
     pub destinations: BTreeSet<String>,
     #[field(flatten, replace, identity)]
@@ -71,8 +72,12 @@ impl Notes {
 
 impl SourceIntentions {
     fn grant(&self) -> Json {
-        Grant { action: "allow".into(), description: self.description.clone(), permissions: vec![] }
-            .to_api()
+        Grant {
+            action: GrantAction::Allow,
+            description: self.description.clone(),
+            permissions: vec![],
+        }
+        .to_api()
     }
 
     fn author(&self) -> Author {
@@ -177,7 +182,7 @@ impl SourceIntentions {
     /// Groups plain allows by source.
     pub fn all_among(intentions: Vec<ServiceIntention>) -> Vec<Self> {
         let mut groups = BTreeMap::new();
-        for intention in intentions.into_iter().filter(|it| it.grant.action == "allow") {
+        for intention in intentions.into_iter().filter(|it| it.grant.action == GrantAction::Allow) {
             let ServiceIntention { caller, destination_name, place, grant, .. } = intention;
             let empty = Self { caller, place, description: grant.description, ..Self::default() };
             groups.entry(empty.import_id()).or_insert(empty).destinations.insert(destination_name);
@@ -220,7 +225,7 @@ impl Resource for SourceIntentions {
         }
         let configured = notes.description.unwrap_or_else(|| self.description.clone());
         let (allows, others): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            grants.iter().partition(|(_, grant)| grant.action == "allow");
+            grants.iter().partition(|(_, grant)| grant.action == GrantAction::Allow);
         let mut descriptions = allows.values().map(|grant| &grant.description);
         self.description =
             descriptions.find(|it| **it != configured).unwrap_or(&configured).clone();
@@ -290,23 +295,29 @@ impl Resource for SourceIntentions {
 
     fn validate(&self, check: &mut Check) {
         if let Some(fault) = source_name_fault(&self.caller.source_name) {
-            check.error("source_name", fault);
+            check.error(field!(self.caller.source_name), fault);
         }
         if let Some(fault) = grant_fault("", &self.grant()) {
-            check.error("description", fault);
+            check.error(field!(self.description), fault);
         }
         let mut seen = BTreeSet::new();
         for name in &self.destinations {
             if name.is_empty() {
-                check.error("destinations", "A destination cannot be empty.");
+                check.error(field!(self.destinations), "A destination cannot be empty.");
             } else if !seen.insert(name.to_lowercase()) {
-                check.error("destinations", format!("{name:?} is given twice; names ignore case."));
+                check.error(
+                    field!(self.destinations),
+                    format!("{name:?} is given twice; names ignore case."),
+                );
             } else if let Some(fault) = name_fault(name) {
-                check.error("destinations", fault);
+                check.error(field!(self.destinations), fault);
             }
         }
         for name in self.forget.iter().filter(|name| seen.contains(&name.to_lowercase())) {
-            check.error("forget", format!("{name:?} is still in `destinations`. Remove it there."));
+            check.error(
+                field!(self.forget),
+                format!("{name:?} is still in `destinations`. Remove it there."),
+            );
         }
     }
 

@@ -6,11 +6,11 @@ use serde_json::json;
 use super::change::{self, Author, Change, Expected, Wanted};
 use super::destination::Destination;
 use super::queue::Edit;
-use super::whole::{Basis, Rewrite, Unmanaged};
 use super::{LegacyIds, SourceId};
 use crate::conflict::Conflict;
 use crate::mesh::attempts::Attempt;
 use crate::mesh::entry::{EntryKey, INTENTIONS};
+use crate::mesh::managed::whole::{Basis, Rewrite, Unmanaged};
 use crate::{OnExisting, Scope};
 
 /// From words such as `till:allow`. `till:l7` has permissions, and `+meta` gives the entry `Meta`.

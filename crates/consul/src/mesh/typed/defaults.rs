@@ -39,13 +39,13 @@ pub struct ServiceDefaults {
     /// How this service is reached from other datacenters.
     #[field(set, unbounded)]
     mesh_gateway: Option<MeshGateway>,
-    /// Settings for transparent mode.
+    /// How the service's proxies behave when traffic is redirected to them, in `transparent` mode.
     #[field(set, unbounded)]
     transparent_proxy: Option<TransparentProxy>,
     /// Makes this a service outside the catalog, reached through a terminating gateway.
     #[field(set, unbounded)]
-    destination: Option<Destination>,
-    /// How this service calls others.
+    destination: Option<ExternalDestination>,
+    /// Timeouts, limits and health checks for the calls that this service makes to others.
     #[field(set, unbounded)]
     upstream_config: Option<UpstreamConfig>,
     /// Envoy extensions, applied in order.
@@ -70,16 +70,17 @@ impl TypedEntry for ServiceDefaults {
 struct Expose {
     /// Exposes the paths of the service's HTTP and gRPC checks.
     checks: bool,
-    /// One more path to expose.
+    /// An HTTP path that the proxy serves to callers outside the mesh, with no mutual TLS or
+    /// intentions.
     paths: Vec<ExposedPath>,
 }
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct ExposedPath {
-    /// The HTTP path.
+    /// The exact path to expose, such as `/metrics`. It must start with a slash.
     path: String,
-    /// `http` or `http2`.
+    /// The protocol of the exposed listener: `http`, the default, or `http2`.
     protocol: String,
     /// The port that the proxy listens on for it.
     #[field(range = 0..=65535)]
@@ -92,7 +93,8 @@ struct ExposedPath {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct MeshGateway {
-    /// `none`, `local` or `remote`.
+    /// How calls reach another datacenter or partition: directly (`none`), through this side's mesh
+    /// gateway (`local`), or through the other side's (`remote`).
     mode: String,
 }
 
@@ -108,11 +110,12 @@ struct TransparentProxy {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
-struct Destination {
-    /// Host names or IP addresses.
+struct ExternalDestination {
+    /// The host names or IP addresses outside the mesh that a terminating gateway reaches under
+    /// this service's name.
     #[field(required)]
     addresses: Vec<String>,
-    /// The port on each of them.
+    /// The port that is called on each of the `addresses`.
     #[field(required, range = 0..=65535)]
     port: i64,
 }
@@ -159,17 +162,17 @@ fn structured(text: &str) -> Option<Json> {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct UpstreamConfig {
-    /// For every service that it calls.
+    /// Settings for calls to every upstream service, unless `overrides` has others for it.
     #[field(set, unbounded)]
     defaults: Option<Upstream>,
-    /// For one service that it calls.
+    /// Settings for calls to one upstream service. They win over `defaults`.
     overrides: Vec<Override>,
 }
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Override {
-    /// The service that is called.
+    /// The name of the upstream service that these settings are for.
     name: String,
     /// The namespace of that service (Consul Enterprise).
     namespace: String,
@@ -209,13 +212,15 @@ struct Upstream {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Limits {
-    /// The most open connections.
+    /// The most connections that each proxy keeps open to the upstream at once. Unset, Envoy's own
+    /// limit applies.
     #[field(range = 0..=i64::MAX)]
     max_connections: Option<i64>,
     /// The most requests that wait for a connection.
     #[field(range = 0..=i64::MAX)]
     max_pending_requests: Option<i64>,
-    /// The most requests in flight.
+    /// The most requests that each proxy has in flight to the upstream at once. It needs an HTTP
+    /// protocol. Unset, Envoy's own limit applies.
     #[field(range = 0..=i64::MAX)]
     max_concurrent_requests: Option<i64>,
 }
@@ -223,7 +228,8 @@ struct Limits {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct PassiveHealthCheck {
-    /// The time between sweeps.
+    /// How often the proxy decides which instances to eject or take back, as a duration such as
+    /// `10s`.
     #[field(format = format::duration)]
     interval: String,
     /// How many failures in a row eject an instance.
@@ -235,7 +241,8 @@ struct PassiveHealthCheck {
     /// The largest share of instances that may be ejected.
     #[field(range = 0..=100)]
     max_ejection_percent: Option<i64>,
-    /// How long a first ejection lasts.
+    /// How long an ejected instance gets no traffic, as a duration such as `30s`. It is multiplied
+    /// by the number of its ejections.
     #[field(format = format::duration)]
     base_ejection_time: String,
 }

@@ -8,15 +8,15 @@ use palisade_model::Model;
 #[model(pascal_case)]
 #[access(modelled(name, present, exact, prefix, suffix, contains, ignore_case, regex, invert))]
 pub struct HeaderMatch {
-    /// The header's name.
+    /// The name of the request header to test, such as `x-version`.
     pub name: String,
-    /// Matches any value.
+    /// Matches if the request has the header, whatever its value.
     pub present: bool,
-    /// Matches this whole value.
+    /// Matches if the header's whole value is this text.
     pub exact: String,
-    /// Matches values that start so.
+    /// Matches if the header's value starts with this text.
     pub prefix: String,
-    /// Matches values that end so.
+    /// Matches if the header's value ends with this text.
     pub suffix: String,
     /// Matches values that hold this. Intentions only, from Consul 1.20.
     pub contains: String,
@@ -37,6 +37,6 @@ pub struct HeaderModifiers {
     /// Headers to put in place of any of the same name.
     #[field(may_hold_secret = crate::secrecy::in_headers)]
     set: BTreeMap<String, String>,
-    /// Names of headers to remove.
+    /// The names of the headers that the proxy removes before it passes the message on.
     remove: Vec<String>,
 }

@@ -4,8 +4,8 @@ use palisade_model::Model;
 
 use super::{Head, TypedEntry};
 use crate::mesh::entry::INTENTIONS;
-use crate::mesh::intentions::whole::{Unmanaged, UnmanagedSources};
 use crate::mesh::intentions::{Grant, Jwt, LegacyIds, precedence};
+use crate::mesh::managed::whole::{Unmanaged, UnmanagedSources};
 
 /// All intentions of one destination service.
 ///
@@ -77,7 +77,7 @@ pub struct Source {
     pub sameness_group: String,
     #[field(flatten)]
     pub grant: Grant,
-    /// Always `consul`.
+    /// The kind of source. Consul knows only `consul`: a service of the mesh.
     #[field(default = "consul")]
     pub r#type: String,
     /// Consul works this out; a value given here has no effect.

@@ -10,7 +10,7 @@ mod splitter;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use palisade_model::{Attribute, Check, Fields, Json, Model, Schema, Type, Value};
+use palisade_model::{Attribute, Check, Fields, Json, Model, Schema, Type, Value, field};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 pub use defaults::ServiceDefaults;
@@ -20,25 +20,25 @@ pub use resolver::ServiceResolver;
 pub use router::ServiceRouter;
 pub use splitter::ServiceSplitter;
 
-use super::entry::managed::{Live, Managed};
 use super::entry::{self, EntryKey, Tenancy, canonical, check_entry, presentable};
 use super::intentions::LegacyIds;
-use super::intentions::whole::Unmanaged;
+use super::managed::whole::Unmanaged;
+use super::managed::{Live, Managed};
 use crate::{Consul, Scope, plan_scope};
 
 /// What every typed entry has.
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 pub struct Head {
-    /// The entry's name.
+    /// The same as `name`, since a service has one entry of each kind.
     #[field(computed, local)]
     pub id: String,
-    /// The name of the service.
+    /// The name of the service that the entry configures. The service need not be registered yet.
     #[field(required, replace, identity, local, length = 1..=usize::MAX)]
     pub name: String,
     #[field(flatten, identity)]
     pub scope: Scope,
-    /// Free labels.
+    /// Keys and values to store with the entry. They have no effect on traffic.
     pub meta: BTreeMap<String, String>,
     /// Settings of the entry that this resource has no argument for, as JSON. They are drift, and
     /// the next apply removes them; use `consul_config_entry` to keep them.
@@ -179,7 +179,8 @@ impl<T: TypedEntry> Resource for Typed<T> {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if prior.is_none_or(|prior| prior.0.head().other_json.is_some()) {
-            plan.set("other_json", &None::<String>);
+            let head = self.0.head();
+            plan.set(field!(head.other_json), &None::<String>);
         }
         let wanted = self.managed();
         let Some(prior) = prior else { return wanted.plan(None, plan) };

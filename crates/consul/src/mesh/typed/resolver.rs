@@ -22,13 +22,13 @@ pub struct ServiceResolver {
     /// A named part of the service's instances.
     #[field(set, keyed = "Name")]
     subsets: Vec<Subset>,
-    /// Sends all traffic elsewhere.
+    /// Sends all traffic for this service to another service, subset or place.
     #[field(set, unbounded)]
     redirect: Option<Redirect>,
     /// Where traffic goes when no instance is healthy.
     #[field(set, keyed = "SubsetName")]
     failover: Vec<Failover>,
-    /// How an instance is chosen.
+    /// How callers' proxies choose an instance for each request. By default they take turns.
     #[field(set, unbounded)]
     load_balancer: Option<LoadBalancer>,
 }
@@ -49,7 +49,7 @@ impl TypedEntry for ServiceResolver {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Subset {
-    /// The subset's name.
+    /// The name by which routers, splitters and `default_subset` refer to this group of instances.
     #[field(required)]
     name: String,
     /// A filter expression that selects its instances.
@@ -60,16 +60,17 @@ struct Subset {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
-struct Destination {
+struct ResolverTarget {
     /// The service to use. Defaults to this one.
     service: String,
-    /// A subset of that service.
+    /// The subset of that service to send traffic to. By default it is that service's default
+    /// subset.
     service_subset: String,
     /// The namespace of that service (Consul Enterprise).
     namespace: String,
     /// The admin partition of that service (Consul Enterprise).
     partition: String,
-    /// The datacenter to find it in.
+    /// The datacenter in which to find the instances. By default it is the current one.
     datacenter: String,
     /// The cluster peer that exports it.
     peer: String,
@@ -79,7 +80,7 @@ struct Destination {
 #[model(pascal_case)]
 struct Redirect {
     #[field(flatten)]
-    destination: Destination,
+    destination: ResolverTarget,
     /// The sameness group to find it in (Consul Enterprise).
     sameness_group: String,
 }
@@ -90,18 +91,19 @@ struct Failover {
     /// The subset that this is for, or `*` for all.
     #[field(required)]
     subset_name: String,
-    /// The service to fail over to.
+    /// The service that takes the traffic when no instance is healthy. By default it is this one.
     service: String,
-    /// A subset of that service.
+    /// The subset of that service that takes the traffic. By default it is that service's default
+    /// subset.
     service_subset: String,
     /// The namespace of that service (Consul Enterprise).
     namespace: String,
     /// The sameness group to fail over to (Consul Enterprise).
     sameness_group: String,
-    /// Datacenters to try, in order.
+    /// The datacenters to try, in this order, when no instance is healthy.
     datacenters: Vec<String>,
-    /// A place to try, in order.
-    targets: Vec<Destination>,
+    /// A service, subset or place to try when no instance is healthy. Targets are tried in order.
+    targets: Vec<ResolverTarget>,
 }
 
 #[derive(Clone, Default, Model)]
@@ -109,20 +111,22 @@ struct Failover {
 struct LoadBalancer {
     /// `random`, `round_robin`, `least_request`, `ring_hash` or `maglev`.
     policy: String,
-    /// Settings of `least_request`.
+    /// Tunes the `least_request` policy. Consul refuses it with any other.
     #[field(set, unbounded)]
     least_request_config: Option<LeastRequest>,
-    /// Settings of `ring_hash`.
+    /// Tunes the `ring_hash` policy. Consul refuses it with any other.
     #[field(set, unbounded)]
     ring_hash_config: Option<RingHash>,
-    /// A part of the request to hash.
+    /// A part of the request to hash, so that like requests reach the same instance. It needs the
+    /// `ring_hash` or `maglev` policy.
     hash_policies: Vec<HashPolicy>,
 }
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct LeastRequest {
-    /// How many instances to compare.
+    /// How many instances are drawn at random, of which the least busy gets the request. The
+    /// default is 2.
     #[field(range = 0..=i64::MAX)]
     choice_count: i64,
 }
@@ -130,10 +134,11 @@ struct LeastRequest {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct RingHash {
-    /// The fewest entries in the ring.
+    /// The fewest entries in the hash ring. A larger ring spreads load more evenly. The default is
+    /// 1024.
     #[field(range = 0..=i64::MAX)]
     minimum_ring_size: i64,
-    /// The most entries in the ring.
+    /// The most entries in the hash ring, which bounds the memory that it takes.
     #[field(range = 0..=i64::MAX)]
     maximum_ring_size: i64,
 }
@@ -145,12 +150,12 @@ struct HashPolicy {
     field: String,
     /// The name of that header, cookie or parameter.
     field_value: String,
-    /// Hashes the caller's address.
+    /// Hashes the caller's IP address, in place of a `field` of the request.
     #[field(api = "SourceIP")]
     source_ip: bool,
     /// Skips the later policies when this one gives a hash.
     terminal: bool,
-    /// Has the proxy set the cookie.
+    /// Has the proxy set the cookie when a request lacks it. It needs `field = "cookie"`.
     #[field(set, unbounded, presence)]
     cookie_config: Option<Cookie>,
 }
@@ -158,11 +163,12 @@ struct HashPolicy {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Cookie {
-    /// Makes it a session cookie.
+    /// Sets a cookie without an expiry, which ends with the browser's session. Leave `ttl` out with
+    /// it.
     session: bool,
-    /// How long it lasts.
+    /// How long the cookie that the proxy sets is valid, as a duration such as `1h`.
     #[field(api = "TTL", format = format::duration)]
     ttl: String,
-    /// The path that it is for.
+    /// The URL path under which clients send the cookie back, such as `/`.
     path: String,
 }

@@ -34,14 +34,15 @@ impl TypedEntry for ServiceRouter {
 struct Route {
     /// Which requests take it. Unset, all do.
     r#match: Option<Match>,
-    /// Where they go.
-    destination: Option<Destination>,
+    /// Where matching requests go, and how they are changed and retried. By default they go to this
+    /// service.
+    destination: Option<RouteDestination>,
 }
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Match {
-    /// Conditions that must all hold.
+    /// The requests that take this route. All of its conditions must hold.
     #[field(api = "HTTP")]
     http: Option<HttpMatch>,
 }
@@ -49,18 +50,20 @@ struct Match {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct HttpMatch {
-    /// Matches this whole path.
+    /// Matches a request whose whole path is this. It must start with a slash.
     #[field(conflicts = &["path_prefix", "path_regex"])]
     path_exact: String,
-    /// Matches paths that start so.
+    /// Matches a request whose path starts with this text, so `/api` also matches `/apis`. It must
+    /// start with a slash.
     #[field(conflicts = &["path_regex"])]
     path_prefix: String,
     /// Matches paths by this RE2 expression.
     path_regex: String,
-    /// Matches any of these methods.
+    /// Matches a request with any of these HTTP methods, such as `GET`. By default all methods
+    /// match.
     #[field(format = format::any_case)]
     methods: Vec<String>,
-    /// A condition on a header.
+    /// A condition on a request header. With several, all must hold.
     #[field(may_hold_secret = crate::secrecy::in_headers)]
     header: Vec<HeaderMatch>,
     /// A condition on a query parameter.
@@ -71,11 +74,11 @@ struct HttpMatch {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct QueryMatch {
-    /// The parameter's name.
+    /// The name of the parameter to test in the URL's query string.
     name: String,
-    /// Matches any value.
+    /// Matches if the request has the parameter, whatever its value.
     present: bool,
-    /// Matches this whole value.
+    /// Matches if the parameter's whole value is this text.
     exact: String,
     /// Matches values by this RE2 expression.
     regex: String,
@@ -83,7 +86,7 @@ struct QueryMatch {
 
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
-struct Destination {
+struct RouteDestination {
     /// The service to send them to. Defaults to this one.
     service: String,
     /// A subset that the service's resolver defines.
@@ -100,14 +103,15 @@ struct Destination {
     /// How long a request's stream may be silent.
     #[field(format = format::duration, default = "0s")]
     idle_timeout: String,
-    /// How often to retry.
+    /// The most times that a request is sent again after a failure that the `retry_on` arguments
+    /// name.
     #[field(range = 0..=i64::MAX)]
     num_retries: i64,
     /// Retries when no connection can be made.
     retry_on_connect_failure: bool,
     /// Envoy's conditions for a retry, such as `5xx`.
     retry_on: Vec<String>,
-    /// Statuses to retry on.
+    /// The HTTP status codes, such as 503, after which the proxy sends the request again.
     retry_on_status_codes: Vec<i64>,
     /// Changes to the request's headers.
     request_headers: Option<HeaderModifiers>,

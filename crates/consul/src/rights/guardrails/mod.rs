@@ -80,7 +80,7 @@ pub(super) fn judge(
         {
             Case { guardrail, versions: &versions, holder, causes }.judge(&mut judgement);
         }
-        judgement.settle();
+        judgement.update_status();
         judgements.push(judgement);
     }
     Ok(judgements)

@@ -7,6 +7,7 @@ use palisade_consul::access::{End, HttpRequest, Question, Service};
 
 use super::Output;
 use crate::commands::mesh::MeshFlags;
+use crate::commands::terminal::reading;
 
 #[derive(Args)]
 #[command(
@@ -49,6 +50,7 @@ fn header(text: &str) -> Result<(String, String), &'static str> {
 impl Arguments {
     pub fn answer(&self) -> Result<Answer> {
         let consul = self.mesh.connect()?;
+        reading("the intentions");
         let home = Service::home(&consul)?;
         let question = Question {
             source: End::parse(&self.source, &home)?,

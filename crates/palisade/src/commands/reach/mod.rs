@@ -11,6 +11,8 @@ use palisade_access::Outcome;
 use palisade_access::reach::{Answer, Denials};
 use palisade_output::{print_styled, say, warn};
 
+use super::terminal::highlight;
+
 const ALLOWED: u8 = 0;
 const DENIED: u8 = 1;
 const ERROR: u8 = 2;
@@ -63,8 +65,7 @@ impl Output {
         if self.json {
             say(format!("{:#}", answer.into_json()));
         } else {
-            let style = colour.on_default().bold();
-            print_styled(&answer.text(|word| format!("{style}{word}{style:#}")));
+            print_styled(&answer.text(|word| highlight(colour, word)));
         }
         code
     }

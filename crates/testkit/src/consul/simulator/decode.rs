@@ -134,7 +134,7 @@ fn nanoseconds(value: &Value, path: &str) -> Result<i64, String> {
         return Ok(number(value).unwrap_or_default() as i64);
     };
     let problem = if text.parse::<f64>().is_ok() { "missing unit in" } else { "invalid" };
-    let parsed = text.parse::<SignedDuration>().ok().filter(|_| !text.contains([' ', 'P']));
+    let parsed = if text.contains([' ', 'P']) { None } else { text.parse::<SignedDuration>().ok() };
     parsed
         .map(|duration| duration.as_nanos() as i64)
         .ok_or_else(|| format!("error decoding '{path}': time: {problem} duration {text:?}"))

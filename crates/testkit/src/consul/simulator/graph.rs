@@ -37,7 +37,9 @@ pub(super) fn check(store: View, kind: &str, name: &str) -> Result<()> {
             for entry in CHAIN_KINDS.iter().flat_map(|kind| store.list(kind)) {
                 Chain { store, name: text(entry, "Name") }.check()?;
             }
-            store.list("ingress-gateway").try_for_each(|entry| check_listeners(store, entry))?;
+            for entry in store.list("ingress-gateway") {
+                check_listeners(store, entry)?;
+            }
             store.list("service-intentions").try_for_each(|entry| check_intentions(store, entry))
         }
     }

@@ -36,7 +36,7 @@ impl Call<'_> {
         let mut store = self.store.lock();
         let sources = items(entry_of(&store, &destination), "Sources");
         let exists = sources.iter().any(|source| is_local(source) && is_named(source, &caller));
-        if let Some(found) = position(sources, &caller).filter(|_| exists) {
+        if exists && let Some(found) = position(sources, &caller) {
             self.edit_sources(&mut store, &destination, normalize, |sources| {
                 sources.remove(found);
             })?;

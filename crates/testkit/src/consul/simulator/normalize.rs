@@ -10,8 +10,12 @@ pub(super) fn normalize(entry: &mut Value) {
     match text(entry, "Kind") {
         "service-defaults" => {
             change_text(entry.get_mut("Protocol"), str::to_lowercase);
-            items_mut(entry, "/UpstreamConfig/Overrides").for_each(upstream);
-            entry.pointer_mut("/UpstreamConfig/Defaults").into_iter().for_each(upstream);
+            for item in items_mut(entry, "/UpstreamConfig/Overrides") {
+                upstream(item);
+            }
+            if let Some(item) = entry.pointer_mut("/UpstreamConfig/Defaults") {
+                upstream(item);
+            }
         }
         "proxy-defaults" => entry["Name"] = json!("global"),
         "service-router" => {
@@ -58,7 +62,9 @@ pub(super) fn rank_sources(entry: &mut Value) {
         if text(source, "Type").is_empty() {
             source["Type"] = json!("consul");
         }
-        items_mut(source, "/Permissions").for_each(|rule| methods(rule, "/HTTP/Methods"));
+        for rule in items_mut(source, "/Permissions") {
+            methods(rule, "/HTTP/Methods");
+        }
     }
     if let Some(sources) = entry["Sources"].as_array_mut() {
         sources.sort_by_key(|source| Reverse(source["Precedence"].as_i64()));
@@ -102,7 +108,9 @@ fn upstream(upstream: &mut Value) {
 }
 
 fn methods(owner: &mut Value, pointer: &str) {
-    items_mut(owner, pointer).for_each(|method| change_text(Some(method), str::to_uppercase));
+    for method in items_mut(owner, pointer) {
+        change_text(Some(method), str::to_uppercase);
+    }
 }
 
 fn change_text(value: Option<&mut Value>, change: impl Fn(&str) -> String) {

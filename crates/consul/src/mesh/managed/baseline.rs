@@ -4,8 +4,8 @@ use palisade_model::Json;
 use palisade_plugin::Private;
 use serde::{Deserialize, Serialize};
 
-use super::store::index_of;
-use super::{Tenancy, canonical};
+use crate::mesh::entry::store::index_of;
+use crate::mesh::entry::{Tenancy, canonical};
 
 const KEY: &str = "baseline";
 

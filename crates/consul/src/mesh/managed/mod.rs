@@ -1,17 +1,24 @@
 //! The life of a whole entry under Terraform, for the JSON resource and the typed ones alike.
 
+mod baseline;
+mod config_entry;
+mod guarded;
+pub(crate) mod whole;
+
+pub use config_entry::ConfigEntry;
+
 use anyhow::{Context as _, Result};
 use palisade_model::{Attribute, Json};
 use palisade_plugin::{Context, Plan, Private};
 
-use super::baseline::Baseline;
-use super::canonical::sendable;
-use super::echo::holds;
-use super::store::index_of;
-use super::{EntryKey, INTENTIONS, Tenancy, canonical, guarded, presentable, shapes};
-use crate::mesh::intentions::whole::{self, Unmanaged};
-use crate::mesh::intentions::{Author, LegacyIds};
+use super::entry::canonical::sendable;
+use super::entry::echo::holds;
+use super::entry::store::index_of;
+use super::entry::{EntryKey, INTENTIONS, Tenancy, canonical, presentable, shapes};
+use super::intentions::{Author, LegacyIds};
 use crate::{Consul, Placement, Scope, unconfirmed};
+use baseline::Baseline;
+use whole::Unmanaged;
 
 /// An entry as a configuration or a state has it.
 pub struct Managed {
@@ -67,7 +74,8 @@ impl Managed {
             return Ok(self.different(&echo));
         }
         let exchange = (sent != held).then(|| (self.entry.clone(), echo));
-        Baseline { index: seen.filter(|_| !is_shared), seen, exchange }.store(cx.private());
+        let index = if is_shared { None } else { seen };
+        Baseline { index, seen, exchange }.store(cx.private());
         Ok(Live::Same)
     }
 
@@ -164,13 +172,13 @@ impl Managed {
         Author { type_name, import_id: import_id.clone(), legacy_ids: *legacy_ids }
     }
 
-    pub(super) fn canonical_pair(&self, live: &Json) -> (Json, Json) {
+    fn canonical_pair(&self, live: &Json) -> (Json, Json) {
         let (kind, tenancy) = (&self.key.kind, Tenancy::of_entry(live));
         (canonical(kind, &tenancy, &self.entry), canonical(kind, &tenancy, live))
     }
 
     /// Whether it has a kind or a key whose defaults we do not know.
-    pub(super) fn is_unfamiliar(&self) -> bool {
+    fn is_unfamiliar(&self) -> bool {
         let (kind, anywhere) = (&self.key.kind, Placement::shown_as(&Scope::default()));
         shapes::of_kind(kind).is_none() || !sendable(kind, &anywhere, &self.entry).1.is_empty()
     }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use palisade_model::Json;
+use palisade_model::{Json, text_of};
 
-use super::{SourceId, is_placeholder};
-use crate::mesh::entry::Tenancy;
+use super::placeholder::is_placeholder;
+use super::{SourceId, Tenancy};
 
 const MAX_DESCRIPTION_BYTES: usize = 512;
 const METHODS: [&str; 9] =
@@ -17,10 +17,12 @@ pub fn source_faults(destination: &str, tenancy: &Tenancy, sources: &[Json]) -> 
     for source in sources {
         let id = SourceId::of(source, tenancy);
         faults.extend(source_name_fault(&id.name));
-        let fault = match () {
-            () if id.name.is_empty() => Some("It needs a name.".into()),
-            () if !seen.insert(id.clone()) => Some("It is given twice; merge the two.".into()),
-            () => grant_fault(destination, source),
+        let fault = if id.name.is_empty() {
+            Some("It needs a name.".into())
+        } else if !seen.insert(id.clone()) {
+            Some("It is given twice; merge the two.".into())
+        } else {
+            grant_fault(destination, source)
         };
         faults.extend(
             fault.map(|fault| format!("The source {:?} is not valid. {fault}", id.to_string())),
@@ -44,7 +46,7 @@ pub fn name_fault(name: &str) -> Option<String> {
 }
 
 pub fn grant_fault(destination: &str, grant: &Json) -> Option<String> {
-    let description = grant.get("Description").and_then(Json::as_str).unwrap_or_default();
+    let description = text_of(grant, "Description");
     if description.len() > MAX_DESCRIPTION_BYTES {
         return Some(format!("The description is longer than {MAX_DESCRIPTION_BYTES} bytes."));
     }

@@ -8,9 +8,9 @@ use super::{Basis, Ownership, Rewrite, Unmanaged, as_written, holds, ids, parts}
 use crate::Consul;
 use crate::conflict::{Conflict, best_effort};
 use crate::mesh::attempts::Attempt;
-use crate::mesh::entry::managed::Managed;
 use crate::mesh::intentions::destination::Destination;
 use crate::mesh::intentions::names::{grant_name, join};
+use crate::mesh::managed::Managed;
 
 pub(crate) fn plan_create(wanted: &Managed, consul: &Consul, plan: &Plan<Consul>) -> Result<()> {
     let mut names = holds(wanted, Some(consul), None);
@@ -18,7 +18,7 @@ pub(crate) fn plan_create(wanted: &Managed, consul: &Consul, plan: &Plan<Consul>
     if names.iter().any(|name| plan.is_in_state(name)) {
         return Ok(());
     }
-    best_effort(rehearse(wanted, Basis::Nothing(consul.on_existing), consul))
+    best_effort(rehearse(wanted, Basis::Nothing(consul.on_existing.clone()), consul))
 }
 
 pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul>) -> Result<()> {
@@ -56,7 +56,10 @@ pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul
             plan.forget(key.holding(plan.client));
         }
     }
-    let Some(consul) = plan.client.filter(|_| plan.has_changes()) else { return Ok(()) };
+    let Some(consul) = plan.client else { return Ok(()) };
+    if !plan.has_changes() {
+        return Ok(());
+    }
     let rehearsal = key.placement(consul).and_then(|placement| {
         rehearse(wanted, Basis::update(parts(prior, &placement), &ownership), consul)
     });

@@ -10,27 +10,35 @@ use anyhow::Result;
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, Private, Successor};
 
-use super::change::{self, Change, as_planned};
-use super::destination::Destination;
-use super::names::{grant_name, shortest};
-use super::queue::{self, Edit};
-use super::{LegacyIds, SourceId};
 use crate::conflict::Conflict;
-use crate::mesh::entry::managed::Managed;
 use crate::mesh::entry::{EntryKey, INTENTIONS, canonical};
+use crate::mesh::intentions::change::{self, Change, as_planned};
+use crate::mesh::intentions::destination::Destination;
+use crate::mesh::intentions::names::{grant_name, shortest};
+use crate::mesh::intentions::queue::{self, Edit};
+use crate::mesh::intentions::{LegacyIds, SourceId};
+use crate::mesh::managed::Managed;
 use crate::unconfirmed::may_have_landed;
 use crate::{Consul, Placement, Tenancy};
 use ownership::Ownership;
 pub(crate) use planning::{plan_create, plan_update};
-pub(super) use rewrite::{Basis, Rewrite};
+pub(crate) use rewrite::{Basis, Rewrite};
 
 #[derive(Clone, Default, Model)]
 pub struct UnmanagedSources {
     /// What to do with sources of a service-intentions entry that this resource does not name.
     /// `keep` leaves them alone. `remove` erases them, also on destroy. Unset, they show as drift,
     /// and a destroy leaves them. An apply never erases one that its plan did not show.
-    #[field(local, one_of = &["keep", "remove"])]
-    pub unmanaged_sources: Option<String>,
+    #[field(local)]
+    pub unmanaged_sources: Option<KeepOrRemove>,
+}
+
+/// The words of `unmanaged_sources`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+pub enum KeepOrRemove {
+    Keep,
+    Remove,
+    Other(String),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -43,9 +51,9 @@ pub enum Unmanaged {
 
 impl UnmanagedSources {
     pub fn policy(&self) -> Unmanaged {
-        match self.unmanaged_sources.as_deref() {
-            Some("keep") => Unmanaged::Keep,
-            Some("remove") => Unmanaged::Remove,
+        match self.unmanaged_sources {
+            Some(KeepOrRemove::Keep) => Unmanaged::Keep,
+            Some(KeepOrRemove::Remove) => Unmanaged::Remove,
             _ => Unmanaged::Drift,
         }
     }
@@ -62,7 +70,7 @@ pub(crate) fn write(
     let basis = match prior {
         Some(prior) => Basis::update(parts(prior, &key.placement(consul)?), &ownership),
         None if cx.inherits(&key.holding(Some(consul))) => Basis::Replacement,
-        None => Basis::Nothing(consul.on_existing),
+        None => Basis::Nothing(consul.on_existing.clone()),
     };
     let rewrite = Rewrite::new(managed, basis, consul)?;
     let wanted = rewrite.wanted.clone();
@@ -132,7 +140,9 @@ pub(crate) fn holds(
     let (key, ownership) = (&managed.key, private.map(Ownership::load).unwrap_or_default());
     let contents = as_written(&managed.entry, key);
     let mut sources = ids(&contents, key, consul);
-    if let Some(named) = ownership.named().filter(|_| managed.unmanaged != Unmanaged::Remove) {
+    if managed.unmanaged != Unmanaged::Remove
+        && let Some(named) = ownership.named()
+    {
         sources.retain(|id| named.contains(id));
     }
     let mut names: Vec<_> = sources.iter().map(|id| grant_name(consul, key, id)).collect();

@@ -9,13 +9,13 @@ use palisade_plugin::already_exists_text;
 use super::{Ownership, Unmanaged};
 use crate::conflict::Conflict;
 use crate::mesh::attempts::Attempt;
-use crate::mesh::entry::managed::Managed;
 use crate::mesh::intentions::SourceId;
 use crate::mesh::intentions::change::{self, Author, Change, Expected, Wanted};
 use crate::mesh::intentions::change::{is_unclaimed, same_grant};
 use crate::mesh::intentions::destination::{Destination, Server};
 use crate::mesh::intentions::names::join;
 use crate::mesh::intentions::queue::Edit;
+use crate::mesh::managed::Managed;
 use crate::{Consul, OnExisting};
 
 pub struct Rewrite {
@@ -77,7 +77,9 @@ impl Rewrite {
             Basis::Replacement => self.named(|_| Expected::Absent),
             Basis::Nothing(OnExisting::Overwrite) => self.overwrite(live),
             Basis::Nothing(_) if self.policy == Unmanaged::Remove => self.overwrite(live),
-            Basis::Nothing(OnExisting::Fail) => self.create(live, attempt)?,
+            Basis::Nothing(OnExisting::Fail | OnExisting::Other(_)) => {
+                self.create(live, attempt)?
+            }
         };
         change::apply(&changes, live, &self.name, &self.author, attempt)?;
         let has_unfamiliar_keys = (self.wanted.rest.keys().chain(live.rest.keys())).any(|key| {

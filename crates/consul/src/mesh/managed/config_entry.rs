@@ -1,14 +1,14 @@
 //! `consul_config_entry`, the resource and the data source.
 
 use anyhow::{Context as _, Result};
-use palisade_model::{Check, Json, Model, Problem, Schema, format};
+use palisade_model::{Check, Json, Model, Problem, Schema, field, format};
 use palisade_plugin::{Context, DataSource, List, Plan, Private, Resource};
 
-use super::checks::{check_entry, check_key};
-use super::managed::{Live, Managed};
-use super::{EXPORTS, EntryKey, INTENTIONS, Tenancy, presentable, shapes, store};
+use super::whole::UnmanagedSources;
+use super::{Live, Managed};
+use crate::mesh::entry::checks::{check_entry, check_key};
+use crate::mesh::entry::{EXPORTS, EntryKey, INTENTIONS, Tenancy, presentable, shapes, store};
 use crate::mesh::intentions::LegacyIds;
-use crate::mesh::intentions::whole::UnmanagedSources;
 use crate::{Consul, Refusal, Says, Scope, plan_scope};
 
 /// A config entry of any kind, as JSON.
@@ -24,7 +24,8 @@ pub struct ConfigEntry {
     /// The entry's kind, such as `service-defaults`.
     #[field(required, replace, identity, length = 1..=usize::MAX)]
     pub kind: String,
-    /// The entry's name.
+    /// The entry's name, which for most kinds is that of the service it configures. It is `global`
+    /// for proxy-defaults and `mesh` for mesh.
     #[field(required, replace, identity, length = 1..=usize::MAX)]
     pub name: String,
     /// The entry's other keys, as a JSON object.
@@ -41,8 +42,9 @@ pub struct ConfigEntry {
 impl ConfigEntry {
     pub fn entry(&self) -> Result<Json, Problem> {
         let text = if self.config_json.is_empty() { "{}" } else { &self.config_json };
-        format::parse_json(text)
-            .map_err(|fault| Problem::error("config_json", format!("`config_json` {fault}")))
+        format::parse_json(text).map_err(|fault| {
+            Problem::error(field!(self.config_json), format!("`config_json` {fault}"))
+        })
     }
 
     pub fn all_of_kind(consul: &Consul, kind: &str) -> Result<Vec<Self>> {
@@ -139,7 +141,7 @@ impl Resource for ConfigEntry {
 
     fn validate(&self, check: &mut Check) {
         check_key(&self.key(), check);
-        if !check.known("kind") {
+        if !check.known(field!(self.kind)) {
             return;
         }
         if let Ok(entry) = self.entry() {
@@ -163,12 +165,12 @@ impl Resource for ConfigEntry {
         {
             plan_scope(&self.scope, &prior.scope, Scope::FIELDS, plan)?;
         }
-        if !plan.known("config_json") {
+        if !plan.known(field!(self.config_json)) {
             return Ok(());
         }
         let (wanted, prior) = (self.managed()?, prior.map(Self::entry).transpose()?);
         if prior.as_ref().is_some_and(|prior| wanted.means(prior, plan.client)) {
-            plan.keep("config_json");
+            plan.keep(field!(self.config_json));
         }
         wanted.plan(prior.as_ref(), plan)
     }

@@ -4,13 +4,13 @@ use anyhow::{Result, bail};
 use palisade_model::Json;
 use palisade_plugin::{Context, Plan, Successor};
 
+use super::Managed;
 use super::baseline::Baseline;
-use super::echo::holds;
-use super::managed::Managed;
-use super::store::index_of;
 use crate::conflict::{Conflict, best_effort};
 use crate::existing::exists_with_other_content;
 use crate::mesh::attempts::{Attempt, Outcome, until_written};
+use crate::mesh::entry::echo::holds;
+use crate::mesh::entry::store::index_of;
 use crate::mesh::waiting::until_consistent;
 use crate::{Consul, OnExisting};
 
