@@ -97,7 +97,7 @@ pub struct PlanArguments {
 pub struct ApplyArguments {
     #[command(flatten)]
     scope: Scope,
-    /// Do not ask first
+    /// Apply without asking for confirmation
     #[arg(long)]
     auto_approve: bool,
     /// Where to keep the management token, if the cluster has to be bootstrapped

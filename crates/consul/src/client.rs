@@ -204,7 +204,7 @@ impl Routed for Request<'_> {
     }
 }
 
-fn text_at<'a>(answer: &'a Json, pointer: &str) -> &'a str {
+pub(crate) fn text_at<'a>(answer: &'a Json, pointer: &str) -> &'a str {
     answer.pointer(pointer).and_then(Json::as_str).unwrap_or_default()
 }
 

@@ -22,7 +22,7 @@ pub trait Upserted: Resource<Client = Consul> {
     /// What Consul holds in its place, if a create would change that.
     fn rival(&self, consul: &Consul) -> Result<Option<Self>>;
 
-    /// `live`, unless it has this content.
+    /// `live`, if it differs from what this resource would write.
     fn unless_same(&self, live: Option<Self>) -> Option<Self> {
         live.filter(|live| !satisfies(Self::schema(), &self.to_value(), &live.to_value()))
     }
@@ -37,7 +37,8 @@ pub trait Upserted: Resource<Client = Consul> {
         Err(exists_with_other_content(&name, Self::NAME, &rival.import_id()).into())
     }
 
-    /// Call from `plan`. What this state holds already is being replaced, or is refused elsewhere.
+    /// Call from `plan`. An object that this state already manages is not checked: either it is being
+    /// replaced, or the engine refuses the second resource.
     fn plan_no_rival(&self, prior: Option<&Self>, plan: &Plan<Consul>) -> Result<()> {
         let Some(consul) = plan.client else { return Ok(()) };
         let is_new = prior.is_none()

@@ -108,6 +108,11 @@ const ABSENT: &[&str] = &[
     "\" is unknown",
 ];
 
+/// Whether one operation of a transaction failed only because its object does not exist.
+pub fn is_absent_in_transaction(failure: &str) -> bool {
+    failure.contains("doesn't exist")
+}
+
 pub trait Says {
     /// Whether this is Consul's refusal for that reason.
     fn says(&self, reason: Refusal) -> bool;

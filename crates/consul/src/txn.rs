@@ -86,7 +86,7 @@ pub fn run<T: DeserializeOwned>(
     let placed: Vec<Json> = operations.iter().map(|it| placed(it.clone(), &placement)).collect();
     let request = consul.put("/v1/txn").to(target).json(&placed).tolerate(409);
     let outcome: Outcome<T> = request.proven_by(Proof::Member("Results")).fetch()?;
-    let is_refusal = |failure: &&Failure| !failure.what.contains("doesn't exist");
+    let is_refusal = |failure: &&Failure| !crate::refusal::is_absent_in_transaction(&failure.what);
     let Some(refusal) = outcome.errors.iter().find(is_refusal) else {
         return Ok(outcome);
     };

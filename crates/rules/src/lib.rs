@@ -5,18 +5,18 @@
 //! finds the rule that decides a [`Right`].
 
 mod advice;
-mod finding;
 mod least;
 mod meaning;
 mod precedence;
+mod problem;
 mod render;
 mod right;
 mod rule;
 mod syntax;
 
-pub use finding::{Finding, Severity, closest};
 pub use least::Need;
 pub use precedence::{Cited, Merged, Ruling};
+pub use problem::{RuleProblem, Severity, closest};
 pub use render::{Change, quote};
 pub use right::{Access, Right};
 pub use rule::{Grant, Label, Level, Resource, Rules, Scope, Target};
@@ -32,7 +32,7 @@ pub struct Parsed {
     /// The rules that could be read.
     pub rules: Rules,
     /// Problems, in the order of their lines.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<RuleProblem>,
 }
 
 impl Parsed {

@@ -5,7 +5,7 @@ use std::slice;
 
 use crate::rule::{Grant, Label, Resource, Scope, Target};
 use crate::syntax::{Item, Value};
-use crate::{Finding, Parsed, Severity, advice, closest, quote};
+use crate::{Parsed, RuleProblem, Severity, advice, closest, quote};
 
 const NESTED_JSON_FIX: &str =
     "In JSON, put the body of each inner rule in a list: `\"web\": [{\"policy\": \"read\"}]`.";
@@ -100,20 +100,20 @@ impl Reader<'_> {
                 }
                 (_, [_]) => {
                     let problem = format!("`{word}` takes one label, not two");
-                    self.note(Finding::refused(line, problem, form(word)));
+                    self.note(RuleProblem::refused(line, problem, form(word)));
                     continue;
                 }
                 (Value::Block(body), _) => {
                     let problem =
                         format!("Consul ignores all but the first label of this `{word}`");
                     let fix = if is_scope { NESTED_JSON_FIX.into() } else { form(word) };
-                    self.note(Finding::ignored(line, problem, fix));
+                    self.note(RuleProblem::ignored(line, problem, fix));
                     Cow::from(body)
                 }
                 _ if name.eq_ignore_ascii_case("policy") => {
                     let problem =
                         format!("`{word}` has no label, so the rule covers the name \"policy\"");
-                    self.note(Finding::ignored(line, problem, form(word)));
+                    self.note(RuleProblem::ignored(line, problem, form(word)));
                     Cow::from(slice::from_ref(source))
                 }
                 _ => {
@@ -140,7 +140,11 @@ impl Reader<'_> {
                 .any(|f| f.severity == Severity::Refused) => {}
             None => {
                 let fix = format!("Add `policy` with one of {}.", levels(resource));
-                self.note(Finding::refused(block.line, format!("`{heading}` has no policy"), fix));
+                self.note(RuleProblem::refused(
+                    block.line,
+                    format!("`{heading}` has no policy"),
+                    fix,
+                ));
             }
         }
         let mut known = vec!["policy"];
@@ -163,7 +167,7 @@ impl Reader<'_> {
                     Some(name) => format!("Did you mean `{name}`?"),
                     None => format!("This rule takes only `{}`.", known.join("` and `")),
                 };
-                self.note(Finding::ignored(item.line, problem, fix));
+                self.note(RuleProblem::ignored(item.line, problem, fix));
             }
             others.push(item.to_string());
         }
@@ -190,7 +194,7 @@ impl Reader<'_> {
                     let fix = format!(
                         "Write `{attribute} = \"read\"`, or another level, with no label or block."
                     );
-                    self.note(Finding::refused(
+                    self.note(RuleProblem::refused(
                         item.line,
                         format!("`{attribute}` takes only a level"),
                         fix,
@@ -204,7 +208,7 @@ impl Reader<'_> {
                      1.20 refuses the policy",
                     item.line
                 );
-                self.note(Finding::ignored(line, problem, "Keep one of them."));
+                self.note(RuleProblem::ignored(line, problem, "Keep one of them."));
             }
         }
         let (text, line) = last.filter(|(text, _)| !text.is_empty())?;
@@ -215,7 +219,7 @@ impl Reader<'_> {
                 Some(name) => format!("Did you mean \"{name}\"?"),
                 None => format!("Use one of {}.", levels(resource)),
             };
-            self.note(Finding::refused(
+            self.note(RuleProblem::refused(
                 line,
                 format!("{} is not a level for `{}`", quote(text), resource.name()),
                 fix,
@@ -226,7 +230,7 @@ impl Reader<'_> {
         if has_capitals {
             let problem =
                 format!("Consul ignores \"{text}\" whenever another rule covers the same name");
-            self.note(Finding::ignored(line, problem, format!("Write \"{}\".", level.name())));
+            self.note(RuleProblem::ignored(line, problem, format!("Write \"{}\".", level.name())));
         }
         Some((Grant { level, has_capitals }, line))
     }
@@ -241,7 +245,7 @@ impl Reader<'_> {
         if is_global && self.scope.namespace.as_ref().is_some_and(outside_default) {
             let problem =
                 format!("`{}` has no effect outside the default namespace", resource.name());
-            self.note(Finding::ignored(line, problem, "Move it out of the namespace block."));
+            self.note(RuleProblem::ignored(line, problem, "Move it out of the namespace block."));
         }
         if let Some(earlier) =
             self.parsed.rules.add(target.clone(), grant).filter(|earlier| *earlier != grant)
@@ -251,9 +255,9 @@ impl Reader<'_> {
                 "`{}` is both {earlier} and {grant}, and {winner} prevails",
                 target.heading()
             );
-            self.note(Finding {
+            self.note(RuleProblem {
                 severity: Severity::Overridden,
-                ..Finding::ignored(line, problem, "Keep one of them.")
+                ..RuleProblem::ignored(line, problem, "Keep one of them.")
             });
         }
     }
@@ -265,9 +269,9 @@ impl Reader<'_> {
             || (item.name.eq_ignore_ascii_case("id")
                 && matches!(item.value, Value::Block(_) | Value::List(_)));
         self.note(if is_bookkeeping {
-            Finding::refused(item.line, format!("`{}` is not a rule", item.name), "Remove it.")
+            RuleProblem::refused(item.line, format!("`{}` is not a rule", item.name), "Remove it.")
         } else {
-            Finding::ignored(
+            RuleProblem::ignored(
                 item.line,
                 format!("Consul has no `{}` rule here, and ignores it", item.name),
                 fix,
@@ -280,13 +284,13 @@ impl Reader<'_> {
         self.parsed.rules.opaque.insert((self.scope.clone(), opaque));
     }
 
-    fn note(&mut self, finding: Finding) {
+    fn note(&mut self, finding: RuleProblem) {
         self.parsed.findings.push(finding);
     }
 }
 
-fn lacks_label(word: &str, line: usize) -> Finding {
-    Finding::refused(line, format!("`{word}` needs a label and a block"), form(word))
+fn lacks_label(word: &str, line: usize) -> RuleProblem {
+    RuleProblem::refused(line, format!("`{word}` needs a label and a block"), form(word))
 }
 
 fn form(word: &str) -> String {

@@ -159,7 +159,9 @@ impl<'a> Matcher<'a> {
         }
         match &self.machine {
             Machine::Exactly(literal) | Machine::Prefix(literal) => {
-                for byte in *literal { single_out(byte); }
+                for byte in *literal {
+                    single_out(byte);
+                }
             }
             Machine::Automaton(automaton, _) => {
                 let classes = automaton.byte_classes();

@@ -42,12 +42,12 @@ impl Sections {
     }
 
     pub fn add_global_tokens(&mut self, snapshot: &Snapshot) {
-        self.add_tokens(snapshot, false, None);
+        self.add_tokens(snapshot.tokens.iter().filter(|it| !it.token.local), None);
     }
 
     /// What only this datacenter has. `home` is its name, unless that goes without saying.
     pub fn add_local(&mut self, snapshot: &Snapshot, home: Option<&str>) {
-        self.add_tokens(snapshot, true, home);
+        self.add_tokens(snapshot.tokens.iter().filter(|it| it.token.local), home);
         for method in sorted(snapshot.auth_methods.iter(), |it| &it.name) {
             let mut entries = entries(method);
             entries.push(("config".into(), self.config(method, &snapshot.name)));
@@ -72,11 +72,9 @@ impl Sections {
         self.policies.push(Yaml::Map(entries));
     }
 
-    fn add_tokens(&mut self, snapshot: &Snapshot, local: bool, home: Option<&str>) {
-        let tokens = snapshot
-            .tokens
-            .iter()
-            .filter(|it| it.token.local == local && it.auth_method.is_empty());
+    /// Leaves out the tokens that logins made.
+    fn add_tokens<'a>(&mut self, tokens: impl Iterator<Item = &'a LiveToken>, home: Option<&str>) {
+        let tokens = tokens.filter(|it| it.auth_method.is_empty());
         for live in sorted(tokens, |it| (&it.token.description, &it.token.accessor_id)) {
             let token = self.converted(live);
             let is_anonymous = token.accessor_id == names::ANONYMOUS_TOKEN;

@@ -40,5 +40,8 @@ pub(super) fn write(review: &Review, f: &mut fmt::Formatter<'_>) -> fmt::Result 
     if review.changes.len() > MOST_SHOWN {
         writeln!(f, "  and {} more, which `plan --json` lists", review.changes.len() - MOST_SHOWN)?;
     }
-    review.notes.iter().try_for_each(|note| writeln!(f, "  {}", plain_line(note)))
+    for note in &review.notes {
+        writeln!(f, "  {}", plain_line(note))?;
+    }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use palisade_plugin::Resource;
 use super::documents::Document;
 use super::entries::{Entry, EntryId, Kind};
 use super::rule::{Effect, Rule};
-use super::{Action, Mesh, Service, http};
+use super::{Mesh, Service, http};
 use crate::mesh::entry::INTENTIONS;
 use crate::mesh::intentions::GrantAction;
 use crate::mesh::intentions::{

@@ -8,7 +8,7 @@ use super::entries::{Entry, Kind, Unread};
 use super::http::{self, Normalisation};
 use super::rule::{Effect, Rule};
 use super::service::Origin;
-use super::{Action, Destination, HttpRequest, Mesh, Service, classes};
+use super::{Action, DestinationRules, HttpRequest, Mesh, Service, classes};
 
 pub(super) const DEFAULT_ALLOWS: &str = "the default policy is allow";
 /// Consul ranks `* => db` above `web => *`. The rules that it gives Envoy leave that out.
@@ -248,8 +248,8 @@ impl Mesh {
 
     /// Strongest first.
     pub(super) fn steps(&self, source: &Service, destination: &Service) -> Vec<Step<'_>> {
-        static NO_ENTRY: std::sync::LazyLock<Destination> =
-            std::sync::LazyLock::new(Destination::default);
+        static NO_ENTRY: std::sync::LazyLock<DestinationRules> =
+            std::sync::LazyLock::new(DestinationRules::default);
         let (mut steps, patterns) = (Vec::new(), source.patterns());
         for place in destination.folded().patterns() {
             let entry = self.destinations.get(&place).unwrap_or(&NO_ENTRY);
@@ -321,7 +321,12 @@ impl Mesh {
     }
 
     /// A TCP service ignores the JWT of an entry.
-    fn token_at(&self, entry: &Destination, place: &Service, destination: &Service) -> Requests {
+    fn token_at(
+        &self,
+        entry: &DestinationRules,
+        place: &Service,
+        destination: &Service,
+    ) -> Requests {
         let is_known = !self.is_partial || entry.is_whole || entry.is_token_known;
         let token = match &entry.token {
             Some(token) => token.clone(),

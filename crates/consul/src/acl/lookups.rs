@@ -1,7 +1,7 @@
 //! Data sources for ACL objects.
 
 use anyhow::Result;
-use palisade_model::{Field, Model, Schema};
+use palisade_model::{Model, Schema};
 use palisade_plugin::{Context, DataSource};
 
 use super::auth_method::flattened;
@@ -23,7 +23,9 @@ impl DataSource for PolicyLookup {
 
     fn table() -> Schema {
         let mut table = Self::schema().clone().into_lookup(BY_NAME);
-        table.field_mut("datacenters").map(Field::list);
+        if let Some(field) = table.field_mut("datacenters") {
+            field.list();
+        }
         table
     }
 
@@ -70,7 +72,9 @@ impl DataSource for RoleLookup {
 
     fn table() -> Schema {
         let mut table = Self::schema().clone().into_lookup(BY_NAME);
-        table.field_mut("service_identities").map(Field::list);
+        if let Some(field) = table.field_mut("service_identities") {
+            field.list();
+        }
         table
     }
 

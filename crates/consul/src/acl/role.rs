@@ -37,12 +37,11 @@ pub struct Role {
 /// Upstream has sets here and lists on a token.
 pub(super) fn service_identities_as_sets(field: &mut Field) {
     if field.name == "service_identities" {
-        field
-            .set()
-            .ty
-            .object_mut()
-            .and_then(|block| block.field_mut("datacenters"))
-            .map(Field::set);
+        if let Some(block) = field.set().ty.object_mut()
+            && let Some(datacenters) = block.field_mut("datacenters")
+        {
+            datacenters.set();
+        }
     }
 }
 

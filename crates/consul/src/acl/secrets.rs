@@ -100,7 +100,9 @@ impl Ephemeral for EphemeralToken {
     fn table() -> Schema {
         let mut table =
             Self::schema().clone().without(&["id", "secret_id_wo", "secret_id_wo_version"]);
-        table.field_mut("expiration_time").map(|field| field.output());
+        if let Some(field) = table.field_mut("expiration_time") {
+            field.output();
+        }
         if let Some(field) = table.field_mut("accessor_id") {
             field.output().description =
                 "The UUID that names the token. It is no secret, and gives no rights.";

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 use serde_json::json;
 
@@ -119,7 +119,7 @@ fn list(consul: &Consul) -> Result<Vec<Node>> {
     let mut site = Site::default();
     site.resolve(consul)?;
     let node = |answer: &Json| {
-        let name = super::registry::text(answer, "Node").to_owned();
+        let name = text_of(answer, "Node").to_owned();
         Ok(Node { id: name.clone(), name, site: site.clone(), ..Node::default() }
             .updated_from(answer)?)
     };

@@ -73,7 +73,9 @@ impl DataSource for KeysLookup {
     fn look_up(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;
         let store = Store { consul: cx.client, target: self.site.within(&self.scope) };
-        self.var = read_named(&store, "", &self.key, self.error_on_missing_keys)?;
+        let missing =
+            if self.error_on_missing_keys { MissingKey::Fails } else { MissingKey::IsEmpty };
+        self.var = read_named(&store, "", &self.key, missing)?;
         Ok(Self { id: "-".into(), ..self })
     }
 }
@@ -99,7 +101,7 @@ impl DataSource for PrefixLookup {
     fn look_up(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;
         let store = Store { consul: cx.client, target: self.site.within(&self.scope) };
-        self.var = read_named(&store, &self.path_prefix, &self.subkey, false)?;
+        self.var = read_named(&store, &self.path_prefix, &self.subkey, MissingKey::IsEmpty)?;
         if self.subkey.is_empty() {
             let prefix = readable(&self.path_prefix);
             let relative = |(key, entry): (String, Entry)| {
@@ -111,18 +113,25 @@ impl DataSource for PrefixLookup {
     }
 }
 
+/// What becomes of a key that does not exist and has no default.
+#[derive(Clone, Copy, PartialEq)]
+enum MissingKey {
+    Fails,
+    IsEmpty,
+}
+
 fn read_named(
     store: &Store,
     prefix: &str,
     keys: &[NamedKey],
-    must_exist: bool,
+    missing: MissingKey,
 ) -> Result<BTreeMap<String, String>> {
     let paths: Vec<_> = keys.iter().map(|key| format!("{prefix}{}", key.path)).collect();
     let live = store.read(paths.iter().map(|path| readable(path)))?;
     let named = keys.iter().zip(&paths).map(|(key, path)| {
         let entry = live.get(readable(path));
         ensure!(
-            !must_exist || entry.is_some() || !key.default.is_empty(),
+            missing == MissingKey::IsEmpty || entry.is_some() || !key.default.is_empty(),
             "the key {path:?} does not exist"
         );
         Ok((key.name.clone(), value_or(entry, &key.default)))

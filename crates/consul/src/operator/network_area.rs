@@ -1,6 +1,6 @@
 use anyhow::{Context as _, Result};
 use palisade_http::{Method, Proof, Request};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use palisade_plugin::{Context, List, Private, Resource};
 
 use crate::feature::{DONE, ENTERPRISE, list_living, needs};
@@ -50,9 +50,7 @@ impl Resource for NetworkArea {
             .request(cx.client, Method::POST)
             .json(&self.to_api())
             .proven_by(Proof::Member("ID"));
-        let create = || {
-            Ok(post.fetch::<Json>()?.get("ID").and_then(Json::as_str).unwrap_or_default().into())
-        };
+        let create = || Ok(text_of(&post.fetch()?, "ID").into());
         let created = cx.client.http.create_once(create, find).map_err(needs(ENTERPRISE));
         self.id = unconfirmed::record(created, &self, cx)?;
         cx.checkpoint(&self);

@@ -88,7 +88,7 @@ impl Resource for Peering {
             let advice =
                 "The other cluster has ended this peering. It needs a new token from there.";
             plan.warn(field!(self.peering_token), advice);
-            plan.recompute(field!(self.state));
+            plan.recompute(field!(self.status.state));
             return Ok(());
         }
         let is_imported = prior.peering_token.is_empty() && plan.known(field!(self.peering_token));

@@ -4,6 +4,7 @@ use palisade_model::{Json, Model, Schema, format};
 use palisade_plugin::{Context, DataSource, Plan, Private, Resource, ensure_as_planned};
 use serde_json::json;
 
+use crate::client::text_at;
 use crate::existing::Upserted;
 use crate::feature::{DONE, needs};
 use crate::{Consul, Routed, Target, holding, tenancy_name, unconfirmed};
@@ -191,8 +192,4 @@ impl ExportedServices {
             ..self.updated_from(answer)?
         })
     }
-}
-
-fn text_at<'a>(answer: &'a Json, pointer: &str) -> &'a str {
-    answer.pointer(pointer).and_then(Json::as_str).unwrap_or_default()
 }

@@ -215,7 +215,9 @@ impl Layer<'_> {
                 else {
                     return;
                 };
-                edit.links_mut(after, &parent).map(|links| links.remove(&child));
+                if let Some(links) = edit.links_mut(after, &parent) {
+                    links.remove(&child);
+                }
                 key = link_key(&parent, &child);
             }
         }

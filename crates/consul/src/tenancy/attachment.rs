@@ -1,7 +1,7 @@
 //! The two resources that add one default to a namespace that they do not own.
 
 use anyhow::{Context as _, Result, ensure};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, text_of};
 use palisade_plugin::{Context, List, Private, Resource};
 use serde_json::json;
 
@@ -177,5 +177,5 @@ fn links<'a>(namespace: &'a Json, list: &str) -> impl Iterator<Item = &'a Json> 
 }
 
 fn name_of(object: &Json) -> &str {
-    object.get("Name").and_then(Json::as_str).unwrap_or_default()
+    text_of(object, "Name")
 }

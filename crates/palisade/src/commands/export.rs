@@ -19,7 +19,7 @@ const INCOMPLETE: u8 = 3;
 
 #[derive(Subcommand)]
 pub enum Export {
-    /// ACLs, intentions, config entries and the external catalog
+    /// Export Consul's ACLs, intentions, config entries and external catalog
     Consul {
         #[command(flatten)]
         output: Output,
@@ -32,7 +32,7 @@ pub enum Export {
         #[command(flatten)]
         connection: Box<palisade_consul::ConnectionFlags>,
     },
-    /// The draft policy, labels and workloads of the PCE that the ILLUMIO_* variables name
+    /// Export the draft policy, labels and workloads of the PCE that the ILLUMIO_* variables name
     Illumio(Output),
 }
 
@@ -47,7 +47,7 @@ pub struct Output {
     /// Export only objects whose name contains this; may be repeated
     #[arg(long = "name", value_name = "TEXT")]
     names: Vec<String>,
-    /// Overwrite files of the same names
+    /// Overwrite files in the folder that have the names of exported ones
     #[arg(long)]
     force: bool,
     /// Print the summary as JSON

@@ -26,7 +26,7 @@ pub struct Install {
     /// Add another platform's build: a release archive, or OS_ARCH=FILE; may be repeated
     #[arg(long = "platform", value_name = "ARCHIVE")]
     platforms: Vec<String>,
-    /// [default: portable under Terragrunt, HCP Terraform or --platform, else local]
+    /// Where to put Palisade [default: portable under Terragrunt, HCP Terraform or --platform, else local]
     #[arg(long)]
     mode: Option<Mode>,
     /// Write the lock file for this CLI [default: the one that wrote it, else both]

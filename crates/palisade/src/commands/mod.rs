@@ -51,6 +51,7 @@ enum Command {
     Acl(Acl),
     /// Print a completion script for a shell
     Completions {
+        /// The shell to write the script for
         shell: clap_complete::Shell,
     },
     /// Make a Terraform or OpenTofu project use Palisade in place of the upstream providers
@@ -65,7 +66,7 @@ enum Command {
     Reach(reach::Reach),
     /// Show the paths that a Terraform plan opens and closes
     Review(Box<review::Review>),
-    /// Hold the live estate, or a plan, to rules about access
+    /// Check the live estate, or a plan, against guardrails: rules about access
     Verify(Box<verify::Verify>),
     /// Write a live estate as Terraform configuration with import blocks
     #[command(subcommand)]

@@ -38,7 +38,7 @@ pub struct Review {
     /// Exit with 1 if the plan does this
     #[arg(long, value_name = "WHAT")]
     fail_on: Option<Gate>,
-    /// Also hold the plan to the guardrails of this file or folder; may be repeated
+    /// Also check the plan against the guardrails of this file or folder; may be repeated
     #[arg(long, value_name = "FILE")]
     guardrails: Vec<PathBuf>,
     /// Fail only on the breaches of guardrails that the plan brings in

@@ -79,7 +79,8 @@ impl Engine {
     }
 }
 
-/// While `ignore_changes` keeps the server's value, Terraform shows that here and not the mark.
+/// Refuses the mark that an export writes in place of a secret. Under `ignore_changes`, Terraform
+/// passes the server's value instead of the mark, so that case is let through.
 fn refuse_left_out(schema: &Schema, config: &Value) -> Result<()> {
     for field in &schema.fields {
         if config.get(field.name).has_text(&|text| text.contains(LEFT_OUT)) {
@@ -141,7 +142,8 @@ impl Planner {
                 _ => Value::Unknown,
             };
         }
-        // Outside the legacy type system, null cannot stand for a value, nor a block for its absence.
+        // Terraform lets only the legacy type system plan a prior value where the configuration has
+        // null, or prior blocks in place of the configured ones.
         let interchangeable = |prior: &Value| match field.block() {
             Some(_) => inherited,
             None => inherited || config.is_null() == prior.is_null(),

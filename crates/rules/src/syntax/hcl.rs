@@ -2,26 +2,26 @@
 
 use super::token::{Spelling, Token, Tokens};
 use super::{Item, Value, deeper};
-use crate::Finding;
+use crate::RuleProblem;
 
-pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Finding> {
+pub fn parse(text: &str, findings: &mut Vec<RuleProblem>) -> Result<Vec<Item>, RuleProblem> {
     Parser { tokens: Tokens::new(text, Spelling::Hcl)?, findings }.items(None, 0)
 }
 
 struct Parser<'a> {
     tokens: Tokens<'a>,
-    findings: &'a mut Vec<Finding>,
+    findings: &'a mut Vec<RuleProblem>,
 }
 
 impl Parser<'_> {
     /// Reads to the end of the block opened on line `opened`, or else of the text.
-    fn items(&mut self, opened: Option<usize>, depth: usize) -> Result<Vec<Item>, Finding> {
+    fn items(&mut self, opened: Option<usize>, depth: usize) -> Result<Vec<Item>, RuleProblem> {
         let mut items = Vec::new();
         loop {
             match (self.tokens.next()?, opened) {
                 (Token::End, None) | (Token::Mark('}'), Some(_)) => return Ok(items),
                 (Token::End, Some(line)) => {
-                    return Err(Finding::refused(
+                    return Err(RuleProblem::refused(
                         line,
                         "this block never ends",
                         "Close it with `}`.",
@@ -36,7 +36,7 @@ impl Parser<'_> {
         }
     }
 
-    fn item(&mut self, name: String, depth: usize) -> Result<Option<Item>, Finding> {
+    fn item(&mut self, name: String, depth: usize) -> Result<Option<Item>, RuleProblem> {
         let line = self.tokens.line;
         let mut labels = Vec::new();
         let start = loop {
@@ -55,13 +55,13 @@ impl Parser<'_> {
             || (start == Token::Mark('}') && depth > 0 && self.tokens.is_next('}')?)
         {
             let problem = format!("`{name}` has no value, so Consul ignores it");
-            self.findings.push(Finding::ignored(line, problem, "Add a level after the `=`."));
+            self.findings.push(RuleProblem::ignored(line, problem, "Add a level after the `=`."));
             return Ok(None);
         }
         Ok(Some(Item { name, labels, value: self.value(start, depth)?, line }))
     }
 
-    fn value(&mut self, start: Token, depth: usize) -> Result<Value, Finding> {
+    fn value(&mut self, start: Token, depth: usize) -> Result<Value, RuleProblem> {
         let line = self.tokens.line;
         match start {
             Token::Quoted(text) | Token::Heredoc(text) => Ok(Value::Text(text)),
@@ -72,7 +72,7 @@ impl Parser<'_> {
         }
     }
 
-    fn list(&mut self, depth: usize) -> Result<Vec<Value>, Finding> {
+    fn list(&mut self, depth: usize) -> Result<Vec<Value>, RuleProblem> {
         let mut values = Vec::new();
         let mut separated = true;
         loop {

@@ -3,9 +3,9 @@
 
 use super::token::{Spelling, Token, Tokens};
 use super::{Item, Value, deeper};
-use crate::{Finding, MAX_BYTES};
+use crate::{MAX_BYTES, RuleProblem};
 
-pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Finding> {
+pub fn parse(text: &str, findings: &mut Vec<RuleProblem>) -> Result<Vec<Item>, RuleProblem> {
     let tokens = Tokens::new(text, Spelling::Json)?;
     let mut parser = Parser { tokens, findings, label_bytes_left: 4 * MAX_BYTES };
     if !parser.tokens.eat('{')? {
@@ -15,7 +15,7 @@ pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Findi
     let members = parser.members(1)?;
     if parser.findings.is_empty() && parser.tokens.next() != Ok(Token::End) {
         let problem = "Consul ignores everything after the first JSON object";
-        parser.findings.push(Finding::ignored(
+        parser.findings.push(RuleProblem::ignored(
             parser.tokens.line,
             problem,
             "Put all rules in one object.",
@@ -26,13 +26,13 @@ pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Findi
 
 struct Parser<'a> {
     tokens: Tokens<'a>,
-    findings: &'a mut Vec<Finding>,
+    findings: &'a mut Vec<RuleProblem>,
     /// Names are repeated for each member below them, which could grow without bound.
     label_bytes_left: usize,
 }
 
 impl Parser<'_> {
-    fn members(&mut self, depth: usize) -> Result<Vec<Item>, Finding> {
+    fn members(&mut self, depth: usize) -> Result<Vec<Item>, RuleProblem> {
         let mut members = Vec::new();
         let is_complete = loop {
             let name = match self.tokens.next()? {
@@ -58,13 +58,13 @@ impl Parser<'_> {
             let problem =
                 "this is not valid JSON, and Consul ignores or misplaces the rules that follow";
             let fix = "Look for a missing `,` or `}` just before.";
-            self.findings.push(Finding::ignored(self.tokens.line, problem, fix));
+            self.findings.push(RuleProblem::ignored(self.tokens.line, problem, fix));
         }
         Ok(members)
     }
 
     /// `None` if the text ends before the value.
-    fn member(&mut self, name: String, depth: usize) -> Result<Option<Item>, Finding> {
+    fn member(&mut self, name: String, depth: usize) -> Result<Option<Item>, RuleProblem> {
         let line = self.tokens.line;
         let mut labels = Vec::new();
         let start = loop {
@@ -81,7 +81,7 @@ impl Parser<'_> {
         Ok(Some(Item { name, labels, value: self.value(start, depth)?, line }))
     }
 
-    fn value(&mut self, start: Token, depth: usize) -> Result<Value, Finding> {
+    fn value(&mut self, start: Token, depth: usize) -> Result<Value, RuleProblem> {
         let line = self.tokens.line;
         match start {
             Token::Quoted(text) => Ok(Value::Text(text)),
@@ -103,7 +103,7 @@ impl Parser<'_> {
         }
     }
 
-    fn as_blocks(&mut self, members: Vec<Item>) -> Result<Vec<Item>, Finding> {
+    fn as_blocks(&mut self, members: Vec<Item>) -> Result<Vec<Item>, RuleProblem> {
         let mut items = Vec::new();
         for member in members {
             self.unfold(member, &mut items)?;
@@ -112,11 +112,11 @@ impl Parser<'_> {
     }
 
     /// Turns `"key": {"a": {…}}` into `key "a" {…}`, and a list of objects into repeated blocks.
-    fn unfold(&mut self, item: Item, items: &mut Vec<Item>) -> Result<(), Finding> {
+    fn unfold(&mut self, item: Item, items: &mut Vec<Item>) -> Result<(), RuleProblem> {
         let Item { name, labels, value, line } = item;
         let size = name.len() + labels.iter().map(String::len).sum::<usize>();
         self.label_bytes_left = self.label_bytes_left.checked_sub(size).ok_or_else(|| {
-            Finding::refused(
+            RuleProblem::refused(
                 line,
                 "the names in these rules are too long",
                 "Split them into several policies.",

@@ -7,7 +7,7 @@ mod token;
 
 use std::fmt;
 
-use crate::{Finding, MAX_BYTES, MAX_DEPTH, quote};
+use crate::{MAX_BYTES, MAX_DEPTH, RuleProblem, quote};
 
 /// The one character besides NUL that Consul refuses anywhere in the text.
 pub const RESERVED: char = '\u{e123}';
@@ -31,10 +31,10 @@ pub enum Value {
 }
 
 /// Reads a text. What Consul would skip over goes to `findings`; what it would refuse is the error.
-pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Finding> {
+pub fn parse(text: &str, findings: &mut Vec<RuleProblem>) -> Result<Vec<Item>, RuleProblem> {
     if text.len() > MAX_BYTES {
         let problem = format!("the rules are longer than {} MiB", MAX_BYTES >> 20);
-        return Err(Finding::refused(1, problem, "Split them into several policies."));
+        return Err(RuleProblem::refused(1, problem, "Split them into several policies."));
     }
     if text.trim_start().starts_with('{') {
         json::parse(text, findings)
@@ -43,12 +43,12 @@ pub fn parse(text: &str, findings: &mut Vec<Finding>) -> Result<Vec<Item>, Findi
     }
 }
 
-fn deeper(depth: usize, line: usize) -> Result<usize, Finding> {
+fn deeper(depth: usize, line: usize) -> Result<usize, RuleProblem> {
     if depth < MAX_DEPTH {
         return Ok(depth + 1);
     }
     let problem = format!("blocks and lists nest more than {MAX_DEPTH} deep");
-    Err(Finding::refused(line, problem, "Check that each rule's block is closed."))
+    Err(RuleProblem::refused(line, problem, "Check that each rule's block is closed."))
 }
 
 impl fmt::Display for Item {

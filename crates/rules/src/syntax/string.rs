@@ -3,10 +3,10 @@
 use std::str::Chars;
 
 use super::token::Spelling;
-use crate::Finding;
+use crate::RuleProblem;
 
 /// Reads the string that `source` starts with. Returns its value and its length in `source`.
-pub fn read(source: &str, spelling: Spelling, line: usize) -> Result<(String, usize), Finding> {
+pub fn read(source: &str, spelling: Spelling, line: usize) -> Result<(String, usize), RuleProblem> {
     let mut rest = source.chars();
     rest.next();
     // Bytes, because `\x` and octal escapes can spell a character piece by piece.
@@ -14,7 +14,7 @@ pub fn read(source: &str, spelling: Spelling, line: usize) -> Result<(String, us
     loop {
         match rest.next() {
             None | Some('\n') => {
-                return Err(Finding::refused(
+                return Err(RuleProblem::refused(
                     line,
                     "this string never ends",
                     "Close it with `\"`.",
@@ -27,7 +27,7 @@ pub fn read(source: &str, spelling: Spelling, line: usize) -> Result<(String, us
                 ));
             }
             Some('\\') => escape(&mut rest, &mut value).ok_or_else(|| {
-                Finding::refused(
+                RuleProblem::refused(
                     line,
                     "an unknown escape in a string",
                     "Write a backslash as `\\\\`.",
@@ -36,7 +36,7 @@ pub fn read(source: &str, spelling: Spelling, line: usize) -> Result<(String, us
             Some('$') if spelling == Spelling::Hcl && rest.as_str().starts_with('{') => {
                 value.push(b'$');
                 interpolation(&mut rest, &mut value).ok_or_else(|| {
-                    Finding::refused(
+                    RuleProblem::refused(
                         line,
                         "`${` is never closed",
                         "Close it with `}`, or write `$\\u007b`.",

@@ -1,7 +1,7 @@
 //! Splits a text into tokens.
 
 use super::{RESERVED, string};
-use crate::Finding;
+use crate::RuleProblem;
 
 #[derive(Debug, PartialEq)]
 pub enum Token {
@@ -30,17 +30,17 @@ pub struct Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str, spelling: Spelling) -> Result<Self, Finding> {
+    pub fn new(text: &'a str, spelling: Spelling) -> Result<Self, RuleProblem> {
         let tokens = Self { rest: text, spelling, line: 1, at_closing_brace: false };
         match text.split('\n').position(|line| line.contains(['\0', RESERVED])) {
             Some(index) => {
-                Err(Finding::refused(index + 1, "a NUL or U+E123 character", "Remove it."))
+                Err(RuleProblem::refused(index + 1, "a NUL or U+E123 character", "Remove it."))
             }
             None => Ok(tokens),
         }
     }
 
-    pub fn next(&mut self) -> Result<Token, Finding> {
+    pub fn next(&mut self) -> Result<Token, RuleProblem> {
         self.at_closing_brace = false;
         self.skip_blanks()?;
         self.at_closing_brace = self.rest.starts_with('}');
@@ -68,13 +68,13 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    pub fn is_next(&mut self, mark: char) -> Result<bool, Finding> {
+    pub fn is_next(&mut self, mark: char) -> Result<bool, RuleProblem> {
         self.skip_blanks()?;
         Ok(self.rest.starts_with(mark))
     }
 
     /// Takes the next token if it is `mark`.
-    pub fn eat(&mut self, mark: char) -> Result<bool, Finding> {
+    pub fn eat(&mut self, mark: char) -> Result<bool, RuleProblem> {
         let found = self.is_next(mark)?;
         if found {
             self.take(mark.len_utf8());
@@ -83,7 +83,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The refusal for meeting `found` in place of `expected`.
-    pub fn unexpected(&self, found: &Token, expected: &str) -> Finding {
+    pub fn unexpected(&self, found: &Token, expected: &str) -> RuleProblem {
         let general = format!("Write {expected} here.");
         let (found, fix) = match found {
             Token::Word(word) => (format!("the bare word `{word}`"), general),
@@ -99,10 +99,10 @@ impl<'a> Tokens<'a> {
             Token::Mark(mark) => (format!("the character U+{:04X}", u32::from(*mark)), general),
             Token::End => ("the end of the rules".into(), general),
         };
-        Finding::refused(self.line, format!("expected {expected}, found {found}"), fix)
+        RuleProblem::refused(self.line, format!("expected {expected}, found {found}"), fix)
     }
 
-    fn skip_blanks(&mut self) -> Result<(), Finding> {
+    fn skip_blanks(&mut self) -> Result<(), RuleProblem> {
         loop {
             self.take_while(|c| " \t\r\n".contains(c));
             if self.spelling == Spelling::Json {
@@ -111,7 +111,11 @@ impl<'a> Tokens<'a> {
                 self.take_while(|c| c != '\n');
             } else if let Some(comment) = self.rest.strip_prefix("/*") {
                 let unclosed = || {
-                    Finding::refused(self.line, "this comment never ends", "Close it with `*/`.")
+                    RuleProblem::refused(
+                        self.line,
+                        "this comment never ends",
+                        "Close it with `*/`.",
+                    )
                 };
                 let length = comment.find("*/").ok_or_else(unclosed)?;
                 self.take(length + "/**/".len());
@@ -137,12 +141,12 @@ impl<'a> Tokens<'a> {
         number
     }
 
-    fn heredoc(&mut self) -> Result<Token, Finding> {
+    fn heredoc(&mut self) -> Result<Token, RuleProblem> {
         let line = self.line;
         self.take_any(&["<<-", "<<"]);
         let marker = self.take_while(|c| c.is_alphanumeric() || c == '_');
         if marker.is_empty() || self.take_any(&["\r\n", "\n"]).is_empty() {
-            return Err(Finding::refused(
+            return Err(RuleProblem::refused(
                 line,
                 "a malformed heredoc",
                 "Write `<<EOF`, then a line break.",
@@ -153,7 +157,7 @@ impl<'a> Tokens<'a> {
             let content = self.take_while(|c| c != '\n').trim_end_matches('\r');
             if self.take_any(&["\n"]).is_empty() {
                 let fix = format!("End it with `{marker}` and a line break.");
-                return Err(Finding::refused(line, "this heredoc never ends", fix));
+                return Err(RuleProblem::refused(line, "this heredoc never ends", fix));
             }
             if content.trim_start() == marker {
                 return Ok(Token::Heredoc(text));

@@ -93,13 +93,11 @@ pub(super) fn draw_with<'a>(
         name: service.to_string(),
         kind: kind_of(service),
         detail: detail(service, catalog).into(),
-        wildcards: service
-            .patterns()
-            .iter()
-            .skip(1)
-            .filter(|_| !service.is_outsider())
-            .filter_map(place)
-            .collect(),
+        wildcards: if service.is_outsider() {
+            Vec::new()
+        } else {
+            service.patterns().iter().skip(1).filter_map(place).collect()
+        },
         fallback: fallback(mesh, service),
         groups: if has_namespaces { vec![namespace_of(service)] } else { Vec::new() },
         members: Vec::new(),

@@ -1,6 +1,6 @@
 //! What can be known to be wrong with an entry before Consul sees it.
 
-use palisade_model::{Check, Json, closest};
+use palisade_model::{Check, Json, closest, field};
 
 use super::canonical::{KeyFault, sendable};
 use super::source_checks::source_faults;
@@ -16,19 +16,25 @@ pub fn check_key(key: &EntryKey, check: &mut Check) {
     {
         // Real kinds can be close to each other, so only a slip of a letter or two is refused.
         if strsim::osa_distance(&kind.to_lowercase(), meant) <= 2 && !kind.ends_with("-route") {
-            check.error("kind", format!("Consul has no kind {kind:?}. Did you mean {meant:?}?"));
+            check.error(
+                field!(key.kind),
+                format!("Consul has no kind {kind:?}. Did you mean {meant:?}?"),
+            );
         }
     }
     for (singleton, only_name) in
         [("proxy-defaults", "global"), ("rate-limit", "global"), ("mesh", "mesh")]
     {
         if kind == singleton && !name.eq_ignore_ascii_case(only_name) {
-            check.error("name", format!("A {kind} entry must be named {only_name:?}."));
+            check.error(field!(key.name), format!("A {kind} entry must be named {only_name:?}."));
         }
     }
     let is_in_another_partition = key.scope.partition != *name;
-    if kind == EXPORTS && check.known("name") && is_in_another_partition {
-        check.error("name", format!("An {EXPORTS} entry must be named after its `partition`."));
+    if kind == EXPORTS && check.known(field!(key.name)) && is_in_another_partition {
+        check.error(
+            field!(key.name),
+            format!("An {EXPORTS} entry must be named after its `partition`."),
+        );
     }
 }
 
@@ -56,9 +62,9 @@ pub fn check_entry(key: &EntryKey, entry: &Json, place: &str, check: &mut Check)
         }
     }
     let enterprise = Placement { tenancy, has_namespaces: true, has_partitions: true };
-    let (body, findings) = sendable(&key.kind, &enterprise, entry);
-    for finding in findings {
-        report(finding, &key.kind, place, check);
+    let (body, key_faults) = sendable(&key.kind, &enterprise, entry);
+    for key_fault in key_faults {
+        report(key_fault, &key.kind, place, check);
     }
     let items = |key: &str| body.get(key).and_then(Json::as_array).map_or(&[][..], Vec::as_slice);
     let faults = match key.kind.as_str() {
@@ -71,8 +77,8 @@ pub fn check_entry(key: &EntryKey, entry: &Json, place: &str, check: &mut Check)
     }
 }
 
-fn report(finding: KeyFault, kind: &str, place: &str, check: &mut Check) {
-    let message = match finding {
+fn report(key_fault: KeyFault, kind: &str, place: &str, check: &mut Check) {
+    let message = match key_fault {
         KeyFault::Unfamiliar { path } => {
             let message = format!(
                 "Unfamiliar key in a config entry. Palisade does not know `{path}` in a {kind} \

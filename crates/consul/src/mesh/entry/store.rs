@@ -110,7 +110,8 @@ impl EntryKey {
         Ok(body)
     }
 
-    /// False unless the entry is at `index`, which is 0 for none, or has this content already.
+    /// Writes with check-and-set, and returns whether Consul took it. It does so if the entry is
+    /// still at `index` (0 for an absent one), or has this content already.
     pub(crate) fn put(&self, consul: &Consul, body: &Json, index: u64) -> Result<bool> {
         self.forget(consul)?;
         let request = in_primary(consul, Method::PUT, "/v1/config", &self.scope)?.json(body);

@@ -64,10 +64,14 @@ fn a_change_to_any_value_is_seen() {
     fn leaves(json: &Json, at: String, found: &mut Vec<String>) {
         match json {
             Json::Object(map) => {
-                map.iter().for_each(|(key, it)| leaves(it, format!("{at}/{key}"), found))
+                for (key, it) in map {
+                    leaves(it, format!("{at}/{key}"), found);
+                }
             }
             Json::Array(list) => {
-                (0..).zip(list).for_each(|(i, it)| leaves(it, format!("{at}/{i}"), found))
+                for (i, it) in list.iter().enumerate() {
+                    leaves(it, format!("{at}/{i}"), found);
+                }
             }
             _ => found.push(at),
         }

@@ -9,7 +9,8 @@ use crate::mesh::entry::{Tenancy, canonical};
 
 const KEY: &str = "baseline";
 
-/// Raw, so that comparison can improve.
+/// Entries are stored as they were sent and received, so that a later release can compare them
+/// by better rules.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
     /// The entry's index when it last matched the state.

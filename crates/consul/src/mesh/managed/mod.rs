@@ -38,7 +38,8 @@ pub enum Live {
 }
 
 impl Managed {
-    /// `resource` goes in the state as soon as the server may have it.
+    /// Creates or updates the entry. `resource` is saved to the state as soon as the write may have
+    /// landed, so that a later failure does not lose it.
     pub fn write(
         &self,
         resource: &impl Attribute,
@@ -66,7 +67,7 @@ impl Managed {
         // Another state may add a source at any moment. That is for the next plan to judge.
         let is_shared = self.is_intentions() && whole::retain_sources_of(self, &mut echo);
         let (sent, held) = self.canonical_pair(&echo);
-        // Whatever a server adds to a grant may widen it.
+        // Keys that the server adds are tolerated, except in a grant, where they may widen access.
         let is_held = holds(&self.key.kind, &sent, &held)
             && (!self.is_intentions() || whole::has_same_grants(self, &echo));
         if !is_held {
@@ -91,24 +92,25 @@ impl Managed {
         let index = live.get("ModifyIndex").and_then(Json::as_u64);
         let echoed =
             baseline.exchange.as_ref().filter(|(_, echo)| canonical(kind, &tenancy, echo) == held);
-        let verdict = match echoed {
+        let comparison = match echoed {
             _ if stored == held => Live::Same,
             Some((sent, _)) if canonical(kind, &tenancy, sent) == stored => Live::Same,
             Some((sent, _)) => Live::Different(sent.clone()),
-            // Nobody has written it, so an upgraded server added the keys.
+            // The index has not moved, so nobody wrote the entry: the new keys come from an upgrade.
             None if index.is_some() && baseline.index == index && holds(kind, &stored, &held) => {
                 baseline.exchange = Some((self.entry.clone(), live));
                 Live::Same
             }
             None => self.different(&live),
         };
-        baseline.index = if matches!(verdict, Live::Same) { index } else { None };
+        baseline.index = if matches!(comparison, Live::Same) { index } else { None };
         baseline.seen = index;
         baseline.store(cx.private());
-        Ok(Some(verdict))
+        Ok(Some(comparison))
     }
 
-    /// A refresh after a create whose outcome was unknown. Other content is someone else's.
+    /// Refreshes after a create whose outcome was unknown. An entry with other content was written
+    /// by someone else, so it is not adopted.
     pub fn recover(&self, cx: &mut Context<Consul>) -> Result<Option<Live>> {
         let Some(live) = self.refresh(cx)? else { return Ok(None) };
         let is_ours = match &live {
@@ -126,7 +128,7 @@ impl Managed {
         if self.is_intentions() { whole::delete(self, cx) } else { guarded::delete(self, cx) }
     }
 
-    /// Any other entry is taken over by a create with the same content.
+    /// Only intentions need cleaning up: the next create adopts any other entry that has its content.
     pub fn abandon(&self, cx: &mut Context<Consul>) -> Result<()> {
         if self.is_intentions() { whole::abandon(self, cx) } else { Ok(()) }
     }
@@ -150,7 +152,7 @@ impl Managed {
         }
     }
 
-    /// Whether a plan can keep `prior` for this configuration.
+    /// Whether this configuration means the same as `prior`, so that the plan shows no change.
     pub fn means(&self, prior: &Json, consul: Option<&Consul>) -> bool {
         let kind = &self.key.kind;
         let is_same_in = |tenancy: &Tenancy| {

@@ -79,7 +79,7 @@ impl IllumioSystem {
                     && along.status_under(Gate::New) != Status::Holds
                 {
                     own.gaps.push(Gap::new(format!("it is broken if {OTHERS_DRAFT}")));
-                    own.settle();
+                    own.update_status();
                 }
             }
         }

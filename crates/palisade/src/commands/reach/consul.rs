@@ -26,8 +26,8 @@ pub struct Arguments {
     /// The request's path
     #[arg(long, value_parser = path)]
     path: Option<String>,
-    /// One of the request's headers; may be repeated. With a method and a path, it has no others but
-    /// those that every request has
+    /// One of the request's headers; may be repeated. If --method and --path are given too, the
+    /// request is taken to have only these headers and those that every request has
     #[arg(long = "header", value_name = "NAME: VALUE", value_parser = header)]
     headers: Vec<(String, String)>,
     #[command(flatten)]

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Who opens the connection: a workload's name, hostname or href, an IP address, a domain name of an
     /// IP list, labels such as app=shop,env=prod, or a name in which * matches any text
     source: String,
-    /// Who accepts it
+    /// Who accepts the connection, in any of the forms of SOURCE
     destination: String,
     /// The destination port, which TCP and UDP need
     #[arg(long)]

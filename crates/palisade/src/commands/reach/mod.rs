@@ -28,7 +28,7 @@ pub enum Reach {
 
 #[derive(Args)]
 struct Output {
-    /// Where an end stands for many, also list the paths that are denied
+    /// If the source or destination matches many, also list the pairs that are denied
     #[arg(long)]
     all: bool,
     /// Print the verdict as JSON

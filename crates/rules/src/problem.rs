@@ -15,7 +15,7 @@ pub enum Severity {
 
 /// One problem, with its place and its remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct RuleProblem {
     /// What Consul does about it.
     pub severity: Severity,
     /// The line of the rule text, from 1.
@@ -26,7 +26,7 @@ pub struct Finding {
     pub suggestion: String,
 }
 
-impl Finding {
+impl RuleProblem {
     pub(crate) fn refused(line: usize, problem: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { severity: Severity::Refused, line, problem: problem.into(), suggestion: fix.into() }
     }
@@ -36,7 +36,7 @@ impl Finding {
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for RuleProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "line {}: {}. {}", self.line, self.problem, self.suggestion)
     }
