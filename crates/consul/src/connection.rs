@@ -40,7 +40,8 @@ pub struct Connection {
     /// `CONSUL_CLIENT_CERT`.
     #[field(conflicts = &["cert_pem"])]
     pub cert_file: String,
-    /// The client certificate, as PEM text.
+    /// The certificate to present to a Consul that verifies its callers, as PEM text. It needs its
+    /// private key too.
     pub cert_pem: String,
     /// A PEM file with the client key. Defaults to `CONSUL_KEY_FILE`, then `CONSUL_CLIENT_KEY`.
     #[field(conflicts = &["key_pem"])]

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use palisade_consul::{ConnectionFlags, parallel};
 use palisade_http::signals;
-use palisade_output::{Draft, Readers, plain, print_styled, reading, warn};
+use palisade_output::{Draft, Readers, plain, print_styled, reading};
 use sections::Sections;
 use yaml::Yaml;
 

@@ -30,7 +30,8 @@ pub struct AgentToken {
     /// The same as `type`, since an agent has one token of each type.
     #[field(computed)]
     id: String,
-    /// Which of the agent's tokens to set.
+    /// Which of the agent's tokens to set. `agent` is for its own work, `default` for requests that
+    /// bring no token, and `replication` for a secondary datacenter's copying.
     #[field(required, replace)]
     r#type: TokenType,
     /// The accessor of the token. The provider reads its secret, which needs `acl = "write"`.

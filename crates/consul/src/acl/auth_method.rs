@@ -22,7 +22,8 @@ pub struct AuthMethod {
     /// The unique name by which logins and binding rules refer to the method.
     #[field(required, replace, identity, format = names::auth_method)]
     pub name: String,
-    /// `kubernetes`, `jwt`, `oidc` or `aws-iam`.
+    /// The kind of proof that a login brings: `kubernetes`, `jwt`, `oidc` or `aws-iam`. It decides
+    /// which settings the method takes.
     #[field(required, replace)]
     pub r#type: String,
     /// A note on what the method is for. It has no effect on logins.

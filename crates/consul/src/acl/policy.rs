@@ -23,7 +23,7 @@ pub struct Policy {
     /// The UUID that Consul gives the policy. It stays the same over a rename.
     #[field(computed, identity, api = "ID")]
     pub id: String,
-    /// The unique name by which tokens and roles refer to the policy: letters, digits, `-` and `_`.
+    /// The unique name by which tokens and roles refer to the policy.
     #[field(required, format = names::policy)]
     pub name: String,
     /// A note on what the policy is for. It has no effect on rights.

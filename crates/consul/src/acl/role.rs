@@ -25,7 +25,7 @@ pub struct Role {
     pub name: String,
     /// A note on what the role is for. It has no effect on rights.
     pub description: String,
-    /// The ids or names of its policies.
+    /// The ids or names of the policies whose rules every token with this role gains.
     #[field(codec = links::BY_ID_OR_NAME, format = format::any_case, refers_to = "consul_acl_policy.id")]
     pub policies: BTreeSet<String>,
     #[field(flatten, with = service_identities_as_sets)]

@@ -19,7 +19,7 @@ pub struct AgentService {
     /// The name under which the service is found in DNS and the catalog.
     #[field(required, replace, api = "Service", length = 1..=usize::MAX)]
     name: String,
-    /// Its address. Clients use the agent's when there is none.
+    /// The IP address or host name of the service. Without one, clients use the agent's.
     #[field(optional, computed)]
     address: String,
     /// The port on which the service listens, as DNS SRV records give it.

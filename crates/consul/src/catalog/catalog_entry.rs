@@ -39,7 +39,7 @@ struct EntryService {
     /// The name under which the service is found in DNS and the catalog.
     #[field(required, api = "Service")]
     name: String,
-    /// Its address. Clients use the node's when there is none.
+    /// The IP address or host name of the service. Without one, clients use the node's.
     address: String,
     /// The port on which the service listens, as DNS SRV records give it.
     #[field(range = 0..=65535)]

@@ -42,7 +42,7 @@ pub struct NodeSummary {
     name: String,
     /// The IP address or host name at which the node is reached.
     address: String,
-    /// Its other addresses, such as `lan` and `wan`.
+    /// The node's addresses by purpose, such as `lan` and `wan`.
     tagged_addresses: BTreeMap<String, String>,
     /// The keys and values that are stored with the node.
     meta: BTreeMap<String, String>,

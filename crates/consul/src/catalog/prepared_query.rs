@@ -30,7 +30,7 @@ pub struct PreparedQuery {
     /// Tags that an instance must have, or with a leading `!` must not have.
     #[field(api = "Service.Tags")]
     tags: BTreeSet<String>,
-    /// Metadata that an instance must have.
+    /// Keeps only the instances that have all of these metadata keys and values.
     #[field(api = "Service.ServiceMeta")]
     service_meta: BTreeMap<String, String>,
     /// Metadata that an instance's node must have.
@@ -39,7 +39,7 @@ pub struct PreparedQuery {
     /// Leave out instances that have a warning, and not only critical ones.
     #[field(api = "Service.OnlyPassing")]
     only_passing: bool,
-    /// Checks whose status does not count.
+    /// The ids of checks that do not count when the query decides whether an instance is healthy.
     #[field(api = "Service.IgnoreCheckIDs")]
     ignore_check_ids: Vec<String>,
     /// Give only instances that are in the service mesh.
@@ -56,7 +56,8 @@ pub struct PreparedQuery {
     dns: Option<Dns>,
     /// Makes the query answer to many names.
     template: Option<Template>,
-    /// A session with which the query is deleted.
+    /// The id of a session to which the query is tied. Consul deletes the query when that session
+    /// ends.
     session: String,
     /// The ACL token that the query runs with. Only a management token sees when it changes.
     #[field(sensitive, api = "Token")]

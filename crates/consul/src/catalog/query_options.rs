@@ -33,7 +33,8 @@ pub struct QueryOptions {
     /// Wait until the answer's index is past this one.
     #[field(range = 0..=i64::MAX)]
     wait_index: i64,
-    /// The longest wait for `wait_index`.
+    /// How long to wait for a change past `wait_index` before Consul answers anyway, as a duration
+    /// such as `30s`.
     #[field(format = format::duration)]
     wait_time: String,
     #[field(flatten)]

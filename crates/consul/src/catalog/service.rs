@@ -30,7 +30,7 @@ pub struct Service {
     /// The node that it is on, which must exist.
     #[field(local, required, replace, identity, refers_to = "consul_node.name", length = 1..=usize::MAX)]
     node: String,
-    /// Its id, unique on the node. Defaults to `name`.
+    /// The id that tells this instance from others on its node. The default is `name`.
     #[field(optional, computed, replace, identity, api = "ID")]
     service_id: String,
     /// Its address. Defaults to the node's at the time of creation.

@@ -70,7 +70,7 @@ struct Service {
     /// The name that all instances of the service share.
     #[field(api = "Service")]
     name: String,
-    /// Its address; empty when it uses its node's.
+    /// The IP address or host name of the instance; empty when it uses its node's.
     address: String,
     /// The port on which the instance listens; 0 if it has none.
     port: i64,
@@ -90,7 +90,7 @@ struct Check {
     name: String,
     /// The name of the node on which the check is registered.
     node: String,
-    /// `passing`, `warning` or `critical`.
+    /// The check's latest result: `passing`, `warning` or `critical`.
     status: String,
     /// The note for operators that is stored with the check.
     notes: String,

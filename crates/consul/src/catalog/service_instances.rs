@@ -69,7 +69,7 @@ struct Instance {
     node_meta: BTreeMap<String, String>,
     /// The node's addresses by purpose, such as `lan` and `wan`.
     tagged_addresses: BTreeMap<String, String>,
-    /// The index at which it was registered.
+    /// The Raft index at which the instance was registered.
     create_index: String,
     /// The Raft index of the instance's latest change, as text. It grows with each change.
     modify_index: String,

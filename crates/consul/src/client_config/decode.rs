@@ -37,7 +37,7 @@ pub(super) struct Settings {
     /// Whether the agent enforces ACLs, from `acl.enabled`.
     #[field(computed)]
     acl_enabled: Option<bool>,
-    /// The value of `acl.default_policy`.
+    /// Whether a request that no ACL rule covers is allowed or denied, from `acl.default_policy`.
     #[field(computed)]
     acl_default_policy: Option<String>,
     /// Whether the agent gets its TLS certificate from the servers, from `auto_encrypt.tls`.

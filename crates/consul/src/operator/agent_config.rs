@@ -25,7 +25,7 @@ pub struct AgentConfig {
     /// The release of Consul that the agent runs, such as `1.16.4`.
     #[field(computed, api = "Config.Version")]
     version: String,
-    /// The commit that it was built from.
+    /// The Git commit from which the agent's Consul was built.
     #[field(computed, api = "Config.Revision")]
     revision: String,
 }

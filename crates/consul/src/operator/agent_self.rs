@@ -59,7 +59,7 @@ pub struct AgentSelf {
     /// The suffix of that version, such as `beta1`.
     #[field(api = "VersionPrerelease")]
     version_prerelease: String,
-    /// The commit that it was built from.
+    /// The Git commit from which the agent's Consul was built.
     #[field(api = "Revision")]
     version_revision: String,
     /// True if the agent is a server, and false if it is a client.
@@ -74,7 +74,7 @@ pub struct AgentSelf {
     /// Whether a request that no ACL rule covers is allowed or denied (`acl.default_policy`).
     #[field(api = "ACLDefaultPolicy")]
     acl_default_policy: String,
-    /// How long it remembers that ACLs are off.
+    /// How long the agent remembers that the servers have ACLs off, before it asks again.
     #[field(api = "ACLDisabledTTL")]
     acl_disabled_ttl: String,
     /// What the agent does with a token while the servers cannot resolve it (`acl.down_policy`).
@@ -122,7 +122,7 @@ pub struct AgentSelf {
     /// The least time for which a check must be critical before its service is deregistered.
     #[field(api = "CheckDeregisterIntervalMin")]
     check_deregister_interval_min: String,
-    /// How often it looks for such services.
+    /// How often the agent looks for services to deregister because a check stayed critical.
     #[field(api = "CheckReapInterval")]
     check_reap_interval: String,
     /// How often the output of a check whose status stays the same is sent to the servers
@@ -141,10 +141,11 @@ pub struct AgentSelf {
     /// The opposite of its `disable_anonymous_signature`.
     #[field(api = "DisableAnonymousSignature", codec = NOT)]
     enable_anonymous_signature: bool,
-    /// The opposite of its `disable_coordinates`.
+    /// Whether the agent sends network coordinates, by which results are sorted by nearness (the
+    /// opposite of `disable_coordinates`).
     #[field(api = "DisableCoordinates", codec = NOT)]
     enable_coordinates: bool,
-    /// The opposite of its `disable_remote_exec`.
+    /// Whether the agent runs commands from `consul exec` (the opposite of `disable_remote_exec`).
     #[field(api = "DisableRemoteExec", codec = NOT)]
     enable_remote_exec: bool,
     /// The opposite of its `disable_update_check`.

@@ -15,10 +15,11 @@ pub struct NetworkArea {
     /// The UUID that Consul gives the area in this datacenter.
     #[field(computed, identity, api = "ID")]
     id: String,
-    /// The datacenter on the other side.
+    /// The name of the datacenter that the area links this one to. It needs an area of its own that
+    /// names this one.
     #[field(required, replace)]
     peer_datacenter: String,
-    /// Addresses of servers there to join.
+    /// The addresses of servers in the peer datacenter, which are tried until one is joined.
     #[field(replace)]
     retry_join: Vec<String>,
     /// Whether to encrypt the area's gossip with TLS where that is possible. Off by default.

@@ -9,7 +9,7 @@ use crate::{Consul, Routed};
 /// Lists the servers in a network area (Consul Enterprise).
 #[derive(Model)]
 pub struct NetworkAreaMembers {
-    /// `consul-network-area-members-<uuid>`.
+    /// The area's UUID after a fixed prefix, as `consul-network-area-members-<uuid>`.
     #[field(computed)]
     id: String,
     /// The UUID of the network area whose servers to list.

@@ -39,10 +39,10 @@ pub struct ExportedServices {
     /// The names of the cluster peers to which the services are exported.
     #[field(local, unordered)]
     peer_consumers: Vec<String>,
-    /// The partitions that may use them.
+    /// The names of the admin partitions to which the services are exported.
     #[field(local, unordered)]
     partition_consumers: Vec<String>,
-    /// The sameness groups that may use them.
+    /// The names of the sameness groups to whose members the services are exported.
     #[field(local, unordered)]
     sameness_group_consumers: Vec<String>,
 }

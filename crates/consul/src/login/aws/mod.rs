@@ -16,7 +16,7 @@ use reqsign_core::Context;
 
 #[derive(Clone, Default, Model)]
 pub struct AwsLogin {
-    /// An auth method of type `aws-iam`.
+    /// The name of the `aws-iam` auth method that exchanges the AWS identity for a Consul token.
     #[field(required)]
     pub auth_method: String,
     /// Metadata for the token's description.
@@ -39,9 +39,10 @@ pub struct AwsLogin {
     pub aws_session_token: String,
     /// The profile of the shared AWS files to take credentials from. The default is `AWS_PROFILE`.
     pub aws_profile: String,
-    /// Or `AWS_SHARED_CREDENTIALS_FILE`.
+    /// The path of the file with AWS credentials. The default is `AWS_SHARED_CREDENTIALS_FILE`.
     pub aws_shared_credentials_file: String,
-    /// Or `AWS_WEB_IDENTITY_TOKEN_FILE`.
+    /// The path of a file with the OIDC token with which the AWS role is assumed. The default is
+    /// `AWS_WEB_IDENTITY_TOKEN_FILE`.
     pub aws_web_identity_token_file: String,
     /// A role to assume first, or `AWS_ROLE_ARN`. Access keys are used as they are.
     pub aws_role_arn: String,

@@ -51,7 +51,7 @@ pub struct HttpPermission {
     /// start with a slash.
     #[field(conflicts = &["path_regex"])]
     pub path_prefix: String,
-    /// Matches paths by this RE2 expression.
+    /// Matches a request whose whole path matches this RE2 expression.
     pub path_regex: String,
     /// Matches a request with any of these HTTP methods, such as `GET`. By default all methods
     /// match.

@@ -13,7 +13,8 @@ use super::{Head, TypedEntry};
 pub struct ServiceDefaults {
     #[field(flatten)]
     head: Head,
-    /// `tcp`, `http`, `http2` or `grpc`.
+    /// What the service speaks: `tcp`, `http`, `http2` or `grpc`. Routers, splitters and HTTP
+    /// permissions need one of the last three. The default is that of proxy-defaults, else `tcp`.
     #[field(format = format::any_case)]
     protocol: String,
     /// How the proxy gets traffic: `direct` or `transparent`.
@@ -191,20 +192,23 @@ struct Override {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Upstream {
-    /// `tcp`, `http`, `http2` or `grpc`.
+    /// The protocol of calls to the upstream: `tcp`, `http`, `http2` or `grpc`. Prefer setting it
+    /// in the upstream's own service-defaults.
     #[field(format = format::any_case)]
     protocol: String,
-    /// How long a connection may take to open.
+    /// How long a connection to the upstream may take to open, in milliseconds. The default is
+    /// 5000.
     connect_timeout_ms: i64,
     /// `exact_balance` spreads outbound connections evenly over the proxy's threads.
     balance_outbound_connections: String,
-    /// Circuit breakers. Zero differs from unset.
+    /// Caps on connections and requests to the upstream. A cap of zero is sent as zero, and is not
+    /// the same as none.
     #[field(set, unbounded)]
     limits: Option<Limits>,
     /// When to stop sending to a failing instance.
     #[field(set, unbounded)]
     passive_health_check: Option<PassiveHealthCheck>,
-    /// How to reach it in other datacenters.
+    /// Whether calls to the upstream in another datacenter or partition go through a mesh gateway.
     #[field(set, unbounded)]
     mesh_gateway: Option<MeshGateway>,
 }

@@ -22,7 +22,7 @@ pub struct HeaderMatch {
     pub contains: String,
     /// Compares without regard to case. Intentions only, from Consul 1.20.
     pub ignore_case: bool,
-    /// Matches values by this RE2 expression.
+    /// Matches if the header's whole value matches this RE2 expression.
     pub regex: String,
     /// Matches when the condition does not hold.
     pub invert: bool,

@@ -13,13 +13,14 @@ pub struct ServiceResolver {
     head: Head,
     /// The subset to use when a caller names none.
     default_subset: String,
-    /// How long a connection may take to open.
+    /// How long a connection to the service may take to open, as a duration such as `15s`.
     #[field(format = format::duration)]
     connect_timeout: String,
-    /// How long an HTTP request may take.
+    /// How long a caller's proxy waits for the whole HTTP response, as a duration such as `30s`.
     #[field(format = format::duration)]
     request_timeout: String,
-    /// A named part of the service's instances.
+    /// A named group of the service's instances, such as one version, to which routers and
+    /// splitters can send traffic.
     #[field(set, keyed = "Name")]
     subsets: Vec<Subset>,
     /// Sends all traffic for this service to another service, subset or place.
@@ -54,7 +55,7 @@ struct Subset {
     name: String,
     /// A filter expression that selects its instances.
     filter: String,
-    /// Leaves out instances whose checks warn.
+    /// Also leaves out instances whose checks warn. By default only critical ones are left out.
     only_passing: bool,
 }
 
@@ -146,7 +147,8 @@ struct RingHash {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct HashPolicy {
-    /// `header`, `cookie` or `query_parameter`.
+    /// Where in the request to find the value that `field_value` names: `header`, `cookie` or
+    /// `query_parameter`.
     field: String,
     /// The name of that header, cookie or parameter.
     field_value: String,

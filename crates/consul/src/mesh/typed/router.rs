@@ -57,7 +57,7 @@ struct HttpMatch {
     /// start with a slash.
     #[field(conflicts = &["path_regex"])]
     path_prefix: String,
-    /// Matches paths by this RE2 expression.
+    /// Matches a request whose whole path matches this RE2 expression.
     path_regex: String,
     /// Matches a request with any of these HTTP methods, such as `GET`. By default all methods
     /// match.
@@ -66,7 +66,7 @@ struct HttpMatch {
     /// A condition on a request header. With several, all must hold.
     #[field(may_hold_secret = crate::secrecy::in_headers)]
     header: Vec<HeaderMatch>,
-    /// A condition on a query parameter.
+    /// A condition on a parameter of the URL's query string. With several, all must hold.
     #[field(may_hold_secret = crate::secrecy::in_headers)]
     query_param: Vec<QueryMatch>,
 }
@@ -80,7 +80,7 @@ struct QueryMatch {
     present: bool,
     /// Matches if the parameter's whole value is this text.
     exact: String,
-    /// Matches values by this RE2 expression.
+    /// Matches if the parameter's whole value matches this RE2 expression.
     regex: String,
 }
 
@@ -95,12 +95,14 @@ struct RouteDestination {
     namespace: String,
     /// The admin partition of that service (Consul Enterprise).
     partition: String,
-    /// Replaces the matched part of the path.
+    /// The text that replaces the matched part of the path before the request is passed on. It
+    /// needs `path_prefix` or `path_exact`.
     prefix_rewrite: String,
     /// How long a request may take, retries included.
     #[field(format = format::duration, default = "0s")]
     request_timeout: String,
-    /// How long a request's stream may be silent.
+    /// How long a request's stream may be silent before the proxy ends it, as a duration such as
+    /// `5m`.
     #[field(format = format::duration, default = "0s")]
     idle_timeout: String,
     /// The most times that a request is sent again after a failure that the `retry_on` arguments
@@ -113,8 +115,8 @@ struct RouteDestination {
     retry_on: Vec<String>,
     /// The HTTP status codes, such as 503, after which the proxy sends the request again.
     retry_on_status_codes: Vec<i64>,
-    /// Changes to the request's headers.
+    /// Headers to add, set or remove before the request reaches the destination.
     request_headers: Option<HeaderModifiers>,
-    /// Changes to the response's headers.
+    /// Headers to add, set or remove before the response reaches the caller.
     response_headers: Option<HeaderModifiers>,
 }

@@ -12,7 +12,7 @@ use super::{Head, TypedEntry};
 pub struct ServiceSplitter {
     #[field(flatten)]
     head: Head,
-    /// One share. The weights add up to 100.
+    /// One share of the service's requests, and where it goes. The weights must add up to 100.
     #[field(required)]
     splits: Vec<Split>,
 }
@@ -45,8 +45,8 @@ struct Split {
     namespace: String,
     /// The admin partition of that service (Consul Enterprise).
     partition: String,
-    /// Changes to the request's headers.
+    /// Headers to add, set or remove before the request reaches the destination.
     request_headers: Option<HeaderModifiers>,
-    /// Changes to the response's headers.
+    /// Headers to add, set or remove before the response reaches the caller.
     response_headers: Option<HeaderModifiers>,
 }
