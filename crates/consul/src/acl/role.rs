@@ -36,12 +36,12 @@ pub struct Role {
 
 /// Upstream has sets here and lists on a token.
 pub(super) fn service_identities_as_sets(field: &mut Field) {
-    if field.name == "service_identities" {
-        if let Some(block) = field.set().ty.object_mut()
-            && let Some(datacenters) = block.field_mut("datacenters")
-        {
-            datacenters.set();
-        }
+    if field.name != "service_identities" {
+        return;
+    }
+    let block = field.set().ty.object_mut();
+    if let Some(datacenters) = block.and_then(|it| it.field_mut("datacenters")) {
+        datacenters.set();
     }
 }
 

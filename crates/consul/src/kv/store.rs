@@ -75,10 +75,9 @@ impl Store<'_> {
                 Some((key, Some(entry))) if batch.is_empty() => self.write_alone(key, entry),
                 _ => self.run(&batch).map(drop),
             };
-            if outcome.as_ref().err().is_none_or(|error| error.may_have_landed) {
-                if let Some(touched) = touched.take() {
-                    touched();
-                }
+            let may_have_written = outcome.as_ref().err().is_none_or(|error| error.may_have_landed);
+            if may_have_written && let Some(touched) = touched.take() {
+                touched();
             }
             outcome?;
             pending = pending.get(batch.len().max(1)..).unwrap_or_default();
