@@ -49,6 +49,7 @@ fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
         (consul != (1, 16), "a_real_1_16_", "needs Consul 1.16"),
         (consul >= (1, 11), "through_the_legacy_api_", "needs a Consul before 1.11"),
         (palisade_testkit::tools::terragrunt().is_err(), "real_terragrunt", "needs Terragrunt"),
+        (palisade_testkit::tools::prometheus().is_err(), "real_prometheus", "needs Prometheus"),
         (no_schemas, "illumios_schemas", "needs PALISADE_TEST_PCE_SCHEMAS"),
         (true, "six_", "starts six servers; run it by name with `-- --ignored`"),
     ];

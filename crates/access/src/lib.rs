@@ -14,6 +14,7 @@ pub mod reach;
 mod requests;
 pub mod review;
 mod text;
+pub mod traffic;
 
 pub use glob::glob_matches;
 pub use policy::{Class, Outcome, Path, Policy, Reason, Sample, Secrets, TooManyPaths, Verdict};

@@ -27,6 +27,7 @@ mod secrecy;
 mod site;
 mod tenancy;
 mod third_party;
+pub mod traffic;
 mod txn;
 mod unconfirmed;
 

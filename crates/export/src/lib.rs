@@ -1,6 +1,7 @@
 //! A live estate as HCL with import blocks, written from the providers' own field tables.
 
 pub mod consul;
+mod grants;
 mod hcl;
 pub mod illumio;
 mod keys;
@@ -16,6 +17,7 @@ use palisade_model::{Schema, closest};
 use palisade_output::plain_line;
 use palisade_plugin::{Definition, Listed, ResourceType};
 
+pub use grants::GrantFiles;
 use names::Names;
 use screen::{is_respelt, screen};
 

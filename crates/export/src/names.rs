@@ -69,7 +69,7 @@ fn labels(group: &Group) -> Vec<String> {
     group.objects.iter().map(|it| it.listed.display_name.as_str()).map(unique).collect()
 }
 
-fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let name = name.to_lowercase().replace('*', " any ");
     let words: Vec<_> =
         name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty()).collect();

@@ -24,6 +24,7 @@ mod resource;
 mod row;
 mod session;
 pub mod settings;
+pub mod traffic;
 mod version;
 
 pub use client::{Client, Saved};

@@ -5,6 +5,7 @@ mod guardrails;
 mod install;
 mod providers;
 mod systems;
+mod traffic;
 
 use std::env;
 use std::ffi::OsString;

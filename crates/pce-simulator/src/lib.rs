@@ -21,6 +21,7 @@ mod seed;
 mod shape;
 mod snapshot;
 mod store;
+mod traffic;
 
 use std::{path::Path, sync::Arc};
 
@@ -33,6 +34,7 @@ pub use crate::{
     gate::Fault,
     message::{Call, Reply, User},
     profile::Profile,
+    traffic::Flow,
 };
 use crate::{gate::Gate, kind::Kind, schemas::Schemas, store::Store};
 

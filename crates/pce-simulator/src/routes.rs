@@ -38,6 +38,7 @@ impl Store {
         match (call.method.as_str(), path.split('/').collect::<Vec<_>>().as_slice()) {
             ("GET", ["jobs", id]) => self.job(id),
             ("GET", ["datafiles", id]) => self.datafile(id),
+            (_, ["traffic_flows", "async_queries", rest @ ..]) => self.on_traffic_query(rest, call),
             ("GET", ["sec_policy"]) => ok(self.policy_versions.iter().rev().cloned().collect()),
             ("POST", ["sec_policy"]) => self.provision(call),
             ("GET", ["sec_policy", "pending"]) => Ok(self.pending()),

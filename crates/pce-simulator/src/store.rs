@@ -54,6 +54,7 @@ pub(crate) struct Store {
     pub jobs: BTreeMap<String, (bool, Value)>,
     /// Valid pairing keys by the href of their profile.
     pub pairing_keys: BTreeMap<String, Vec<String>>,
+    pub traffic: crate::traffic::Traffic,
     pub assumptions: crate::Assumptions,
     pub serial: u64,
 }
@@ -68,6 +69,7 @@ impl Store {
             policy_versions: Vec::new(),
             jobs: BTreeMap::new(),
             pairing_keys: BTreeMap::new(),
+            traffic: Default::default(),
             assumptions: crate::Assumptions::default(),
             serial: 0,
         }

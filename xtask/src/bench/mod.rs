@@ -5,6 +5,7 @@ mod classes;
 mod consul;
 mod illumio;
 mod reach;
+mod traffic;
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,8 @@ enum Part {
     Reach(reach::Reach),
     /// `review` and `map` where a small policy speaks of very many pairs
     Classes(classes::Classes),
+    /// `traffic consul` on long access logs
+    Traffic(traffic::Traffic),
 }
 
 impl Bench {
@@ -62,6 +65,7 @@ impl Part {
             Self::Illumio(part) => part.run(binary),
             Self::Reach(part) => part.run(binary),
             Self::Classes(part) => part.run(binary),
+            Self::Traffic(part) => part.run(binary),
         }
     }
 }

@@ -20,6 +20,7 @@ mod rule;
 mod service;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -41,6 +42,7 @@ pub(crate) use review::UNNAMED_CLUSTER;
 pub use rule::Action;
 use rule::Rule;
 pub use service::Service;
+pub use traffic::{Detail, PathMatch, SuggestedIntention, Wishes};
 
 use crate::mesh::intentions::is_placeholder;
 

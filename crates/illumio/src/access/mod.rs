@@ -17,6 +17,7 @@ mod statements;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod traffic;
 
 pub use estate::{Estate, PolicyVersion};
 pub use guardrails::{Census, Member};
@@ -25,3 +26,4 @@ pub use ports::{Flow, Network, connections, parse_protocol};
 pub use reach::Question;
 pub use review::IllumioSystem;
 pub use rulebook::Rulebook;
+pub use traffic::{Actors, Ingress, SuggestedRule};

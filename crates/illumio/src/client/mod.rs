@@ -4,6 +4,7 @@ mod bulk;
 mod errors;
 mod lost;
 mod reading;
+mod traffic;
 mod writing;
 
 use std::collections::BTreeSet;

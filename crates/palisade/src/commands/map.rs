@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 use palisade_access::plan::Plan;
 use palisade_access::review::{Part, Reading, System};
+use palisade_access::traffic::Evidence;
 use palisade_access::{Secrets, counted, map};
 use palisade_consul::access::{self as consul, Catalog, ConsulSystem, Mesh, Service};
 use palisade_illumio::Client;
@@ -17,7 +18,7 @@ use super::mesh::MeshFlags;
 use super::plans::read_plan;
 use super::terminal::reading;
 use crate::guardrails::Guardrails;
-use crate::systems;
+use crate::{systems, traffic};
 
 /// A page is passed around, so it never repeats a header's value.
 const SECRETS: Secrets = Secrets::Hidden;
@@ -66,6 +67,9 @@ pub struct Overlays {
     /// Where the plan does not name its server, take it to be the one that the environment names
     #[arg(long, requires = "plan")]
     trust_environment: bool,
+    /// Mark the calls of this traffic file, and the grants that none used; may be repeated
+    #[arg(long, value_name = "FILE")]
+    traffic: Vec<PathBuf>,
     /// Mark the breaches of the guardrails in this file or folder; may be repeated
     #[arg(long, value_name = "FILE")]
     guardrails: Vec<PathBuf>,
@@ -99,6 +103,10 @@ impl Map {
             [] => None,
             files => Some(Guardrails::load(files)?),
         };
+        let evidence = match overlays.traffic.as_slice() {
+            [] => None,
+            files => Some(traffic::load(files)?),
+        };
         let how = if overlays.trust_environment {
             Reading::TrustingEnvironment
         } else {
@@ -114,6 +122,9 @@ impl Map {
                 (draw_pce(plan.as_ref(), how, version)?, &MeshFlags::default())
             }
         };
+        if let Some(evidence) = &evidence {
+            self.mark_traffic(&mut map, plan.as_ref(), how, evidence)?;
+        }
         if let Some(mut guardrails) = guardrails {
             guardrails.acl.clear();
             match self {
@@ -123,6 +134,30 @@ impl Map {
             map.mark_breaches(&guardrails.verify(plan.as_ref(), how, flags, SECRETS)?);
         }
         output.write(&map)
+    }
+
+    fn mark_traffic<'a>(
+        &self,
+        map: &mut map::Map,
+        plan: Option<&'a Plan<'a>>,
+        how: Reading,
+        evidence: &Evidence,
+    ) -> Result<()> {
+        let part = |provider: &str, arguments: &[&str]| match plan {
+            Some(plan) => only_part(plan, provider, arguments),
+            None => Ok(Part::of_environment()),
+        };
+        match self {
+            Self::Consul { mesh: flags, .. } => {
+                let part = part("consul", ConsulSystem::SERVER_ARGUMENTS)?;
+                flags.system(how)?.mark_traffic(map, &part, evidence)
+            }
+            Self::Illumio { draft, .. } => {
+                let part = part("illumio-core", IllumioSystem::SERVER_ARGUMENTS)?;
+                let version = if *draft { PolicyVersion::Draft } else { PolicyVersion::Active };
+                IllumioSystem { reading: how }.mark_traffic(map, &part, version, evidence)
+            }
+        }
     }
 }
 

@@ -12,7 +12,9 @@ mod provision;
 mod reach;
 mod review;
 mod status;
+mod suggest;
 mod terminal;
+mod traffic;
 mod verify;
 
 use std::ffi::OsString;
@@ -22,6 +24,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use palisade_output::{exit_code, log, print_styled};
 
 pub use mesh::MeshFlags;
+pub use plans::read_plan;
 
 #[derive(Parser)]
 #[command(name = "palisade", version, about)]
@@ -68,6 +71,11 @@ enum Command {
     Review(Box<review::Review>),
     /// Check the live estate, or a plan, against guardrails: rules about access
     Verify(Box<verify::Verify>),
+    /// Collect who called whom
+    #[command(subcommand)]
+    Traffic(traffic::Traffic),
+    /// Write the least grants that keep the seen calls working under default deny
+    Suggest(Box<suggest::Suggest>),
     /// Write a live estate as Terraform configuration with import blocks
     #[command(subcommand)]
     Export(export::Export),
@@ -134,6 +142,8 @@ impl Command {
             Command::Reach(command) => Ok(command.run()),
             Command::Review(command) => Ok(command.run()),
             Command::Verify(command) => Ok(command.run()),
+            Command::Traffic(command) => command.run(),
+            Command::Suggest(command) => command.run(),
             Command::Export(command) => command.run(),
             Command::Map(command) => command.run(),
         }

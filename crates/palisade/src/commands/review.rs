@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use palisade_access::guardrails::Status;
 use palisade_access::plan::Plan;
 use palisade_access::review::{self, Kind, Reading};
+use palisade_access::traffic::Breakage;
 use palisade_output::{print_styled, say, warn};
 
 use super::mesh::MeshFlags;
@@ -16,7 +17,7 @@ use super::plans::{PlanFlags, read_plan};
 use super::terminal::{highlight, reading};
 use super::verify;
 use crate::guardrails::Guardrails;
-use crate::systems;
+use crate::{systems, traffic};
 
 const GATE_SHUT: u8 = 1;
 const ERROR: u8 = 2;
@@ -35,9 +36,12 @@ pub struct Review {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
-    /// Exit with 1 if the plan does this
-    #[arg(long, value_name = "WHAT")]
-    fail_on: Option<Gate>,
+    /// Exit with 1 if the plan does this; may be repeated
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    fail_on: Vec<Gate>,
+    /// Also list the calls of this traffic file that the plan would break; may be repeated
+    #[arg(long, value_name = "FILE", required_if_eq("fail_on", "break"))]
+    traffic: Vec<PathBuf>,
     /// Also check the plan against the guardrails of this file or folder; may be repeated
     #[arg(long, value_name = "FILE")]
     guardrails: Vec<PathBuf>,
@@ -64,14 +68,18 @@ enum Gate {
     Open,
     /// Changes any path
     Change,
+    /// Breaks a call that --traffic has seen, or may do so
+    Break,
 }
 
 #[derive(serde::Serialize)]
-struct Both<'a> {
+struct Reports<'a> {
     #[serde(flatten)]
     review: &'a review::Review,
     #[serde(skip_serializing_if = "Option::is_none")]
     guardrails: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traffic: Option<&'a Breakage>,
 }
 
 impl Review {
@@ -91,6 +99,10 @@ impl Review {
             [] => None,
             files => Some(Guardrails::load(files)?),
         };
+        let evidence = match self.traffic.as_slice() {
+            [] => None,
+            files => Some(traffic::load(files)?),
+        };
         let (how, secrets) = (self.flags.reading(), self.flags.secrets());
         if how != Reading::Offline {
             reading("the live estate");
@@ -98,26 +110,38 @@ impl Review {
         let review = review::Review::of(&plan, &systems::products(how, &self.mesh)?, secrets)?;
         let report =
             guardrails.map(|it| it.verify(Some(&plan), how, &self.mesh, secrets)).transpose()?;
-        let gate = verify::gate(self.only_new);
-        let both = |first: String, second: Option<String>| {
-            [first].into_iter().chain(second).collect::<Vec<_>>().join("\n")
+        let breakage =
+            evidence.map(|it| traffic::breakage(&plan, &it, how, &self.mesh)).transpose()?;
+        let (gate, traffic) = (verify::gate(self.only_new), breakage.as_ref());
+        let print = |parts: [Option<String>; 3]| {
+            print_styled(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n"));
         };
         match if self.json { Format::Json } else { self.format } {
-            Format::Text => print_styled(&both(
-                review.text(paint),
+            Format::Text => print([
+                Some(review.text(paint)),
+                traffic.map(Breakage::text),
                 report.as_ref().map(|it| it.text(verify::paint)),
-            )),
-            Format::Markdown => {
-                print_styled(&both(review.markdown(), report.as_ref().map(|it| it.markdown())))
-            }
+            ]),
+            Format::Markdown => print([
+                Some(review.markdown()),
+                traffic.map(Breakage::markdown),
+                report.as_ref().map(|it| it.markdown()),
+            ]),
             Format::Json => {
                 let guardrails = report.as_ref().map(|it| verify::to_json(it, gate));
-                say(serde_json::to_string_pretty(&Both { review: &review, guardrails })?);
+                say(serde_json::to_string_pretty(&Reports {
+                    review: &review,
+                    guardrails,
+                    traffic,
+                })?);
             }
         }
-        let fails =
-            |gate| review.changes.iter().any(|it| gate == Gate::Change || it.kind.may_open());
-        if self.fail_on.is_some_and(fails) {
+        let fails = |gate: &Gate| match gate {
+            Gate::Open => review.changes.iter().any(|it| it.kind.may_open()),
+            Gate::Change => !review.changes.is_empty(),
+            Gate::Break => traffic.is_some_and(Breakage::may_break_any),
+        };
+        if self.fail_on.iter().any(fails) {
             return Ok(ExitCode::from(GATE_SHUT));
         }
         Ok(verify::exit_code(report.map_or(Status::Holds, |it| it.status(gate))))

@@ -23,4 +23,5 @@ mod reach;
 mod settings;
 mod speed;
 mod takeover;
+mod traffic;
 mod validation;

@@ -110,14 +110,22 @@ impl Tool {
 
 /// Terragrunt: `PALISADE_TEST_TERRAGRUNT`, else the one on `PATH`, else one from conda-forge.
 pub fn terragrunt() -> Result<PathBuf> {
-    if let Some(found) =
-        env::var_os("PALISADE_TEST_TERRAGRUNT").map(PathBuf::from).or_else(|| on_path("terragrunt"))
-    {
+    optional_program("terragrunt", "PALISADE_TEST_TERRAGRUNT", "1.0.6")
+}
+
+/// Prometheus: `PALISADE_TEST_PROMETHEUS`, else the one on `PATH`, else one from conda-forge.
+pub fn prometheus() -> Result<PathBuf> {
+    optional_program("prometheus", "PALISADE_TEST_PROMETHEUS", "2.34.0")
+}
+
+fn optional_program(name: &str, variable: &str, version: &str) -> Result<PathBuf> {
+    if let Some(found) = env::var_os(variable).map(PathBuf::from).or_else(|| on_path(name)) {
         return Ok(found);
     }
-    let micromamba = on_path("micromamba").context("there is no Terragrunt, and no micromamba")?;
-    let fill = |dir: &Path| from_conda_forge(&micromamba, "terragrunt", "1.0.6", dir);
-    find_program(&install_once("terragrunt-1.0.6", fill)?, "terragrunt")
+    let micromamba =
+        on_path("micromamba").with_context(|| format!("there is no {name}, and no micromamba"))?;
+    let fill = |dir: &Path| from_conda_forge(&micromamba, name, version, dir);
+    find_program(&install_once(&format!("{name}-{version}"), fill)?, name)
         .context("the package holds no program")
 }
 

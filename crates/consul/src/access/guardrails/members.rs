@@ -41,11 +41,11 @@ pub enum Mark {
 pub struct Directory {
     home: Service,
     /// Those in the catalog or in a config entry.
-    pub(super) services: BTreeSet<Service>,
+    pub(in crate::access) services: BTreeSet<Service>,
     /// A mark that a service may lose counts only to the widest extent.
     pub(super) marks: HashMap<Service, BTreeMap<Mark, Extent>>,
     /// Why the marks may not be whole.
-    pub(super) gaps: Vec<Gap>,
+    pub(in crate::access) gaps: Vec<Gap>,
 }
 
 impl Member {
@@ -122,7 +122,7 @@ impl Directory {
         Self { home, services, marks: HashMap::new(), gaps: Vec::new() }
     }
 
-    pub(super) fn home(&self) -> &Service {
+    pub(in crate::access) fn home(&self) -> &Service {
         &self.home
     }
 

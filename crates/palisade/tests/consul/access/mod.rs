@@ -4,6 +4,7 @@ mod export;
 mod map;
 mod reach;
 mod review;
+mod traffic;
 mod verify;
 
 use std::collections::BTreeMap;

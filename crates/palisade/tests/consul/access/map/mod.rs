@@ -5,6 +5,8 @@ mod exploring;
 #[cfg(unix)]
 mod overlays;
 #[cfg(unix)]
+mod traffic;
+#[cfg(unix)]
 mod truth;
 
 use super::*;
