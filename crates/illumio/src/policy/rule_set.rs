@@ -57,7 +57,7 @@ pub struct IpTablesRule {
     /// The path by which the PCE refers to this iptables rule.
     #[field(volatile)]
     pub href: Href,
-    /// The change that waits to be provisioned.
+    /// The change that waits to be provisioned: `create`, `update`, `delete` or none.
     #[field(volatile)]
     pub update_type: Pending,
     #[field(flatten, volatile)]
