@@ -10,6 +10,8 @@ pub struct Usage {
     pub wall: f64,
     /// Seconds, summed over every start of a provider.
     pub cpu: f64,
+    /// Seconds, of Terraform's own process.
+    pub terraform_cpu: f64,
     /// The largest provider's peak, in MB.
     pub memory: f64,
 }
@@ -52,10 +54,18 @@ mod linux {
             thread::sleep(SAMPLING);
         }
         let wall = exit.join().map_err(|_| anyhow::anyhow!("cannot wait for Terraform"))??;
-        let own_cpu = Duration::from(clock_getcpuclockid(pid)?.now()?).as_secs_f64();
+        let terraform_cpu = Duration::from(clock_getcpuclockid(pid)?.now()?).as_secs_f64();
         let status = terraform.wait()?;
-        let cpu = cpu_of_descendants()? - cpu_before - own_cpu;
-        Ok((status, Usage { wall: wall.as_secs_f64(), cpu, memory: f64::from(peak_kb) / 1024.0 }))
+        let cpu = cpu_of_descendants()? - cpu_before - terraform_cpu;
+        Ok((
+            status,
+            Usage {
+                wall: wall.as_secs_f64(),
+                cpu,
+                terraform_cpu,
+                memory: f64::from(peak_kb) / 1024.0,
+            },
+        ))
     }
 
     /// Counts those that have been reaped.

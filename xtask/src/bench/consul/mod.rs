@@ -11,11 +11,9 @@ use clap::Args;
 use palisade_testkit::consul::real_version;
 use palisade_testkit::tools::Tool;
 
+use meter::Usage;
 use site::{LATENCY, Sample, Site};
-use workloads::{Phase, Selection, Step};
-
-const CPU_TARGET: f64 = 0.2;
-const CONNECTIONS_TARGET: usize = 10;
+use workloads::{Phase, Selection};
 
 #[derive(Args)]
 pub struct Comparison {
@@ -38,49 +36,42 @@ pub struct Growth {
 impl Comparison {
     pub fn run(self, binary: &Path) -> Result<()> {
         let (major, minor) = real_version();
-        println!("Consul {major}.{minor} at {LATENCY:?}. Palisade / upstream = ratio (target).\n");
-        println!("| Workload | Wall s | Requests | Connections | CPU s | Peak MB | Missed |");
-        println!("|---|--:|--:|--:|--:|--:|---|");
+        println!("Consul {major}.{minor} at {LATENCY:?}. Palisade / upstream = ratio.\n");
+        println!(
+            "| Workload | Wall s | Requests | Connections | Provider CPU s | Terraform CPU s | Peak MB |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|--:|");
         for workload in self.selection.workloads() {
             let upstream_config = workload.upstream_config.unwrap_or(workload.config);
             let ours = Site::new(binary, &(workload.config)(workload.size))?;
             let upstream = Site::new(&Tool::Upstream.locate()?, &upstream_config(workload.size))?;
-            for step in workload.steps {
-                let runs = if step.phase == Phase::Plan { self.plans } else { 1 };
+            for &phase in workload.phases {
+                let runs = if phase == Phase::Plan { self.plans } else { 1 };
                 // In turns, so that a change in the machine's load hits both alike.
-                let turn = |_| Ok((ours.measure(step.phase)?, upstream.measure(step.phase)?));
+                let turn = |_| Ok((ours.measure(phase)?, upstream.measure(phase)?));
                 let samples: (Vec<_>, Vec<_>) = (0..runs).map(turn).collect::<Result<_>>()?;
-                let cells = compare(step, &Sample::median(&samples.0), &Sample::median(&samples.1));
-                println!("| {}, {} {} | {cells} |", step.phase, workload.size, workload.noun);
+                let cells = compare(&Sample::median(&samples.0), &Sample::median(&samples.1));
+                println!("| {phase}, {} {} | {cells} |", workload.size, workload.noun);
             }
         }
         Ok(())
     }
 }
 
-fn compare(step: &Step, ours: &Sample, upstream: &Sample) -> String {
-    let mut missed = Vec::new();
-    let target = step.target.as_ref();
-    let mut judge = |name: &'static str, figure: f64, limit: Option<f64>| {
-        missed.extend(limit.filter(|limit| figure > *limit).map(|_| name));
-        limit.map(|limit| format!(" ({limit})")).unwrap_or_default()
+fn compare(ours: &Sample, upstream: &Sample) -> String {
+    let ratio = |digits: usize, figure: fn(&Usage) -> f64| {
+        let (ours, upstream) = (figure(&ours.usage), figure(&upstream.usage));
+        format!("{ours:.digits$} / {upstream:.digits$} = {:.3}", ours / upstream)
     };
-    let mut count = |name, ours: usize, upstream: usize, limit: Option<usize>| {
-        format!("{ours} / {upstream}{}", judge(name, ours as f64, limit.map(|it| it as f64)))
-    };
-    let requests =
-        count("requests", ours.requests, upstream.requests, target.map(|it| it.requests));
-    let limit = target.map(|_| CONNECTIONS_TARGET);
-    let connections = count("connections", ours.connections, upstream.connections, limit);
-    let mut ratio = |name, digits: usize, ours: f64, upstream: f64, limit| {
-        let ratio = ours / upstream;
-        format!("{ours:.digits$} / {upstream:.digits$} = {ratio:.3}{}", judge(name, ratio, limit))
-    };
-    let (ours, upstream) = (ours.usage, upstream.usage);
-    let wall = ratio("wall", 2, ours.wall, upstream.wall, target.map(|it| it.wall));
-    let cpu = ratio("CPU", 2, ours.cpu, upstream.cpu, target.map(|_| CPU_TARGET));
-    let memory = ratio("memory", 0, ours.memory, upstream.memory, target.map(|it| it.memory));
-    [wall, requests, connections, cpu, memory, missed.join(", ")].join(" | ")
+    let cells = [
+        ratio(2, |it| it.wall),
+        format!("{} / {}", ours.requests, upstream.requests),
+        format!("{} / {}", ours.connections, upstream.connections),
+        ratio(2, |it| it.cpu),
+        ratio(2, |it| it.terraform_cpu),
+        ratio(0, |it| it.memory),
+    ];
+    cells.join(" | ")
 }
 
 impl Growth {
@@ -91,7 +82,7 @@ impl Growth {
             let large = small * 10;
             let small_site = Site::new(binary, &(workload.config)(small))?;
             let large_site = Site::new(binary, &(workload.config)(large))?;
-            for &Step { phase, .. } in workload.steps {
+            for &phase in workload.phases {
                 let (before, after) = (small_site.measure(phase)?, large_site.measure(phase)?);
                 let grown = |digits: usize, before: f64, after: f64| {
                     format!("{before:.digits$} to {after:.digits$} = {:.1}", after / before)

@@ -76,6 +76,7 @@ impl Sample {
             usage: Usage {
                 wall: median(|it| it.wall),
                 cpu: median(|it| it.cpu),
+                terraform_cpu: median(|it| it.terraform_cpu),
                 memory: median(|it| it.memory),
             },
             requests: highest(|it| it.requests),

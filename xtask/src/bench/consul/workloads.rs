@@ -1,4 +1,4 @@
-//! The configurations that are measured, and their targets.
+//! The configurations that are measured.
 
 use std::fmt;
 
@@ -15,19 +15,7 @@ pub struct Workload {
     pub config: fn(usize) -> String,
     /// Where upstream needs another.
     pub upstream_config: Option<fn(usize) -> String>,
-    pub steps: &'static [Step],
-}
-
-pub struct Step {
-    pub phase: Phase,
-    pub target: Option<Target>,
-}
-
-/// Upper limits. Wall time and memory are ratios to upstream's.
-pub struct Target {
-    pub wall: f64,
-    pub requests: usize,
-    pub memory: f64,
+    pub phases: &'static [Phase],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,54 +32,19 @@ pub struct Selection {
     workloads: Vec<String>,
 }
 
-const FIRST_APPLY: Step = Step { phase: Phase::Apply, target: None };
-const INTENTION_STEPS: &[Step] = &[step(Phase::Apply, 0.85, 1010), step(Phase::Plan, 0.5, 25)];
-
 const WORKLOADS: &[Workload] = &[
-    Workload {
-        is_one_resource: true,
-        ..workload(
-            "one",
-            1,
-            "policy",
-            policies,
-            &[
-                FIRST_APPLY,
-                Step {
-                    phase: Phase::Plan,
-                    target: Some(Target { wall: 0.55, requests: 2, memory: 0.33 }),
-                },
-            ],
-        )
-    },
-    workload(
-        "entries",
-        500,
-        "config entries",
-        entries,
-        &[step(Phase::Apply, 0.75, 1010), step(Phase::Plan, 0.5, 25)],
-    ),
-    workload("intentions", 1000, "`consul_intention`", intentions, INTENTION_STEPS),
+    Workload { is_one_resource: true, ..workload("one", 1, "policy", policies) },
+    workload("entries", 500, "config entries", entries),
+    workload("intentions", 1000, "`consul_intention`", intentions),
     Workload {
         upstream_config: Some(intentions),
-        ..workload("sources", 1000, "`consul_service_intention`", sources, INTENTION_STEPS)
+        ..workload("sources", 1000, "`consul_service_intention`", sources)
     },
-    workload(
-        "tokens",
-        1000,
-        "policies and tokens",
-        policies_and_tokens,
-        &[FIRST_APPLY, step(Phase::Plan, 0.75, 25)],
-    ),
+    workload("tokens", 1000, "policies and tokens", policies_and_tokens),
     Workload {
         is_one_resource: true,
-        ..workload(
-            "keys",
-            5000,
-            "keys",
-            keys,
-            &[step(Phase::Apply, 0.04, 85), step(Phase::ChangeOne, 0.02, 4)],
-        )
+        phases: &[Phase::Apply, Phase::ChangeOne],
+        ..workload("keys", 5000, "keys", keys)
     },
 ];
 
@@ -100,13 +53,9 @@ const fn workload(
     size: usize,
     noun: &'static str,
     config: fn(usize) -> String,
-    steps: &'static [Step],
 ) -> Workload {
-    Workload { name, size, noun, is_one_resource: false, config, upstream_config: None, steps }
-}
-
-const fn step(phase: Phase, wall: f64, requests: usize) -> Step {
-    Step { phase, target: Some(Target { wall, requests, memory: 0.4 }) }
+    let phases = &[Phase::Apply, Phase::Plan];
+    Workload { name, size, noun, is_one_resource: false, config, upstream_config: None, phases }
 }
 
 impl Selection {
