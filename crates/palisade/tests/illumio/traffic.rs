@@ -147,6 +147,8 @@ fn illumios_schemas_take_a_traffic_query_and_the_simulators_answers() {
         ("download_get", lab.get(&format!("{href}/download"))),
     ] {
         let file = folder.join(format!("v2/traffic_flows_async_queries_{name}.schema.json"));
+        // The schemas ask for absolute URIs, which no href is.
+        let body = json_of(&body.to_string().replace("\":\"/", "\":\"https://pce.example/"));
         let mut schemas = boon::Schemas::new();
         let schema = boon::Compiler::new().compile(file.to_str().unwrap(), &mut schemas).unwrap();
         schemas.validate(&body, schema).unwrap_or_else(|error| panic!("{name}: {error:#}"));
