@@ -116,6 +116,13 @@ const KINDS: &[Keys] = &[
     only_unknown("api-gateway", "Listeners TLS FrontendTLS Defaults ExtAuthz"),
     only_unknown("http-route", "Parents Hostnames Rules"),
     only_unknown("tcp-route", "Parents Services"),
+    only_unknown(
+        "control-plane-request-limit",
+        "Mode ReadRate WriteRate ACL AutoConfig Catalog ConfigEntry ConnectCA Coordinate DataPlane \
+            DiscoveryChain DNS FederationState Health Intention Internal KV Peering PeerStream PreparedQuery \
+            Resource ServerDiscovery Session Subscribe Tenancy Txn",
+    ),
+    only_unknown("rate-limit", "Config"),
     Keys { kind: "inline-certificate", modelled: "", inert: "Certificate PrivateKey", unknown: "" },
     Keys { kind: "file-system-certificate", modelled: "", inert: "Certificate PrivateKey", unknown: "" },
 ];
