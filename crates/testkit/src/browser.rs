@@ -2,10 +2,9 @@
 
 use std::env;
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -160,12 +159,6 @@ impl Browser {
     pub fn prefer_colours(&mut self, scheme: &str) {
         let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
         self.call("Emulation.setEmulatedMedia", features);
-    }
-
-    pub fn save_picture(&mut self, path: &Path) {
-        let picture = self.call("Page.captureScreenshot", json!({}));
-        let bytes = BASE64_STANDARD.decode(picture["data"].as_str().unwrap()).unwrap();
-        std::fs::write(path, bytes).unwrap();
     }
 
     fn load(&mut self, method: &str, arguments: Value) {

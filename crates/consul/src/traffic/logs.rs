@@ -178,6 +178,9 @@ impl Reader<'_> {
             (source.since, source.until) = (Some(moment(first)), Some(moment(last)));
         }
         if not_understood > 0 {
+            // Any of them may have been the only call through a grant.
+            source.all_calls_to.clear();
+            source.all_calls_from.clear();
             source.notes.push(format!("{} not understood.", counted(not_understood, "line")));
         }
         if without_caller > 0 {

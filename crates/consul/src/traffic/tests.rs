@@ -39,6 +39,7 @@ fn a_callees_log_gives_callers_paths_and_refusals() {
     let db = log(&untidy, None).unwrap();
     assert_eq!(calls(&db), ["api>db  Passed 3", "batch>db  Refused 1"]);
     assert_eq!(db.notes, ["1 line not understood."]);
+    assert!(db.all_calls_to.is_empty(), "such a log proves no grant unused");
 }
 
 #[test]
