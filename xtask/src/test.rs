@@ -44,6 +44,7 @@ fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
     let consul = palisade_testkit::consul::real_version();
     let old_consul = consul < (1, 8);
     let no_schemas = env::var_os("PALISADE_TEST_PCE_SCHEMAS").is_none();
+    let no_upstream = env::var_os("PALISADE_TEST_ILLUMIO_UPSTREAM").is_none();
     let tests = [
         (old_consul, "a_real_jwt_", "needs Consul 1.8"),
         (consul != (1, 16), "a_real_1_16_", "needs Consul 1.16"),
@@ -51,7 +52,10 @@ fn unavailable() -> impl Iterator<Item = (&'static str, &'static str)> {
         (palisade_testkit::tools::terragrunt().is_err(), "real_terragrunt", "needs Terragrunt"),
         (palisade_testkit::tools::prometheus().is_err(), "real_prometheus", "needs Prometheus"),
         (no_schemas, "illumios_schemas", "needs PALISADE_TEST_PCE_SCHEMAS"),
+        (no_upstream, "upstream_takes_its_state_back", "needs PALISADE_TEST_ILLUMIO_UPSTREAM"),
         (true, "six_", "starts six servers; run it by name with `-- --ignored`"),
+        (true, "100_000_questions", "takes a minute; run it by name with `-- --ignored`"),
+        (true, "so_it_is_for_every_example", "takes minutes on Consul 1.16; run it likewise"),
     ];
     tests.into_iter().filter(|(skipped, ..)| *skipped).map(|(_, test, reason)| (test, reason))
 }
