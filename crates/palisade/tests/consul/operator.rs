@@ -1,5 +1,6 @@
 //! Cluster-wide settings, and what an agent says of itself.
 
+use palisade_testkit::consul::signed;
 use palisade_testkit::server::Certificates;
 use palisade_testkit::{Consul, Lifecycle, Reply, assert_includes, example, wait_until};
 use serde_json::json;
@@ -121,7 +122,7 @@ fn an_unhealthy_cluster_is_reported_and_not_retried() {
     let (project, relay) = consul.relayed_project();
     let unhealthy = json!({"Healthy": false, "Servers": [{"Name": "a"}]});
     relay.script(move |request, _| {
-        request.is("GET", "/v1/operator").then(|| Reply::json(429, &unhealthy))
+        request.is("GET", "/v1/operator").then(|| signed(Reply::json(429, &unhealthy)))
     });
     project.config(&example("data-sources/consul_autopilot_health")).apply();
     assert_includes(

@@ -216,3 +216,12 @@ impl Consul {
         reply.body_json()
     }
 }
+
+/// Gives a scripted answer the header by which the real Consul's own answers are known, if they have it.
+pub fn signed(reply: Reply) -> Reply {
+    if real_version() >= (1, 9) {
+        reply.with_header("X-Consul-Default-ACL-Policy", "deny")
+    } else {
+        reply
+    }
+}

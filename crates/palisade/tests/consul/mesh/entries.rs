@@ -125,12 +125,7 @@ fn a_kind_we_do_not_know_is_compared_with_its_echo() {
                 _ if request.is("GET", "/v1/config/future/x") => Reply::json(200, &entry),
                 _ => return None,
             };
-            let is_signed = palisade_testkit::consul::real_version() >= (1, 9);
-            Some(if is_signed {
-                reply.with_header("X-Consul-Default-ACL-Policy", "deny")
-            } else {
-                reply
-            })
+            Some(palisade_testkit::consul::signed(reply))
         });
     };
     let echo = |rate, index| json!({"Kind": "future", "Name": "x", "MaxRate": rate, "Mode": "closed", "Hash": u64::MAX, "ModifyIndex": index});

@@ -1,5 +1,6 @@
 //! `consul_intention`, and the API that it and older servers use.
 
+use palisade_testkit::consul::signed;
 use palisade_testkit::{Action, Cli, Consul, Lifecycle, Reply, example};
 use serde_json::{Value, json};
 
@@ -105,7 +106,7 @@ fn before_1_9_per_source_types_use_the_older_api() {
     let consul = Consul::start();
     let (project, relay) = consul.relayed_project();
     relay.script(|request, _| {
-        let refusal = Reply::text(500, "invalid config entry kind: service-intentions");
+        let refusal = signed(Reply::text(500, "invalid config entry kind: service-intentions"));
         request.path.starts_with("/v1/config/service-intentions").then_some(refusal)
     });
     let hcl = allow("web", "account-api") + &example("resources/consul_source_intentions");
