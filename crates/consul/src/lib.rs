@@ -30,6 +30,8 @@ mod third_party;
 pub mod traffic;
 mod txn;
 mod unconfirmed;
+mod values;
+mod write_only_keys;
 
 pub use client::{Consul, Routed};
 pub use connection::Connection;

@@ -7,10 +7,11 @@ use std::collections::HashMap;
 
 use palisade_http::{Method, Request, Result};
 use palisade_model::Json;
-use palisade_model::api::member;
+
 use palisade_plugin::Plan;
 use parking_lot::Mutex;
 
+use crate::values::member_text;
 use crate::{Consul, Routed, Scope, Target};
 
 pub const DEFAULT: &str = "default";
@@ -222,7 +223,7 @@ pub fn plan_scope(
 
 /// The namespace and partition in Consul's answer; empty where the server has no such thing.
 pub(crate) fn shown_by(object: &Json) -> Scope {
-    let text = |key| member(object, key).and_then(Json::as_str).unwrap_or_default().to_owned();
+    let text = |key| member_text(object, key).to_owned();
     Scope { namespace: text("Namespace"), partition: text("Partition") }
 }
 

@@ -130,11 +130,18 @@ impl Says for anyhow::Error {
     }
 }
 
+const FILTERED_HEADER: &str = "x-consul-results-filtered-by-acls";
+
+/// Whether Consul says that it left out results which the token may not read.
+pub(crate) fn is_filtered(answer: &Response) -> bool {
+    answer.header(FILTERED_HEADER) == Some("true")
+}
+
 pub(crate) const DIALECT: Dialect = Dialect {
     judge,
     not_found,
     advise,
-    filtered: Some("x-consul-results-filtered-by-acls"),
+    filtered: Some(FILTERED_HEADER),
     signature: Some(Signature {
         header: "x-consul-default-acl-policy",
         probe_path: "/v1/status/leader",

@@ -16,6 +16,7 @@ use crate::mesh::intentions::{
 };
 use crate::mesh::managed::whole::{Unmanaged, UnmanagedSources};
 use crate::mesh::typed::{ServiceIntentions, TypedEntry};
+use crate::values::planned_items;
 
 pub(super) const UNKNOWN: &str = "(known after apply)";
 
@@ -48,7 +49,10 @@ impl Claim {
             }
             SourceIntentions::NAME => {
                 let allow = Grant { action: GrantAction::Allow, ..Grant::default() }.to_value();
-                items(object.get("destinations")).iter().map(|it| single(it, &allow)).collect()
+                planned_items(object.get("destinations"))
+                    .iter()
+                    .map(|it| single(it, &allow))
+                    .collect()
             }
             ServiceIntentions::NAME => return Self::of_whole_entry(object, object, home),
             _ => {
@@ -83,7 +87,7 @@ impl Claim {
 
     fn of_whole_entry(object: &Value, contents: &Value, home: &Service) -> Self {
         let destination = Service::beside(id(object, ""), home);
-        let rules = items(contents.get("sources"))
+        let rules = planned_items(contents.get("sources"))
             .iter()
             .map(|it| rule(id(it, ""), &destination, it))
             .collect();
@@ -164,9 +168,4 @@ pub(super) fn id(object: &Value, prefix: &str) -> SourceId {
 
 pub(super) fn text(value: &Value) -> String {
     if value.is_known() { value.as_str().unwrap_or_default() } else { UNKNOWN }.to_owned()
-}
-
-/// An unknown list counts as one unknown item.
-fn items(list: &Value) -> &[Value] {
-    if *list == Value::Unknown { std::slice::from_ref(list) } else { list.items() }
 }

@@ -208,7 +208,7 @@ fn of_path(mesh: &Mesh, path: &Path<Service>) -> Vec<(FindingKind, String)> {
         format!(" The same holds from {callers} to {callees}.")
     };
     for loser in losers {
-        let is_rival = rivals.iter().any(|it| std::ptr::eq(*it, *loser));
+        let is_rival = loser.is_among(&rivals);
         // A destination's wildcard outranks a source's own wildcard, which surprises most people.
         let is_outranked = winner.source.is_wildcard()
             && !loser.source.is_wildcard()

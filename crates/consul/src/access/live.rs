@@ -14,6 +14,7 @@ use super::{Action, Mesh, Release, Service, http};
 use crate::mesh::entry::is_unknown_kind;
 use crate::mesh::intentions::GrantAction;
 use crate::mesh::intentions::{Grant, Jwt, Permission, SourceId};
+use crate::refusal::is_filtered;
 use crate::{Consul, Routed, Target};
 
 /// Beyond this many destinations, a partial view is not made whole one by one.
@@ -53,6 +54,15 @@ impl Service {
     pub fn home(consul: &Consul) -> Result<Self> {
         let tenancy = consul.tenancy(Target::default())?;
         Ok(Self::at(&tenancy.partition, &tenancy.namespace, "*"))
+    }
+
+    /// Where to send a request about this service. It spells out `default`: in a [`Service`] an
+    /// empty part means `default`, but in a request it means the client's own.
+    pub(super) fn target(&self) -> Target<'_> {
+        let SourceId { namespace, partition, .. } = self.id();
+        let [namespace, partition] =
+            [namespace, partition].map(|it| if it.is_empty() { "default" } else { it.as_str() });
+        Target { namespace, partition, ..Target::default() }
     }
 }
 
@@ -248,16 +258,13 @@ impl Catalog {
     }
 }
 
-/// An empty part of a [`Service`] means `default`, whereas an empty part of a request means the client's.
+/// Directs `request` to the namespace and partition of `place`.
 pub(super) fn at<'a>(
     consul: &Consul,
     request: Request<'a>,
     place: &Service,
 ) -> palisade_http::Result<Request<'a>> {
-    let SourceId { namespace, partition, .. } = place.id();
-    let [namespace, partition] =
-        [namespace, partition].map(|it| if it.is_empty() { "default" } else { it.as_str() });
-    consul.direct(request, Target { namespace, partition, ..Target::default() })
+    consul.direct(request, place.target())
 }
 
 fn get<'a>(consul: &'a Consul, path: &str, partition: &str) -> palisade_http::Result<Request<'a>> {
@@ -270,10 +277,6 @@ fn in_every_namespace(request: Request) -> palisade_http::Result<Response> {
         Err(error) if error.status() == Some(400) => request.send(),
         answer => answer,
     }
-}
-
-pub(super) fn is_filtered(answer: &Response) -> bool {
-    answer.header("x-consul-results-filtered-by-acls") == Some("true")
 }
 
 fn with_namespace(service: &Service) -> String {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use palisade_access::guardrails::Role;
 use palisade_access::reach::{Answer, Denials, Entry};
 use palisade_access::{Outcome, Policy, Requests, glob_matches};
 use palisade_model::closest;
@@ -33,13 +34,6 @@ pub struct End {
     service: Service,
     /// It names no namespace, partition or peer, so that a pattern matches in all.
     is_bare: bool,
-}
-
-/// A callee's name ignores case, and a caller's does not.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    Caller,
-    Callee,
 }
 
 /// An answer, with the intentions that it rests on.
@@ -84,6 +78,7 @@ impl End {
         let mut parties = BTreeSet::from([self.service.renamed("*")]);
         for service in known.filter(is_in_place).collect::<BTreeSet<_>>() {
             let name = &service.id().name;
+            // A callee's name ignores case, and a caller's does not.
             let is_match = match role {
                 Role::Caller => glob_matches(glob, name),
                 Role::Callee => glob_matches(&glob.to_lowercase(), &name.to_lowercase()),
@@ -230,7 +225,7 @@ impl Question {
         let mut lines = self.reasons(mesh, intention, permission);
         let rivals = mesh.rivals(source, destination);
         for rule in shadowed {
-            let is_rival = rivals.iter().any(|it| std::ptr::eq(*it, *rule));
+            let is_rival = rule.is_among(&rivals);
             lines.push(format!(
                 "{} {}",
                 if is_rival { "Envoy also follows" } else { "shadows   " },

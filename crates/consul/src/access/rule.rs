@@ -105,6 +105,11 @@ impl Rule {
         precedence((&source.namespace, &source.name), (&destination.namespace, &destination.name))
     }
 
+    /// Whether this very intention, and not just an equal one, is one of `rules`.
+    pub fn is_among(&self, rules: &[&Self]) -> bool {
+        rules.iter().any(|it| std::ptr::eq(*it, self))
+    }
+
     /// Its id among the causes of a review.
     pub fn key(&self) -> String {
         format!("{} => {}", self.source, self.destination.folded())

@@ -7,6 +7,8 @@ use palisade_plugin::{Context, List, Plan, Private, Resource};
 use super::guard::Stored;
 use super::{AUTH_METHODS, Collection, Route, names, set_member};
 use crate::unconfirmed;
+use crate::values::settings_as_text;
+use crate::write_only_keys::WriteOnlyKeys;
 use crate::{Consul, Scope, holding};
 
 type Settings = serde_json::Map<String, Json>;
@@ -92,16 +94,6 @@ fn settings_format(text: &str) -> Result<String, String> {
     Ok(if settings.is_empty() { String::new() } else { Json::from(settings).to_string() })
 }
 
-/// Settings as the `config` map holds them.
-pub(super) fn flattened(settings: &Settings) -> BTreeMap<String, String> {
-    settings
-        .iter()
-        .map(|(key, value)| {
-            (key.clone(), value.as_str().map_or_else(|| value.to_string(), String::from))
-        })
-        .collect()
-}
-
 /// Where the tokens of a login are valid.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
 pub enum TokenLocality {
@@ -145,7 +137,7 @@ impl AuthMethod {
         let mut settings = fresh.settings();
         settings.retain(|key, _| !self.write_only_keys.contains(key));
         if !self.config.is_empty() {
-            fresh.config = flattened(&settings);
+            fresh.config = settings_as_text(&settings);
         }
         let uses_json =
             !self.config_json.is_empty() || (self.config.is_empty() && !settings.is_empty());
@@ -246,16 +238,17 @@ impl Resource for AuthMethod {
 
     /// Upstream's states hold the settings in both forms, and an import holds them as JSON.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        let keys: BTreeSet<_> = self.write_only_settings().keys().cloned().collect();
-        if !plan.known(field!(self.config_json_wo)) {
-            plan.recompute(field!(self.write_only_keys));
-        } else if prior.is_none_or(|prior| prior.write_only_keys != keys) {
-            plan.set(field!(self.write_only_keys), &keys);
+        WriteOnlyKeys {
+            argument: field!(self.config_json_wo),
+            attribute: field!(self.write_only_keys),
+            configured: self.write_only_settings().keys().cloned().collect(),
+            prior: prior.map(|it| &it.write_only_keys),
         }
+        .plan(plan);
         let is_known = plan.known(field!(self.config)) && plan.known(field!(self.config_json));
         let is_same = |prior: &Self| match self.config.is_empty() {
             true => self.settings() == prior.settings(),
-            false => self.config == flattened(&prior.settings()),
+            false => self.config == settings_as_text(&prior.settings()),
         };
         if is_known && prior.is_some_and(is_same) {
             plan.keep(field!(self.config));

@@ -4,8 +4,8 @@ use anyhow::Result;
 use palisade_model::{Model, Schema};
 use palisade_plugin::{Context, DataSource};
 
-use super::auth_method::flattened;
 use super::{AUTH_METHODS, AuthMethod, Identities, POLICIES, Policy, ROLES, Route, TOKENS, role};
+use crate::values::settings_as_text;
 use crate::{Consul, Scope};
 
 const BY_NAME: &[&str] = &["id", "name", "namespace", "partition"];
@@ -155,7 +155,7 @@ impl DataSource for AuthMethodLookup {
         let mut method = self.method.updated_from(&answer)?;
         let settings = method.settings();
         if settings.values().all(|value| !value.is_array() && !value.is_object()) {
-            method.config = flattened(&settings);
+            method.config = settings_as_text(&settings);
         }
         if method.max_token_ttl.is_empty() {
             method.max_token_ttl = "0s".into();

@@ -31,13 +31,15 @@ pub use bootstrap::bootstrap;
 pub use collection::{AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, TOKENS};
 pub use identities::{Identities, NodeIdentity, ServiceIdentity, TemplatedPolicy, Variables};
 pub use lock::{Lease, exclusively};
-use palisade_model::Json;
+
 use palisade_plugin::Catalog;
 pub use policy::Policy;
 pub use replication::{Replication, ReplicationState};
 pub use role::Role;
 pub use route::Route;
 pub use token::Token;
+
+pub use crate::values::set_member;
 
 use crate::Consul;
 
@@ -60,10 +62,4 @@ pub(crate) fn register(catalog: &mut Catalog<Consul>) {
         .data_source::<secrets::StoredSecret>()
         .ephemeral::<secrets::EphemeralSecret>()
         .ephemeral::<secrets::EphemeralToken>();
-}
-
-pub fn set_member(object: &mut Json, key: &str, value: impl Into<Json>) {
-    if let Json::Object(members) = object {
-        members.insert(key.into(), value.into());
-    }
 }

@@ -18,6 +18,7 @@ use palisade_plugin::Catalog;
 
 pub(crate) use agent_service::AgentService;
 pub(crate) use catalog_entry::CatalogEntry;
+pub(crate) use registry::Registry;
 pub(crate) use service::Service;
 
 use crate::Consul;

@@ -7,9 +7,11 @@ use palisade_http::Proof;
 use palisade_model::{Json, text_of};
 use palisade_rules::Resource;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
+use crate::refusal::is_filtered;
+use crate::values::set_member;
 use crate::{Consul, Refusal, Routed, Says, Target, txn};
 
 pub struct Registry<'a> {
@@ -23,6 +25,13 @@ pub struct Registry<'a> {
 pub struct Registration {
     pub node: Json,
     services: Option<Vec<Json>>,
+}
+
+/// The instances of one service.
+pub struct Instances<T> {
+    pub visible: Vec<T>,
+    /// Consul left out some that the token may not read.
+    pub is_filtered: bool,
 }
 
 impl Registration {
@@ -82,6 +91,13 @@ impl Registry<'_> {
         Ok(self.consul.get("/v1/catalog/nodes").to(self.target).fetch()?)
     }
 
+    pub fn instances<T: DeserializeOwned>(&self, service: &str) -> Result<Instances<T>> {
+        let request = self.consul.get("/v1/catalog/service").segment(service);
+        let answer = self.consul.direct(request, self.target)?.send()?;
+        let visible = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
+        Ok(Instances { visible, is_filtered: is_filtered(&answer) })
+    }
+
     pub fn checks(&self, node: &str, service_id: &str) -> Result<Vec<Json>> {
         let all: Vec<Json> =
             self.consul.get("/v1/health/node").segments(node).to(self.target).fetch()?;
@@ -102,8 +118,8 @@ impl Registry<'_> {
         let live = self.node(name)?.map(|it| it.node).unwrap_or_default();
         let mut node = json!({"Node": name, "Address": address, "NodeMeta": meta.map(|it| json!(it)).or(live.get("Meta").cloned())});
         for key in ["ID", "TaggedAddresses", "Locality"] {
-            if let (Some(members), Some(value)) = (node.as_object_mut(), live.get(key)) {
-                members.insert(key.into(), value.clone());
+            if let Some(value) = live.get(key) {
+                set_member(&mut node, key, value.clone());
             }
         }
         self.register(&node)
@@ -120,9 +136,7 @@ impl Registry<'_> {
     /// These endpoints take the datacenter from the body.
     fn write(&self, path: &str, body: &Json) -> Result<()> {
         let mut body = body.clone();
-        if let Some(members) = body.as_object_mut() {
-            members.insert("Datacenter".into(), self.target.datacenter.into());
-        }
+        set_member(&mut body, "Datacenter", self.target.datacenter);
         Ok(self
             .consul
             .put(path)

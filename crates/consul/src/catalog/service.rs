@@ -9,6 +9,7 @@ use super::check::HealthCheck;
 use super::registry::Registry;
 use crate::existing::Upserted;
 use crate::site::{self, Site};
+use crate::values::set_member;
 use crate::{Consul, Scope, holding, unconfirmed};
 
 /// Consul's UI shows where a service with this metadata came from.
@@ -196,9 +197,7 @@ impl Service {
             sent.address = node.address().into();
         }
         let mut service = sent.written_over(live.cloned().unwrap_or_default());
-        if let Some(members) = service.as_object_mut() {
-            members.insert("Weights".into(), self.api_weights());
-        }
+        set_member(&mut service, "Weights", self.api_weights());
         let checks: Vec<_> =
             self.check.iter().map(|it| it.registration(&self.service_id, &live_checks)).collect();
         let registered = registry.register(&json!({

@@ -7,6 +7,7 @@ use palisade_plugin::{Context, List, Plan, Private, Resource};
 use super::store::{self, Contents, Entry, Store};
 use super::{names, write_only};
 use crate::site::{self, Site};
+use crate::write_only_keys::WriteOnlyKeys;
 use crate::{Consul, Scope, holding};
 
 /// In private state from an import until the first write.
@@ -182,12 +183,13 @@ impl Resource for KeyPrefix {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        write_only::plan_paths(
-            "subkeys_wo",
-            &self.subkeys_wo,
-            prior.map(|it| &it.write_only_paths),
-            plan,
-        );
+        WriteOnlyKeys {
+            argument: field!(self.subkeys_wo),
+            attribute: field!(self.write_only_paths),
+            configured: write_only::paths(&self.subkeys_wo),
+            prior: prior.map(|it| &it.write_only_paths),
+        }
+        .plan(plan);
         // An import cannot know which keys the configuration gives as blocks.
         let is_imported = plan.private().contains_key(IMPORTED)
             && plan.known(field!(self.subkeys))

@@ -4,10 +4,12 @@ use anyhow::{Result, ensure};
 use palisade_model::{Check, Json, Model, field};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
-use super::lookup::{readable, value_or};
+use super::lookup::value_or;
+use super::names::without_leading_slash;
 use super::store::{self, Contents, Entry, Store};
 use super::{names, write_only};
 use crate::site::{self, Site};
+use crate::write_only_keys::WriteOnlyKeys;
 use crate::{Consul, Scope};
 
 const ID: &str = "consul";
@@ -139,8 +141,8 @@ impl Resource for Keys {
         let (site, scope, paths) = Site::split_import_id(id);
         ensure!(!paths.is_empty(), "name the keys in the import id, separated by commas");
         let mut keys = Self { id: ID.into(), site, scope, ..Self::default() };
-        let live = keys.store(cx.client).read(paths.split(',').map(readable))?;
-        for path in paths.split(',').map(readable) {
+        let live = keys.store(cx.client).read(paths.split(',').map(without_leading_slash))?;
+        for path in paths.split(',').map(without_leading_slash) {
             ensure!(live.contains_key(path), "the key {path:?} does not exist");
             keys.key.push(Key { path: path.into(), ..Key::default() });
         }
@@ -164,12 +166,13 @@ impl Resource for Keys {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        write_only::plan_paths(
-            "values_wo",
-            &self.values_wo,
-            prior.map(|it| &it.write_only_paths),
-            plan,
-        );
+        WriteOnlyKeys {
+            argument: field!(self.values_wo),
+            attribute: field!(self.write_only_paths),
+            configured: write_only::paths(&self.values_wo),
+            prior: prior.map(|it| &it.write_only_paths),
+        }
+        .plan(plan);
         let held = prior.map(Self::written_paths).unwrap_or_default();
         names::refuse_unreachable(self.written_paths(), &held, "key")
     }
@@ -201,7 +204,11 @@ impl Keys {
 
     /// The keys that go when they are no longer wanted.
     fn owned(&self) -> BTreeSet<String> {
-        let marked = self.key.iter().filter(|key| key.delete).map(|key| readable(&key.path).into());
+        let marked = self
+            .key
+            .iter()
+            .filter(|key| key.delete)
+            .map(|key| without_leading_slash(&key.path).into());
         marked.chain(self.write_only_paths.clone()).collect()
     }
 
@@ -209,11 +216,11 @@ impl Keys {
     fn refreshed(mut self, consul: &Consul) -> Result<Self> {
         self.site.resolve(consul)?;
         let paths = self.key.iter().map(|key| &key.path).chain(&self.write_only_paths);
-        let live = self.store(consul).read(paths.map(|path| readable(path)))?;
+        let live = self.store(consul).read(paths.map(|path| without_leading_slash(path)))?;
         self.write_only_paths.retain(|path| live.contains_key(path));
         let plain = |key: &Key| {
             let is_write_only = self.write_only_paths.contains(&key.path);
-            if is_write_only { None } else { live.get(readable(&key.path)) }
+            if is_write_only { None } else { live.get(without_leading_slash(&key.path)) }
         };
         let named = self.key.iter().filter(|key| !key.name.is_empty());
         self.var =

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use palisade_model::{Model, Schema};
 use palisade_plugin::{Context, DataSource, Ephemeral};
 
+use super::names::without_leading_slash;
 use super::store::{Entry, Store};
 use crate::site::Site;
 use crate::{Consul, Scope};
@@ -103,7 +104,7 @@ impl DataSource for PrefixLookup {
         let store = Store { consul: cx.client, target: self.site.within(&self.scope) };
         self.var = read_named(&store, &self.path_prefix, &self.subkey, MissingKey::IsEmpty)?;
         if self.subkey.is_empty() {
-            let prefix = readable(&self.path_prefix);
+            let prefix = without_leading_slash(&self.path_prefix);
             let relative = |(key, entry): (String, Entry)| {
                 Some((key.strip_prefix(prefix)?.into(), entry.value))
             };
@@ -127,9 +128,9 @@ fn read_named(
     missing: MissingKey,
 ) -> Result<BTreeMap<String, String>> {
     let paths: Vec<_> = keys.iter().map(|key| format!("{prefix}{}", key.path)).collect();
-    let live = store.read(paths.iter().map(|path| readable(path)))?;
+    let live = store.read(paths.iter().map(|path| without_leading_slash(path)))?;
     let named = keys.iter().zip(&paths).map(|(key, path)| {
-        let entry = live.get(readable(path));
+        let entry = live.get(without_leading_slash(path));
         ensure!(
             missing == MissingKey::IsEmpty || entry.is_some() || !key.default.is_empty(),
             "the key {path:?} does not exist"
@@ -137,11 +138,6 @@ fn read_named(
         Ok((key.name.clone(), value_or(entry, &key.default)))
     });
     named.collect()
-}
-
-/// Consul's own clients read `/a` as the key `a`.
-pub fn readable(path: &str) -> &str {
-    path.strip_prefix('/').unwrap_or(path)
 }
 
 pub fn value_or(entry: Option<&Entry>, default: &str) -> String {

@@ -11,6 +11,8 @@ use palisade_plugin::Catalog;
 
 use crate::Consul;
 
+pub(crate) use names::without_leading_slash;
+
 pub(crate) fn register(catalog: &mut Catalog<Consul>) {
     catalog
         .resource::<keys::Keys>()

@@ -49,6 +49,11 @@ pub fn not_taken_over(
     free.map(|(key, _)| key).collect()
 }
 
+/// Consul's own clients read `/a` as the key `a`.
+pub fn without_leading_slash(path: &str) -> &str {
+    path.strip_prefix('/').unwrap_or(path)
+}
+
 /// Whether `/v1/kv` takes the key as it is. A transaction takes any.
 pub fn fits_in_url(key: &str) -> bool {
     let is_plain = |it: char| it == ' ' || it.is_ascii_graphic() || it.is_alphanumeric();

@@ -7,6 +7,8 @@ use palisade_model::Value;
 use palisade_rules::{Label, Level, Need, Resource};
 
 use super::ledger::{Act, FILTERED, Ledger, Side};
+use crate::kv::without_leading_slash;
+use crate::values::planned_items;
 
 /// An update writes only the keys that differ, and a key is deleted only if it is marked so.
 pub(super) fn keys(ledger: &mut Ledger, side: Side) {
@@ -15,7 +17,7 @@ pub(super) fn keys(ledger: &mut Ledger, side: Side) {
     let held: BTreeSet<_> = usage.before.get("key").items().iter().map(content).collect();
     let staying: BTreeSet<_> =
         usage.after.get("key").items().iter().map(|it| it.get("path")).collect();
-    for key in blocks(side.object.get("key")) {
+    for key in planned_items(side.object.get("key")) {
         let is_written = match side.act {
             Act::Write => {
                 let is_only_read = !key.get("name").is_zero() && key.get("value").is_zero();
@@ -33,7 +35,7 @@ pub(super) fn keys(ledger: &mut Ledger, side: Side) {
     let is_resent = usage.before.get("values_wo_version") != usage.after.get("values_wo_version");
     let other = if side.act == Act::Write { &usage.before } else { &usage.after };
     let shared: BTreeSet<_> = other.get("write_only_paths").items().iter().collect();
-    for path in blocks(side.object.get("write_only_paths")) {
+    for path in planned_items(side.object.get("write_only_paths")) {
         let is_written = match side.act {
             Act::Write => usage.is_created || is_resent || !shared.contains(path),
             Act::Read => usage.is_updated && !shared.contains(path),
@@ -47,7 +49,7 @@ pub(super) fn keys(ledger: &mut Ledger, side: Side) {
 /// servers have `enable_key_list_policy`, and then it is needed.
 pub(super) fn prefix(ledger: &mut Ledger, side: Side) {
     let label = match side.object.get("path_prefix").as_str() {
-        Some(prefix) => Label::prefix(without_slash(prefix)),
+        Some(prefix) => Label::prefix(without_leading_slash(prefix)),
         None => ledger.anything_under(""),
     };
     ledger.add(side, Need::new(side.level().max(Level::List), Resource::Key, Some(label)));
@@ -58,13 +60,13 @@ pub(super) fn keys_lookup(ledger: &mut Ledger, side: Side) {
     if ledger.usage.mode == Mode::Ephemeral && side.object.get("key").is_null() {
         single(ledger, side, Level::Read, "", &Value::Unknown);
     }
-    for key in blocks(side.object.get("key")) {
+    for key in planned_items(side.object.get("key")) {
         single(ledger, side, Level::Read, "", key.get("path"));
     }
 }
 
 pub(super) fn prefix_lookup(ledger: &mut Ledger, side: Side) {
-    let subkeys = blocks(side.object.get("subkey"));
+    let subkeys = planned_items(side.object.get("subkey"));
     match side.object.get("path_prefix").as_str() {
         Some(start) if !subkeys.is_empty() => {
             for key in subkeys {
@@ -80,21 +82,12 @@ pub(super) fn prefix_lookup(ledger: &mut Ledger, side: Side) {
 
 fn single(ledger: &mut Ledger, side: Side, level: Level, start: &str, rest: &Value) {
     let label = match rest.as_str() {
-        Some(rest) => Label::exact(without_slash(&format!("{start}{rest}"))),
-        None => ledger.anything_under(without_slash(start)),
+        Some(rest) => Label::exact(without_leading_slash(&format!("{start}{rest}"))),
+        None => ledger.anything_under(without_leading_slash(start)),
     };
     ledger.add(side, Need::new(level, Resource::Key, Some(label)));
 }
 
 fn level(is_written: bool) -> Level {
     if is_written { Level::Write } else { Level::Read }
-}
-
-fn without_slash(path: &str) -> &str {
-    path.strip_prefix('/').unwrap_or(path)
-}
-
-/// The items of a list. One that is unknown as a whole counts as one unknown item.
-pub(super) fn blocks(list: &Value) -> &[Value] {
-    if *list == Value::Unknown { std::slice::from_ref(list) } else { list.items() }
 }

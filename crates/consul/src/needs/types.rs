@@ -8,9 +8,10 @@ use palisade_rules::Resource::{
 };
 use palisade_rules::{Level, Resource};
 
-use super::entries;
-use super::keys::{self, blocks};
+use super::{entries, keys};
+
 use super::ledger::{Act, FILTERED, Ledger, Side};
+use crate::values::planned_items;
 
 const ANY_AGENT: &str = "the plan does not name the agent's node; `agent \"NODE\"` is enough.";
 
@@ -160,7 +161,7 @@ fn agent_token(ledger: &mut Ledger, side: Side) {
 /// Write on a node is enough to take its services away.
 fn catalog_entry(ledger: &mut Ledger, side: Side) {
     ledger.named(side, side.level(), Node, side.object.get("node"));
-    for service in blocks(side.object.get("service")) {
+    for service in planned_items(side.object.get("service")) {
         let level = if side.act == Act::Write { Write } else { Read };
         ledger.named(side, level, Service, service.get("name"));
     }
@@ -171,7 +172,7 @@ fn source_intentions(ledger: &mut Ledger, side: Side) {
     let usage = ledger.usage;
     let other = if side.act == Act::Write { &usage.before } else { &usage.after };
     let rewrites_all = usage.before.get("description") != usage.after.get("description");
-    for destination in blocks(side.object.get("destinations")) {
+    for destination in planned_items(side.object.get("destinations")) {
         let is_shared = other.get("destinations").items().contains(destination);
         let is_forgotten = usage.after.get("forget").items().contains(destination);
         let is_written = match side.act {

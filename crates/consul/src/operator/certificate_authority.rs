@@ -7,6 +7,8 @@ use palisade_plugin::{Context, List, Plan, Resource};
 use serde_json::json;
 
 use crate::Consul;
+use crate::values::settings_as_text;
+use crate::write_only_keys::WriteOnlyKeys;
 
 const ID: &str = "consul-ca";
 const PATH: &str = "/v1/connect/ca/configuration";
@@ -107,11 +109,13 @@ impl Resource for CertificateAuthority {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        if !plan.known(field!(self.config_json_wo)) {
-            plan.recompute(field!(self.write_only_keys));
-        } else if prior.is_none_or(|prior| prior.write_only_keys != self.secret_keys()) {
-            plan.set(field!(self.write_only_keys), &self.secret_keys());
+        WriteOnlyKeys {
+            argument: field!(self.config_json_wo),
+            attribute: field!(self.write_only_keys),
+            configured: self.secret_keys(),
+            prior: prior.map(|it| &it.write_only_keys),
         }
+        .plan(plan);
         if !plan.known(field!(self.config)) || !plan.known(field!(self.config_json)) {
             return Ok(());
         }
@@ -132,7 +136,9 @@ impl Resource for CertificateAuthority {
         );
         // Upstream's states hold both forms, and an import cannot know which one is used.
         if is_unset
-            || prior.is_some_and(|prior| as_text(&prior.settings()) == as_text(&self.settings()))
+            || prior.is_some_and(|prior| {
+                settings_as_text(&prior.settings()) == settings_as_text(&self.settings())
+            })
         {
             plan.keep(field!(self.config));
             plan.keep(field!(self.config_json));
@@ -163,7 +169,7 @@ impl CertificateAuthority {
             self.config_json = json!(live).to_string();
         }
         if !self.config.is_empty() {
-            self.config = as_text(&live);
+            self.config = settings_as_text(&live);
         }
         Ok(Self { id: ID.into(), ..self })
     }
@@ -174,10 +180,4 @@ fn parse(text: &str) -> Settings {
         Ok(Json::Object(settings)) => settings,
         _ => Settings::new(),
     }
-}
-
-/// Consul reads `"5"` and `5` alike.
-fn as_text(settings: &Settings) -> BTreeMap<String, String> {
-    let text = |value: &Json| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    settings.iter().map(|(key, value)| (key.clone(), text(value))).collect()
 }

@@ -49,10 +49,7 @@ impl Resource for Peering {
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.id.clone_from(&self.peer.peer_name);
-        let link = self.peer.link_to_take_over(Self::NAME, cx)?;
-        if link.is_some() {
-            cx.checkpoint(&self);
-        }
+        let link = self.peer.link_to_take_over(&self, cx)?;
         self.connect(link, cx)
     }
 

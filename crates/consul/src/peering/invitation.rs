@@ -2,7 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use palisade_model::Json;
-use palisade_model::api::member;
+
+use crate::values::{member_text, set_member};
 
 pub struct Invitation(Json);
 
@@ -16,14 +17,12 @@ impl Invitation {
 
     /// The id of the peering in the cluster that made the token.
     pub fn peer_id(&self) -> &str {
-        member(&self.0, "PeerID").and_then(Json::as_str).unwrap_or_default()
+        member_text(&self.0, "PeerID")
     }
 
     /// The same token, naming these CA certificates.
     pub fn with_authorities(mut self, authorities: &[String]) -> String {
-        if let Some(members) = self.0.as_object_mut() {
-            members.insert("CA".into(), authorities.into());
-        }
+        set_member(&mut self.0, "CA", authorities);
         BASE64_STANDARD.encode(self.0.to_string())
     }
 }

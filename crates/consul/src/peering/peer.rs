@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 use palisade_http::{Method, Request};
-use palisade_model::api::member;
+
 use palisade_model::{Json, Model};
-use palisade_plugin::{Context, Successor, already_exists};
+use palisade_plugin::{Context, Resource, Successor, already_exists};
 
 use super::link::Link;
 use crate::feature::{GO_TIME, delete_and_wait, is_living, list_living, needs};
+use crate::values::{member_text, set_member};
 use crate::{Consul, Target, holding, tenancy_name};
 
 pub const SERVER: &str = "Consul 1.13 or later, with peering enabled";
@@ -72,17 +73,23 @@ impl Peer {
         }
     }
 
-    /// What a create of `resource` finds. Only a replacement may take over a peering.
-    pub fn link_to_take_over(
+    /// The peering that the create of `resource` finds, which only a replacement may take over.
+    /// `resource` is then saved to the state at once, so that a failure does not orphan the
+    /// peering.
+    pub fn link_to_take_over<R: Resource>(
         &self,
-        resource: &str,
+        resource: &R,
         cx: &mut Context<Consul>,
     ) -> Result<Option<Link>> {
         let link = self.link(cx.client)?;
-        if link.is_some() && !cx.inherits(&self.holding(Some(cx.client))) {
-            let what = format!("A peering with {:?}", self.peer_name);
-            bail!(already_exists(&what, resource, &self.import_id()));
+        if link.is_none() {
+            return Ok(None);
         }
+        if !cx.inherits(&self.holding(Some(cx.client))) {
+            let what = format!("A peering with {:?}", self.peer_name);
+            bail!(already_exists(&what, R::NAME, &self.import_id()));
+        }
+        cx.checkpoint(resource);
         Ok(link)
     }
 
@@ -111,9 +118,7 @@ impl Peer {
         action: &str,
         mut body: Json,
     ) -> Result<Request<'a>> {
-        if let Some(members) = body.as_object_mut() {
-            members.insert("PeerName".into(), self.peer_name.as_str().into());
-        }
+        set_member(&mut body, "PeerName", self.peer_name.as_str());
         Ok(consul.direct(consul.post("/v1/peering").segment(action).json(&body), self.target())?)
     }
 
@@ -135,7 +140,7 @@ impl Peer {
 pub fn list(consul: &Consul, is_on_side: fn(&Link) -> bool) -> Result<Vec<(Peer, Json)>> {
     let mut found = Vec::new();
     for answer in list_living(&consul.get("/v1/peerings"), SERVER)? {
-        let name = member(&answer, "Name").and_then(Json::as_str).unwrap_or_default();
+        let name = member_text(&answer, "Name");
         if is_on_side(&Link::from_api(&answer)?) {
             found.push((Peer::from_import_id(name), answer));
         }

@@ -54,10 +54,7 @@ impl Resource for PeeringToken {
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         self.id.clone_from(&self.peer.peer_name);
-        let link = self.peer.link_to_take_over(Self::NAME, cx)?;
-        if link.is_some() {
-            cx.checkpoint(&self);
-        }
+        let link = self.peer.link_to_take_over(&self, cx)?;
         self.invite(link, cx)
     }
 

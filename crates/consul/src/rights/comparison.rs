@@ -213,11 +213,7 @@ impl<'a> Comparison<'a> {
     fn decisions(&self, right: &Right, datacenter: Option<&str>) -> [Decision; 2] {
         [0, 1].map(|version| {
             let (estate, holding) = (self.versions[version], self.holdings[version].as_ref());
-            if self.holder.identity_globs().is_empty() {
-                estate.decide_on(self.holder, holding, right, datacenter)
-            } else {
-                estate.decide(self.holder, right, datacenter)
-            }
+            estate.decide_reusing(self.holder, holding, right, datacenter)
         })
     }
 }

@@ -80,7 +80,23 @@ impl Estate {
         self.decide_on(holder, self.holding(holder, &right.name).as_ref(), right, datacenter)
     }
 
-    /// `holding` is that of `holder`.
+    /// [`Self::decide`], for many questions about one holder. It uses the `holding` that the caller
+    /// has collected, except for a login whose rules depend on the name that is asked about.
+    pub(super) fn decide_reusing(
+        &self,
+        holder: &Holder,
+        holding: Option<&Holding>,
+        right: &Right,
+        datacenter: Option<&str>,
+    ) -> Decision {
+        if holder.identity_globs().is_empty() {
+            self.decide_on(holder, holding, right, datacenter)
+        } else {
+            self.decide(holder, right, datacenter)
+        }
+    }
+
+    /// Decides by `holding`, which must be the holding of `holder`.
     pub(super) fn decide_on(
         &self,
         holder: &Holder,

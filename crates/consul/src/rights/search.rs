@@ -85,10 +85,8 @@ impl Estate {
         for name in names {
             let right = Right::new(access, resource, &name);
             for datacenter in &datacenters {
-                let decision = match identity {
-                    Some(_) => self.decide(holder, &right, datacenter.as_deref()),
-                    None => self.decide_on(holder, holding.as_ref(), &right, datacenter.as_deref()),
-                };
+                let decision =
+                    self.decide_reusing(holder, holding.as_ref(), &right, datacenter.as_deref());
                 found.push(Found {
                     right: right.clone(),
                     datacenter: datacenter.clone(),

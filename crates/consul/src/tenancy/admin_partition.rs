@@ -26,14 +26,7 @@ impl Resource for AdminPartition {
     type Client = Consul;
     const NAME: &'static str = "consul_admin_partition";
     const IMPORT_ID: &'static str = "`<name>`";
-    const LIST: Option<List<Self>> = Some(|consul| {
-        Ok(Self::default()
-            .tenant(consul)
-            .list()?
-            .iter()
-            .map(Self::from_api)
-            .collect::<Result<_, _>>()?)
-    });
+    const LIST: Option<List<Self>> = Some(|consul| Self::default().tenant(consul).list_as());
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         Ok(Self::from_api(&self.tenant(cx.client).create(&self, cx)?)?)
@@ -66,6 +59,6 @@ impl Resource for AdminPartition {
 
 impl AdminPartition {
     fn tenant<'a>(&'a self, consul: &'a Consul) -> Tenant<'a> {
-        Tenant { consul, kind: "partition", name: &self.name, partition: "" }
+        Tenant::partition(consul, &self.name)
     }
 }

@@ -6,6 +6,7 @@ use palisade_plugin::{Context, List, Private, Resource};
 use serde_json::json;
 
 use super::tenant::Tenant;
+use crate::values::set_member;
 use crate::{Consul, unconfirmed};
 
 /// Gives every token in a namespace one more policy (Consul Enterprise).
@@ -155,9 +156,7 @@ impl Link<'_> {
         edit(&mut edited);
         let mut acls = namespace.get("ACLs").and_then(Json::as_object).cloned().unwrap_or_default();
         acls.insert(self.list.into(), edited.into());
-        if let Some(members) = namespace.as_object_mut() {
-            members.insert("ACLs".into(), acls.into());
-        }
+        set_member(&mut namespace, "ACLs", acls);
         namespace
     }
 }
@@ -169,7 +168,7 @@ fn list<A>(consul: &Consul, list: &str, new: fn(&str, &str) -> A) -> Result<Vec<
 }
 
 fn namespace<'a>(consul: &'a Consul, name: &'a str) -> Tenant<'a> {
-    Tenant { consul, kind: "namespace", name, partition: "" }
+    Tenant::namespace(consul, name, "")
 }
 
 fn links<'a>(namespace: &'a Json, list: &str) -> impl Iterator<Item = &'a Json> + use<'a> {

@@ -50,14 +50,7 @@ impl Resource for Namespace {
     type Client = Consul;
     const NAME: &'static str = "consul_namespace";
     const IMPORT_ID: &'static str = "`<name>` or `<partition>/<name>`";
-    const LIST: Option<List<Self>> = Some(|consul| {
-        Ok(Self::default()
-            .tenant(consul)
-            .list()?
-            .iter()
-            .map(Self::from_api)
-            .collect::<Result<_, _>>()?)
-    });
+    const LIST: Option<List<Self>> = Some(|consul| Self::default().tenant(consul).list_as());
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
         Ok(self.updated_from(&self.tenant(cx.client).create(&self, cx)?)?)
@@ -115,6 +108,6 @@ impl Resource for Namespace {
 
 impl Namespace {
     fn tenant<'a>(&'a self, consul: &'a Consul) -> Tenant<'a> {
-        Tenant { consul, kind: "namespace", name: &self.name, partition: &self.partition }
+        Tenant::namespace(consul, &self.name, &self.partition)
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context as _, Error, Result};
 use palisade_http::{Method, Proof, Request};
-use palisade_model::Json;
 use palisade_model::equivalence::satisfies;
+use palisade_model::{Json, Model};
 use palisade_plugin::{Context, Resource, already_exists};
 
 use crate::acl::{Route, exclusively};
@@ -12,16 +12,30 @@ use crate::{Consul, Scope, unconfirmed};
 
 const NAMED: Proof = Proof::Member("Name");
 
-pub struct Tenant<'a> {
-    pub consul: &'a Consul,
-    /// `namespace` or `partition`.
-    pub kind: &'static str,
-    pub name: &'a str,
-    /// The partition that holds a namespace.
-    pub partition: &'a str,
+#[derive(Clone, Copy)]
+enum Kind {
+    Namespace,
+    Partition,
 }
 
-impl Tenant<'_> {
+/// One namespace or admin partition.
+pub struct Tenant<'a> {
+    consul: &'a Consul,
+    kind: Kind,
+    pub name: &'a str,
+    /// The partition that holds a namespace.
+    partition: &'a str,
+}
+
+impl<'a> Tenant<'a> {
+    pub fn namespace(consul: &'a Consul, name: &'a str, partition: &'a str) -> Self {
+        Self { consul, kind: Kind::Namespace, name, partition }
+    }
+
+    pub fn partition(consul: &'a Consul, name: &'a str) -> Self {
+        Self { consul, kind: Kind::Partition, name, partition: "" }
+    }
+
     pub fn find(&self) -> Result<Option<Json>> {
         let found = self.named(Method::GET).find().map_err(Error::from);
         Ok(found.map_err(needs(ENTERPRISE))?.filter(is_living))
@@ -30,7 +44,7 @@ impl Tenant<'_> {
     /// Fails if it exists, with the import block for `resource`.
     pub fn create<R: Resource>(&self, resource: &R, cx: &mut Context<Consul>) -> Result<Json> {
         if self.find()?.is_some() {
-            let what = format!("The {} {:?}", self.kind, self.name);
+            let what = format!("The {} {:?}", self.noun(), self.name);
             return Err(already_exists(&what, R::NAME, &resource.import_id()));
         }
         let put = self.request(Method::PUT, "").repeatable(false).proven_by(NAMED);
@@ -51,10 +65,12 @@ impl Tenant<'_> {
         }
         // The lock is within it, where every process looks whatever its own namespace.
         let scope = match self.kind {
-            "namespace" => Scope { namespace: self.name.into(), partition: self.partition.into() },
-            _ => Scope { namespace: "default".into(), partition: self.name.into() },
+            Kind::Namespace => {
+                Scope { namespace: self.name.into(), partition: self.partition.into() }
+            }
+            Kind::Partition => Scope { namespace: "default".into(), partition: self.name.into() },
         };
-        let subject = format!("the {} {}", self.kind, self.name);
+        let subject = format!("the {} {}", self.noun(), self.name);
         exclusively(Route::new(self.consul, &scope), &subject, |lease| {
             let Some(live) = self.find()? else { return Ok(None) };
             let Some(edited) = edit(live.clone())? else { return Ok(Some(live)) };
@@ -76,12 +92,25 @@ impl Tenant<'_> {
         list_living(&self.request(Method::GET, "s"), ENTERPRISE)
     }
 
+    /// [`Self::list`], with each answer read as a resource.
+    pub fn list_as<T: Model>(&self) -> Result<Vec<T>> {
+        Ok(self.list()?.iter().map(T::from_api).collect::<Result<_, _>>()?)
+    }
+
+    /// The word for it in messages, and in the API's paths.
+    fn noun(&self) -> &'static str {
+        match self.kind {
+            Kind::Namespace => "namespace",
+            Kind::Partition => "partition",
+        }
+    }
+
     fn named(&self, method: Method) -> Request<'_> {
         self.request(method, "").segment(self.name)
     }
 
     fn request(&self, method: Method, plural: &str) -> Request<'_> {
-        let request = self.consul.request(method, &format!("/v1/{}{plural}", self.kind));
+        let request = self.consul.request(method, &format!("/v1/{}{plural}", self.noun()));
         request.query_if_set("partition", self.partition)
     }
 }

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use palisade_access::listed;
 use palisade_access::traffic::{Call, Platform, Source, SourceKind};
-use palisade_http::Response;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::names::{Names, Peer, service_name};
+use super::names::{Names, Peer, RELAY_KINDS, service_name};
+use crate::catalog::Registry;
+use crate::refusal::is_filtered;
 use crate::{Consul, Target, parallel};
 
 #[derive(Default, Deserialize)]
@@ -58,15 +60,12 @@ struct Remote {
 pub fn read_catalog(consul: &Consul) -> Result<(Source, Names)> {
     let list = consul.direct(consul.get("/v1/catalog/services"), Target::default())?.send()?;
     let services: Vec<_> = list.json::<BTreeMap<String, IgnoredAny>>()?.into_keys().collect();
-    let answers = parallel::map(&services, |name| {
-        let request = consul.get("/v1/catalog/service").segment(name);
-        let answer = consul.direct(request, Target::default())?.send()?;
-        Ok((answer.json::<Option<Vec<Instance>>>()?.unwrap_or_default(), is_filtered(&answer)))
-    })?;
+    let registry = Registry { consul, target: Target::default() };
+    let answers = parallel::map(&services, |name| registry.instances::<Instance>(name))?;
 
     let name = format!("the catalog of {}", consul.datacenter("")?);
     let mut source = Source::new(Platform::Consul, SourceKind::Declared, name);
-    source.cut = is_filtered(&list) || answers.iter().any(|(_, is_filtered)| *is_filtered);
+    source.cut = is_filtered(&list) || answers.iter().any(|it| it.is_filtered);
     if source.cut {
         source.notes.push("The token may not read every service and node.".into());
     }
@@ -76,9 +75,9 @@ pub fn read_catalog(consul: &Consul) -> Result<(Source, Names)> {
         peers: peers(consul),
     };
     let (mut calls, mut undeclared) = (BTreeSet::new(), BTreeSet::new());
-    for instance in answers.iter().flat_map(|(instances, _)| instances) {
+    for instance in answers.iter().flat_map(|it| &it.visible) {
         let Instance { service_name: own_name, service_kind, namespace, partition, .. } = instance;
-        if ["mesh-gateway", "terminating-gateway"].contains(&service_kind.as_str()) {
+        if RELAY_KINDS.contains(&service_kind.as_str()) {
             names.relays.insert(own_name.clone());
         }
         let Some(proxy) = &instance.service_proxy else { continue };
@@ -125,8 +124,4 @@ fn peers(consul: &Consul) -> Vec<Peer> {
         datacenter: it.remote.datacenter,
     };
     peerings.into_iter().map(peer).collect()
-}
-
-fn is_filtered(answer: &Response) -> bool {
-    answer.header("x-consul-results-filtered-by-acls") == Some("true")
 }

@@ -6,6 +6,9 @@ use percent_encoding::percent_decode_str;
 
 use crate::mesh::intentions::SourceId;
 
+/// The kinds of gateway that only pass on the calls of others. They are also their usual names.
+pub(super) const RELAY_KINDS: [&str; 2] = ["mesh-gateway", "terminating-gateway"];
+
 /// What the catalog knows that a name alone does not tell. Without it, the usual is assumed.
 pub struct Names {
     pub(super) services: BTreeSet<String>,
@@ -32,7 +35,7 @@ pub(super) struct Identity<'a> {
 
 impl Default for Names {
     fn default() -> Self {
-        let relays = ["mesh-gateway", "terminating-gateway"].map(String::from).into();
+        let relays = RELAY_KINDS.map(String::from).into();
         Self { services: BTreeSet::new(), relays, peers: Vec::new() }
     }
 }

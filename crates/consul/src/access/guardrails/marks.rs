@@ -11,8 +11,10 @@ use serde::Deserialize;
 
 use super::members::{Directory, Mark, Member, marks_key};
 use crate::access::claims::{id, is_unknown};
-use crate::access::live::{at, is_filtered};
+use crate::access::live::at;
 use crate::access::{Catalog, Service};
+use crate::catalog::Registry;
+use crate::refusal::is_filtered;
 use crate::{Consul, catalog, parallel};
 
 #[derive(Deserialize)]
@@ -57,13 +59,12 @@ pub(super) fn read(
     // Older servers ignore a filter on the list of services, so each service is asked for.
     let services: Vec<_> = catalog.services.iter().collect();
     let answers = parallel::map(&services, |service| {
-        let request = consul.get("/v1/catalog/service").segment(&service.id().name);
-        let answer = at(consul, request, service)?.send()?;
-        Ok((answer.json::<Option<Vec<Instance>>>()?.unwrap_or_default(), is_filtered(&answer)))
+        Registry { consul, target: service.target() }.instances::<Instance>(&service.id().name)
     })?;
-    for (service, (instances, is_filtered)) in services.into_iter().zip(answers) {
-        is_whole &= !is_filtered && !instances.is_empty();
-        for (key, value) in instances.into_iter().filter_map(|it| it.service_meta).flatten() {
+    for (service, instances) in services.into_iter().zip(answers) {
+        is_whole &= !instances.is_filtered && !instances.visible.is_empty();
+        for (key, value) in instances.visible.into_iter().filter_map(|it| it.service_meta).flatten()
+        {
             add(service, Mark::Meta { key, value });
         }
     }

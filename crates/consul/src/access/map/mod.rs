@@ -231,7 +231,7 @@ fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> 
         reasons.push("An HTTP request without the entry's JWT gets the default policy.".into());
     }
     for other in shadowed {
-        let is_rival = rivals.iter().any(|it| std::ptr::eq(*it, *other));
+        let is_rival = other.is_among(&rivals);
         reasons
             .push(format!("{} {other}.", if is_rival { "Envoy also follows" } else { "Shadows" }));
     }

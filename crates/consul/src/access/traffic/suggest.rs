@@ -13,11 +13,8 @@ use super::PathMatch;
 use crate::Consul;
 use crate::access::rule::Rule;
 use crate::access::{Action, Directory, Member, Mesh, Scene, Service, names, with_methods};
+use crate::mesh::entry::METHODS;
 use crate::mesh::intentions::SourceId;
-
-/// Consul takes no others in a permission.
-const METHODS: [&str; 9] =
-    ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
 
 pub struct Wishes<'a> {
     pub detail: Detail,

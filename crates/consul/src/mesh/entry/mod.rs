@@ -15,6 +15,7 @@ pub(super) mod store;
 pub use canonical::{canonical, presentable};
 pub(super) use checks::check_entry;
 pub use source::SourceId;
+pub(crate) use source_checks::METHODS;
 pub use store::EntryKey;
 pub(crate) use store::{is_unknown_kind, list};
 

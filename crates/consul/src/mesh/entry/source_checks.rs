@@ -8,7 +8,8 @@ use super::placeholder::is_placeholder;
 use super::{SourceId, Tenancy};
 
 const MAX_DESCRIPTION_BYTES: usize = 512;
-const METHODS: [&str; 9] =
+/// The only HTTP methods that Consul accepts in a permission.
+pub const METHODS: [&str; 9] =
     ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
 
 /// `sources` have Consul's own key spelling and no zero values.

@@ -16,6 +16,7 @@ use crate::conflict::Conflict;
 use crate::mesh::entry::source_checks::source_name_fault;
 use crate::mesh::entry::{EntryKey, INTENTIONS};
 use crate::placement::DEFAULT;
+use crate::values::set_member;
 use crate::{Consul, Scope, Tenancy, unconfirmed};
 
 /// In private state of 0.1.0: the create was cut short, so the id in state is not Consul's.
@@ -83,9 +84,7 @@ impl Intention {
         let (action, description) =
             (GrantAction::from_word(&self.action), self.description.clone());
         let mut grant = Grant { action, description, permissions: Vec::new() }.to_api();
-        if let Json::Object(members) = &mut grant {
-            members.insert("LegacyMeta".into(), self.meta.clone().into_iter().collect());
-        }
+        set_member(&mut grant, "LegacyMeta", Json::from_iter(self.meta.clone()));
         grant
     }
 

@@ -13,6 +13,7 @@ use super::SourceId;
 use super::destination::Destination;
 use crate::mesh::attempts::Outcome;
 use crate::mesh::entry::{EntryKey, INTENTIONS};
+use crate::values::member_text;
 use crate::{Consul, Refusal, Routed, Says, Scope, Target, Tenancy};
 
 const PATH: &str = "/v1/connect/intentions";
@@ -67,7 +68,7 @@ impl Record {
 }
 
 fn text(object: &Json, key: &str) -> String {
-    member(object, key).and_then(Json::as_str).unwrap_or_default().to_owned()
+    member_text(object, key).to_owned()
 }
 
 fn labels(object: &Json, key: &str) -> BTreeMap<String, String> {

@@ -158,16 +158,8 @@ impl Case<'_> {
     }
 
     fn decide(&self, version: &Holders, (right, datacenter): &Question) -> Decision {
-        let (estate, datacenter) = (version.estate, datacenter.as_deref());
-        if self.holder.identity_globs().is_empty() {
-            return estate.decide_on(
-                self.holder,
-                version.holdings.get(self.holder),
-                right,
-                datacenter,
-            );
-        }
-        estate.decide(self.holder, right, datacenter)
+        let holding = version.holdings.get(self.holder);
+        version.estate.decide_reusing(self.holder, holding, right, datacenter.as_deref())
     }
 
     fn unwanted(&self, version: &Holders, question: &Question) -> Requests {
