@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use palisade_http::{Settings, Tls};
-use palisade_model::{Model, duration, format};
+use palisade_model::{Choice, Model, duration, format};
 
 /// The arguments of the provider block, which the command line fills from its flags.
 #[derive(Clone, Default, Model)]
@@ -15,8 +15,8 @@ pub struct Connection {
     /// to `CONSUL_ADDRESS`, `CONSUL_HTTP_ADDR`, then `localhost:8500`.
     pub address: String,
     /// `http` or `https`. Defaults to `CONSUL_SCHEME`, `CONSUL_HTTP_SCHEME`, then `CONSUL_HTTP_SSL`.
-    #[field(format = format::any_case, one_of = &["http", "https"])]
-    pub scheme: String,
+    #[field(format = format::any_case)]
+    pub scheme: Scheme,
     /// The ACL token. Defaults to `CONSUL_TOKEN`, `CONSUL_HTTP_TOKEN`, then the contents of
     /// `CONSUL_HTTP_TOKEN_FILE`.
     #[field(sensitive)]
@@ -64,6 +64,13 @@ pub struct Connection {
     pub retry_timeout: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Model)]
+pub enum Scheme {
+    Http,
+    Https,
+    Other(String),
+}
+
 #[derive(Clone, Default, Model)]
 pub struct Header {
     /// The header's name, which may repeat.
@@ -78,7 +85,7 @@ impl Connection {
     pub(crate) fn http_settings(&self) -> Result<Settings> {
         let address = setting(&self.address, &["CONSUL_ADDRESS", "CONSUL_HTTP_ADDR"]);
         let address = address.as_deref().map_or("localhost:8500", str::trim);
-        let scheme = setting(&self.scheme, &["CONSUL_SCHEME", "CONSUL_HTTP_SCHEME"]);
+        let scheme = setting(self.scheme.word(), &["CONSUL_SCHEME", "CONSUL_HTTP_SCHEME"]);
         let https = scheme.map(|it| it.eq_ignore_ascii_case("https")).or(flag("CONSUL_HTTP_SSL"));
         let scheme = if https == Some(true) { "https" } else { "http" };
         let mut settings = match address.split_once("://") {

@@ -8,6 +8,7 @@ use clap::Args;
 use palisade_http::signals;
 use palisade_output::read_text;
 
+use crate::connection::Scheme;
 use crate::{Connection, Consul, Scope};
 
 #[derive(Args, Default)]
@@ -114,7 +115,7 @@ impl ConnectionFlags {
             tls_server_name: text(&self.tls_server_name),
             insecure_https: uses_tls && (self.tls_skip_verify || fallback.tls_skip_verify),
             // So that an address under `datacenters` without a scheme does not send the token in clear.
-            scheme: if uses_tls { "https".into() } else { String::new() },
+            scheme: if uses_tls { Scheme::Https } else { Scheme::default() },
             address,
             ..Default::default()
         })

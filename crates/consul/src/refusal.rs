@@ -108,6 +108,50 @@ const ABSENT: &[&str] = &[
     "\" is unknown",
 ];
 
+/// Something that Consul requires of config entries together, and checks on each write and delete.
+#[derive(Clone, Copy)]
+pub(crate) enum Requirement {
+    Protocol,
+    Subset,
+    JwtProvider,
+    PermissiveMtls,
+    ExportedService,
+    GatewayName,
+    SamenessGroup,
+    ExternalSni,
+    NoCircle,
+}
+
+/// What Consul says when one is not met, in its exact case.
+const UNMET: &[(&str, Requirement)] = &[
+    ("incompatible with L7 intentions", Requirement::Protocol),
+    ("does not permit advanced routing", Requirement::Protocol),
+    ("does not match defined listener protocol", Requirement::Protocol),
+    ("inconsistent protocols", Requirement::Protocol),
+    ("does not have a subset named", Requirement::Subset),
+    ("JWT Provider does not exist", Requirement::JwtProvider),
+    ("referenced by an intention", Requirement::JwtProvider),
+    ("AllowEnablingPermissiveMutualTLS=false", Requirement::PermissiveMtls),
+    ("peer exported service", Requirement::ExportedService),
+    ("config entry with that name already exists", Requirement::GatewayName),
+    ("sameness group missing", Requirement::SamenessGroup),
+    ("single sameness group", Requirement::SamenessGroup),
+    ("has an external SNI set", Requirement::ExternalSni),
+    ("detected circular", Requirement::NoCircle),
+];
+
+/// The requirement on other config entries for which Consul refused a write, if that was the reason.
+pub(crate) fn unmet_requirement(error: &palisade_http::Error) -> Option<Requirement> {
+    UNMET.iter().find(|(phrase, _)| error.text().contains(phrase)).map(|(_, unmet)| *unmet)
+}
+
+/// Whether Consul refused a write because it knows no policy or role with this id.
+pub(crate) fn is_unknown_link_to(error: &anyhow::Error, id: &str) -> bool {
+    error
+        .downcast_ref::<palisade_http::Error>()
+        .is_some_and(|it| it.says(Refusal::UnknownLink) && it.text().contains(id))
+}
+
 /// Whether one operation of a transaction failed only because its object does not exist.
 pub fn is_absent_in_transaction(failure: &str) -> bool {
     failure.contains("doesn't exist")

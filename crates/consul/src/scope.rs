@@ -1,6 +1,6 @@
 //! Where in Consul an object lives.
 
-use palisade_model::Model;
+use palisade_model::{Model, field};
 
 /// The two arguments that most types share.
 #[derive(Clone, Debug, Default, PartialEq, Model)]
@@ -25,7 +25,9 @@ pub struct Target<'a> {
 
 impl Scope {
     /// The names of the two arguments.
-    pub const FIELDS: [&str; 2] = ["namespace", "partition"];
+    pub fn field_names(&self) -> [&'static str; 2] {
+        [field!(self.namespace), field!(self.partition)]
+    }
 
     pub fn target(&self) -> Target<'_> {
         Target { namespace: &self.namespace, partition: &self.partition, ..Target::default() }

@@ -61,10 +61,10 @@ pub fn import_id(id: &str, target: Target) -> String {
 }
 
 /// For a type whose state leaves an unset `datacenter` empty: naming the default is no move.
-pub fn keep_same_datacenter(configured: &str, prior: &str, plan: &mut Plan<Consul>) {
+pub fn keep_same_datacenter(field: &str, configured: &str, prior: &str, plan: &mut Plan<Consul>) {
     let resolve = |name| plan.client?.datacenter(name).ok();
-    let is_respelled = configured != prior && plan.known("datacenter");
+    let is_respelled = configured != prior && plan.known(field);
     if is_respelled && resolve(configured).is_some_and(|name| Some(name) == resolve(prior)) {
-        plan.keep("datacenter");
+        plan.keep(field);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use palisade_access::Outcome;
 use palisade_access::reach::Denials;
-use palisade_model::{Model, Problem};
+use palisade_model::{Model, Problem, field};
 use palisade_plugin::{Context, DataSource};
 
 use super::{End, HttpRequest, Question, Service};
@@ -58,8 +58,8 @@ impl DataSource for IntentionCheck {
             End::parse(text, &home).map_err(|error| Problem::error(field, error.to_string()))
         };
         let question = Question {
-            source: end("source", &self.source)?,
-            destination: end("destination", &self.destination)?,
+            source: end(field!(self.source), &self.source)?,
+            destination: end(field!(self.destination), &self.destination)?,
             request: HttpRequest {
                 method: self.method.clone(),
                 path: self.path.clone(),

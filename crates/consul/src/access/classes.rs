@@ -59,7 +59,7 @@ pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPat
         };
         let (mut crowds, mut named): (BTreeSet<_>, BTreeSet<_>) =
             own.into_iter().partition(Service::is_wildcard);
-        named.extend(lookalikes(&named, &inherited.all, destination.is_wildcard())?);
+        named.extend(lookalikes(&named, &inherited.all, &destination)?);
         for mesh in versions {
             let consumers = mesh.entries.consumers(&destination);
             crowds.extend(consumers.iter().map(|origin| Service::at("", "", "*").moved_to(origin)));
@@ -149,8 +149,9 @@ fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
 fn lookalikes(
     own: &BTreeSet<Service>,
     inherited: &BTreeSet<Service>,
-    is_wildcard_entry: bool,
+    destination: &Service,
 ) -> Result<Vec<Service>, TooManyPaths> {
+    let is_wildcard_entry = destination.is_wildcard();
     let mut loose: Vec<_> = own.iter().filter(|it| it.is_loose()).collect();
     if loose.is_empty() && !is_wildcard_entry {
         return Ok(Vec::new());

@@ -46,6 +46,13 @@ pub(super) struct Entries {
 
 pub(super) struct Unread;
 
+/// A yes-or-no setting of a service's defaults.
+#[derive(Clone, Copy)]
+enum Switch {
+    Http,
+    Permissive,
+}
+
 impl Kind {
     pub const ALL: [Self; 5] = [
         Self::ServiceDefaults,
@@ -166,11 +173,11 @@ impl Entries {
     }
 
     pub fn is_http(&self, service: &Service) -> Requests {
-        self.setting(service, "speaks HTTP", |is_http, _| is_http)
+        self.switch(service, Switch::Http)
     }
 
     pub fn is_permissive(&self, service: &Service) -> Requests {
-        self.setting(service, "takes connections without mTLS", |_, is_permissive| is_permissive)
+        self.switch(service, Switch::Permissive)
     }
 
     /// The requests that its exposed paths take, as far as they were read.
@@ -188,12 +195,11 @@ impl Entries {
     }
 
     /// The service's own defaults decide, else those of all proxies.
-    fn setting(
-        &self,
-        service: &Service,
-        statement: &str,
-        pick: fn(Option<bool>, Option<bool>) -> Option<bool>,
-    ) -> Requests {
+    fn switch(&self, service: &Service, switch: Switch) -> Requests {
+        let statement = match switch {
+            Switch::Http => "speaks HTTP",
+            Switch::Permissive => "takes connections without mTLS",
+        };
         for kind in [Kind::ServiceDefaults, Kind::ProxyDefaults] {
             match self.get(&kind.of(service)) {
                 Err(Unread) if kind == Kind::ServiceDefaults && service.is_wildcard() => {}
@@ -204,8 +210,12 @@ impl Entries {
                     ));
                 }
                 Ok(Some(Entry::Defaults { is_http, is_permissive, .. })) => {
-                    if let Some(holds) = pick(*is_http, *is_permissive) {
-                        return Requests::when(holds);
+                    let setting = match switch {
+                        Switch::Http => is_http,
+                        Switch::Permissive => is_permissive,
+                    };
+                    if let Some(is_on) = setting {
+                        return Requests::when(*is_on);
                     }
                 }
                 Ok(_) => {}

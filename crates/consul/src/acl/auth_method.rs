@@ -215,22 +215,23 @@ impl Resource for AuthMethod {
     }
 
     fn validate(&self, check: &mut Check) {
-        let is_known =
-            ["config", "config_json", "config_json_wo"].iter().all(|field| check.known(field));
+        let is_known = [field!(self.config), field!(self.config_json), field!(self.config_json_wo)]
+            .iter()
+            .all(|field| check.known(field));
         if is_known
             && self.config.is_empty()
             && self.config_json.is_empty()
             && self.config_json_wo.is_none()
         {
             check.error(
-                "config_json",
+                field!(self.config_json),
                 "An auth method needs settings. Set `config_json` or `config_json_wo`.",
             );
         }
         let open = self.settings();
         for key in self.write_only_settings().keys().filter(|key| open.contains_key(*key)) {
             check.error(
-                "config_json_wo",
+                field!(self.config_json_wo),
                 format!("`{key}` is set twice. Keep it in `config_json_wo` only."),
             );
         }

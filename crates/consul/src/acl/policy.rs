@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use blake2::{Blake2b, Digest, digest::consts::U32};
-use palisade_model::{Check, Json, Model, text_of};
+use palisade_model::{Check, Json, Model, field, text_of};
 use palisade_plugin::{Context, List, Private, Resource};
 use palisade_rules::Severity;
 
@@ -149,7 +149,7 @@ impl Resource for Policy {
         let findings = palisade_rules::parse(&self.rules).findings;
         for finding in findings.iter().filter(|finding| finding.severity != Severity::Refused) {
             check.warn(
-                "rules",
+                field!(self.rules),
                 format!(
                     "Policy {:?} has a rule that does not do what it says. At {finding}",
                     self.name

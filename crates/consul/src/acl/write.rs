@@ -12,6 +12,7 @@ use super::{
     AUTH_METHODS, BINDING_RULES, Collection, POLICIES, ROLES, Route, TOKENS, is_secret_setting,
     names, set_member,
 };
+use crate::refusal::is_unknown_link_to;
 use crate::unconfirmed::{self, Since};
 use crate::{Consul, Refusal, Says};
 
@@ -167,10 +168,6 @@ pub(super) fn accessor_for(chosen: &str, secret: &str) -> String {
     }
 }
 
-fn refusal(error: &Error) -> &str {
-    error.downcast_ref().map_or("", palisade_http::Error::text)
-}
-
 /// Runs `write` again while Consul does not know the target of a link for a reason that passes.
 fn with_links_resolved(
     route: Route,
@@ -190,7 +187,7 @@ fn with_links_resolved(
         let may_lag = is_local(&body) && !route.consul.primary_datacenter()?.is_empty();
         let mut links = body.get_mut("Policies").and_then(Json::as_array_mut).into_iter().flatten();
         let is_refused = |link: &&mut Json| {
-            link.get("Name").is_none() && refusal(&error).contains(text_of(link, "ID"))
+            link.get("Name").is_none() && is_unknown_link_to(&error, text_of(link, "ID"))
         };
         if let Some(link) = links.find(is_refused) {
             // A policy's name can look like an id.

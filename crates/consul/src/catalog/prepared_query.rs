@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context as _, Result};
 use palisade_http::{Method, Proof, Request};
 use palisade_model::equivalence::satisfies;
-use palisade_model::{Attribute, Json, Model, format, text_of};
+use palisade_model::{Attribute, Json, Model, field, format, text_of};
 use palisade_plugin::{Context, List, Plan, Private, Resource};
 
 use crate::site::{self, Site};
@@ -191,7 +191,12 @@ impl Resource for PreparedQuery {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan);
+            site::keep_same_datacenter(
+                field!(self.datacenter),
+                &self.datacenter,
+                &prior.datacenter,
+                plan,
+            );
         }
         Ok(())
     }

@@ -130,7 +130,7 @@ impl Resource for Service {
             self.weights.keys().find(|name| WEIGHTS.iter().all(|(known, _)| known != name))
         {
             check.error(
-                "weights",
+                field!(self.weights),
                 format!("There is no weight {name:?}; use `passing` and `warning`."),
             );
         }
@@ -141,7 +141,7 @@ impl Resource for Service {
         }
         if let Some(name) = self.check.iter().find_map(HealthCheck::repeated_header) {
             check.error(
-                "check",
+                field!(self.check),
                 format!("The header {name:?} has two blocks; list its values in one."),
             );
         }

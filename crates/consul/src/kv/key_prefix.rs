@@ -169,7 +169,8 @@ impl Resource for KeyPrefix {
     }
 
     fn validate(&self, check: &mut Check) {
-        if ["subkeys", "subkey", "subkeys_wo"].iter().all(|field| check.known(field)) {
+        let sources = [field!(self.subkeys), field!(self.subkey), field!(self.subkeys_wo)];
+        if sources.iter().all(|field| check.known(field)) {
             let secret = write_only::entries(
                 &self.path_prefix,
                 &self.subkeys_wo,
@@ -178,7 +179,7 @@ impl Resource for KeyPrefix {
             // No plain entry has these flags, so a path in both is always reported.
             let secret =
                 secret.into_keys().map(|key| (key, Entry { flags: -1, ..Entry::default() }));
-            store::check_keys(self.plain_entries().chain(secret), "path_prefix", check);
+            store::check_keys(self.plain_entries().chain(secret), field!(self.path_prefix), check);
         }
     }
 
@@ -201,7 +202,11 @@ impl Resource for KeyPrefix {
         }
         let held = prior.map(Self::keys).unwrap_or_default();
         let secret = self.subkeys_wo.keys().map(|path| self.key(path));
-        names::refuse_unreachable(self.keys().into_iter().chain(secret), &held, "path_prefix")
+        names::refuse_unreachable(
+            self.keys().into_iter().chain(secret),
+            &held,
+            field!(self.path_prefix),
+        )
     }
 }
 

@@ -161,7 +161,7 @@ impl Resource for Keys {
                 .values_wo
                 .keys()
                 .map(|key| (key.clone(), Entry { flags: -1, ..Entry::default() }));
-            store::check_keys(self.plain_entries().chain(secret), "key", check);
+            store::check_keys(self.plain_entries().chain(secret), field!(self.key), check);
         }
     }
 
@@ -174,7 +174,7 @@ impl Resource for Keys {
         }
         .plan(plan);
         let held = prior.map(Self::written_paths).unwrap_or_default();
-        names::refuse_unreachable(self.written_paths(), &held, "key")
+        names::refuse_unreachable(self.written_paths(), &held, field!(self.key))
     }
 }
 

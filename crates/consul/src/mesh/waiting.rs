@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::Consul;
+use crate::refusal::{Requirement, unmet_requirement};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
@@ -33,23 +34,20 @@ const EXTERNAL_SNI: &str = "A service whose service-defaults entry sets `Externa
     redirect, subsets or a failover in its resolver. Remove one of the two.";
 const CIRCLE: &str = "Redirects and splits cannot lead back to where they began. Remove one step.";
 
-/// What Consul says, and what the user can do about it.
-const UNMET: &[(&str, &str)] = &[
-    ("incompatible with L7 intentions", PROTOCOL),
-    ("does not permit advanced routing", PROTOCOL),
-    ("does not match defined listener protocol", PROTOCOL),
-    ("inconsistent protocols", PROTOCOL),
-    ("does not have a subset named", SUBSET),
-    ("JWT Provider does not exist", JWT_PROVIDER),
-    ("referenced by an intention", JWT_PROVIDER),
-    ("AllowEnablingPermissiveMutualTLS=false", PERMISSIVE),
-    ("peer exported service", EXPORTED),
-    ("config entry with that name already exists", GATEWAY_NAME),
-    ("sameness group missing", SAMENESS_GROUP),
-    ("single sameness group", SAMENESS_GROUP),
-    ("has an external SNI set", EXTERNAL_SNI),
-    ("detected circular", CIRCLE),
-];
+/// What the user can do about it.
+fn advice(requirement: Requirement) -> &'static str {
+    match requirement {
+        Requirement::Protocol => PROTOCOL,
+        Requirement::Subset => SUBSET,
+        Requirement::JwtProvider => JWT_PROVIDER,
+        Requirement::PermissiveMtls => PERMISSIVE,
+        Requirement::ExportedService => EXPORTED,
+        Requirement::GatewayName => GATEWAY_NAME,
+        Requirement::SamenessGroup => SAMENESS_GROUP,
+        Requirement::ExternalSni => EXTERNAL_SNI,
+        Requirement::NoCircle => CIRCLE,
+    }
+}
 
 /// Repeats `write` for as long as it is refused on account of another entry.
 pub fn until_consistent<T>(consul: &Consul, mut write: impl FnMut() -> Result<T>) -> Result<T> {
@@ -59,10 +57,9 @@ pub fn until_consistent<T>(consul: &Consul, mut write: impl FnMut() -> Result<T>
             Ok(written) => return Ok(written),
             Err(error) => error,
         };
-        let text = error.downcast_ref::<palisade_http::Error>().map_or("", |it| it.text());
-        let Some((_, advice)) = UNMET.iter().find(|(phrase, _)| text.contains(phrase)) else {
-            return Err(error);
-        };
+        let Some(refusal) = error.downcast_ref::<palisade_http::Error>() else { return Err(error) };
+        let Some(requirement) = unmet_requirement(refusal) else { return Err(error) };
+        let (text, advice) = (refusal.text(), advice(requirement));
         match backoff.next() {
             Some(wait) => {
                 consul.http.pause(wait.min(LONGEST_WAIT), &format!("for another entry: {text}"))?

@@ -1,6 +1,6 @@
 use anyhow::{Context as _, Result};
 use palisade_http::{Method, Proof, Request};
-use palisade_model::{Json, Model, format};
+use palisade_model::{Json, Model, field, format};
 use palisade_plugin::{Context, List, Plan, Resource};
 
 use crate::{Consul, site};
@@ -90,7 +90,12 @@ impl Resource for AutopilotConfig {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan);
+            site::keep_same_datacenter(
+                field!(self.datacenter),
+                &self.datacenter,
+                &prior.datacenter,
+                plan,
+            );
         }
         Ok(())
     }

@@ -92,9 +92,11 @@ impl Resource for CertificateAuthority {
     }
 
     fn validate(&self, check: &mut Check) {
-        for (field, text) in
-            [("config_json", &self.config_json), ("config_json_wo", &self.config_json_wo)]
-        {
+        let documents = [
+            (field!(self.config_json), &self.config_json),
+            (field!(self.config_json_wo), &self.config_json_wo),
+        ];
+        for (field, text) in documents {
             if format::parse_json(text).is_ok_and(|json| !json.is_object()) {
                 check.error(field, format!("`{field}` must be a JSON object."));
             }

@@ -1,6 +1,6 @@
 use anyhow::{Context as _, Error, Result};
 use palisade_http::{Method, Proof, Request};
-use palisade_model::{Json, Model};
+use palisade_model::{Json, Model, field};
 use palisade_plugin::{Context, Plan, Resource};
 
 use crate::Consul;
@@ -107,7 +107,12 @@ impl Resource for License {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            site::keep_same_datacenter(&self.datacenter, &prior.datacenter, plan);
+            site::keep_same_datacenter(
+                field!(self.datacenter),
+                &self.datacenter,
+                &prior.datacenter,
+                plan,
+            );
         }
         Ok(())
     }

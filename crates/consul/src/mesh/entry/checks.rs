@@ -45,10 +45,10 @@ pub fn check_entry(key: &EntryKey, entry: &Json, place: &str, check: &mut Check)
     };
     let tenancy = Tenancy::new(&key.scope);
     let arguments = [
-        ("kind", &key.kind),
-        ("name", &key.name),
-        ("namespace", &tenancy.namespace),
-        ("partition", &tenancy.partition),
+        (field!(key.kind), &key.kind),
+        (field!(key.name), &key.name),
+        (field!(key.scope.namespace), &tenancy.namespace),
+        (field!(key.scope.partition), &tenancy.partition),
     ];
     for (argument, value) in arguments {
         let inside = members.iter().find(|(written, _)| folded(written).eq(folded(argument)));

@@ -1,7 +1,7 @@
 //! The arguments that name a source and a destination.
 
 use anyhow::Result;
-use palisade_model::Model;
+use palisade_model::{Model, field};
 
 use crate::mesh::entry::{EntryKey, INTENTIONS, SourceId};
 use crate::{Scope, tenancy_name};
@@ -65,7 +65,9 @@ pub struct DestinationScope {
 
 impl DestinationScope {
     /// The names of the two arguments.
-    pub const FIELDS: [&str; 2] = ["destination_namespace", "destination_partition"];
+    pub fn field_names(&self) -> [&'static str; 2] {
+        [field!(self.destination_namespace), field!(self.destination_partition)]
+    }
 
     pub fn scope(&self) -> Scope {
         Scope {

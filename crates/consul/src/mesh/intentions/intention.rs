@@ -47,8 +47,8 @@ pub struct Intention {
     #[field(replace, default = "default", format = crate::tenancy_name)]
     pub destination_namespace: String,
     /// Whether to `allow` or `deny` connections from the source to the destination.
-    #[field(required, format = format::any_case, one_of = &["allow", "deny"])]
-    pub action: String,
+    #[field(required, format = format::any_case)]
+    pub action: GrantAction,
     /// A note on why the intention exists. It has no effect on traffic.
     pub description: String,
     /// Keys and values to keep with the intention. They have no effect on traffic.
@@ -81,8 +81,7 @@ impl Intention {
 
     /// `meta` reaches Consul only where the destination still has ids.
     fn grant(&self) -> Json {
-        let (action, description) =
-            (GrantAction::from_word(&self.action), self.description.clone());
+        let (action, description) = (self.action.clone(), self.description.clone());
         let mut grant = Grant { action, description, permissions: Vec::new() }.to_api();
         set_member(&mut grant, "LegacyMeta", Json::from_iter(self.meta.clone()));
         grant
@@ -106,7 +105,7 @@ impl Intention {
             source_namespace: record.source_namespace,
             destination_name: record.destination_name,
             destination_namespace: record.destination_namespace,
-            action: record.action,
+            action: GrantAction::from_word(&record.action),
             description: record.description,
             datacenter: consul.datacenter(&self.datacenter)?,
         })

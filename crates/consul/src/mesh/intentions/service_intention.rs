@@ -1,15 +1,13 @@
 //! `consul_service_intention`.
 
 use anyhow::{Context as _, Result};
-use palisade_model::{Attribute, Check, Choice, Json, Model, field};
+use palisade_model::{Attribute, Check, Json, Model, field};
 use palisade_plugin::{Context, List, Origin, Plan, Private, Resource};
 
 use super::change::{self, Author, Change};
 use super::destination::{Destination, all_entries, refresh_source};
 use super::names::{grant_name, shortest};
-use super::{
-    Caller, DestinationScope, Grant, GrantAction, Intention, LegacyIds, SourceId, legacy_ids,
-};
+use super::{Caller, DestinationScope, Grant, Intention, LegacyIds, SourceId, legacy_ids};
 use crate::conflict::best_effort;
 use crate::mesh::entry::EntryKey;
 use crate::mesh::entry::source_checks::{grant_fault, name_fault, source_name_fault};
@@ -143,7 +141,11 @@ impl Resource for ServiceIntention {
             && check.known(field!(self.grant.permissions))
             && check.problems.is_empty()
         {
-            let path = if self.grant.permissions.is_empty() { "action" } else { "permissions" };
+            let path = if self.grant.permissions.is_empty() {
+                field!(self.grant.action)
+            } else {
+                field!(self.grant.permissions)
+            };
             if let Some(fault) = grant_fault(&self.destination_name, &self.grant.to_api()) {
                 check.error(path, fault);
             }
@@ -152,7 +154,7 @@ impl Resource for ServiceIntention {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
+            plan_scope(&self.place.scope(), &prior.place.scope(), self.place.field_names(), plan)?;
             keep_same_caller(&self.caller, &prior.caller, &self.key(), plan)?;
         }
         if !plan.has_changes() || !plan.known(field!(self.destination_name)) {
@@ -171,11 +173,7 @@ impl Resource for ServiceIntention {
         Ok(Some(Self {
             caller: old.source().within(&tenancy).into(),
             place: tenancy.scope().into(),
-            grant: Grant {
-                action: GrantAction::from_word(&old.action),
-                description: old.description,
-                permissions: vec![],
-            },
+            grant: Grant { action: old.action, description: old.description, permissions: vec![] },
             destination_name: old.destination_name,
             ..Self::default()
         }))
@@ -209,7 +207,7 @@ pub fn keep_same_caller(
     key: &EntryKey,
     plan: &mut Plan<Consul>,
 ) -> Result<()> {
-    let fields = ["source_namespace", "source_partition"];
+    let fields = [field!(caller.source_namespace), field!(caller.source_partition)];
     if caller.id() == prior.id() || !fields.iter().all(|field| plan.known(field)) {
         return Ok(());
     }

@@ -323,7 +323,7 @@ impl Resource for SourceIntentions {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         if let Some(prior) = prior {
-            plan_scope(&self.place.scope(), &prior.place.scope(), DestinationScope::FIELDS, plan)?;
+            plan_scope(&self.place.scope(), &prior.place.scope(), self.place.field_names(), plan)?;
             keep_same_caller(&self.caller, &prior.caller, &self.place.key(""), plan)?;
         }
         for name in &self.forget {

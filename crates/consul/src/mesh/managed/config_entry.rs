@@ -145,11 +145,11 @@ impl Resource for ConfigEntry {
             return;
         }
         if let Ok(entry) = self.entry() {
-            check_entry(&self.key(), &entry, "config_json", check);
+            check_entry(&self.key(), &entry, field!(self.config_json), check);
         }
         let given = [
-            ("unmanaged_sources", self.sharing.unmanaged_sources.is_some()),
-            ("drop_legacy_ids", self.legacy_ids.drop_legacy_ids.is_some()),
+            (field!(self.sharing.unmanaged_sources), self.sharing.unmanaged_sources.is_some()),
+            (field!(self.legacy_ids.drop_legacy_ids), self.legacy_ids.drop_legacy_ids.is_some()),
         ];
         for (argument, is_given) in given {
             if is_given && self.kind != INTENTIONS {
@@ -163,7 +163,7 @@ impl Resource for ConfigEntry {
         if let Some(prior) = prior
             && self.kind != EXPORTS
         {
-            plan_scope(&self.scope, &prior.scope, Scope::FIELDS, plan)?;
+            plan_scope(&self.scope, &prior.scope, self.scope.field_names(), plan)?;
         }
         if !plan.known(field!(self.config_json)) {
             return Ok(());

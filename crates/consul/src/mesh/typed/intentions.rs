@@ -1,6 +1,6 @@
 //! `consul_config_entry_service_intentions`.
 
-use palisade_model::Model;
+use palisade_model::{Model, field};
 
 use super::{Head, TypedEntry};
 use crate::mesh::entry::INTENTIONS;
@@ -32,7 +32,6 @@ pub struct ServiceIntentions {
 impl TypedEntry for ServiceIntentions {
     const NAME: &str = "consul_config_entry_service_intentions";
     const KIND: &str = INTENTIONS;
-    const CHECKED: Option<&str> = Some("sources");
 
     fn head(&self) -> &Head {
         &self.head
@@ -40,6 +39,10 @@ impl TypedEntry for ServiceIntentions {
 
     fn head_mut(&mut self) -> &mut Head {
         &mut self.head
+    }
+
+    fn checked_field(&self) -> Option<&'static str> {
+        Some(field!(self.sources))
     }
 
     fn unmanaged(&self) -> Unmanaged {

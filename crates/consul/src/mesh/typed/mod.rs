@@ -52,11 +52,14 @@ pub struct Head {
 pub trait TypedEntry: Model + Clone + Default + 'static {
     const NAME: &'static str;
     const KIND: &'static str;
-    /// The blocks that checks of the whole entry rest on and point to.
-    const CHECKED: Option<&'static str> = None;
 
     fn head(&self) -> &Head;
     fn head_mut(&mut self) -> &mut Head;
+
+    /// The argument at which to report the faults of the whole entry. `None` skips those checks.
+    fn checked_field(&self) -> Option<&'static str> {
+        None
+    }
 
     fn unmanaged(&self) -> Unmanaged {
         Unmanaged::Drift
@@ -171,7 +174,7 @@ impl<T: TypedEntry> Resource for Typed<T> {
     }
 
     fn validate(&self, check: &mut Check) {
-        if let Some(blocks) = T::CHECKED {
+        if let Some(blocks) = self.0.checked_field() {
             let Managed { key, entry, .. } = self.managed();
             check_entry(&key, &entry, blocks, check);
         }
@@ -184,7 +187,8 @@ impl<T: TypedEntry> Resource for Typed<T> {
         }
         let wanted = self.managed();
         let Some(prior) = prior else { return wanted.plan(None, plan) };
-        plan_scope(&self.0.head().scope, &prior.0.head().scope, Scope::FIELDS, plan)?;
+        let scope = &self.0.head().scope;
+        plan_scope(scope, &prior.0.head().scope, scope.field_names(), plan)?;
         let prior = prior.0.to_api();
         if plan.known("") && plan.has_changes() && wanted.means(&prior, plan.client) {
             for field in T::schema().fields.iter().filter(|field| field.api_name.is_some()) {

@@ -1,6 +1,6 @@
 //! `consul_config_entry_service_splitter`.
 
-use palisade_model::Model;
+use palisade_model::{Model, field};
 
 use super::http::HeaderModifiers;
 use super::{Head, TypedEntry};
@@ -20,7 +20,6 @@ pub struct ServiceSplitter {
 impl TypedEntry for ServiceSplitter {
     const NAME: &str = "consul_config_entry_service_splitter";
     const KIND: &str = "service-splitter";
-    const CHECKED: Option<&str> = Some("splits");
 
     fn head(&self) -> &Head {
         &self.head
@@ -28,6 +27,10 @@ impl TypedEntry for ServiceSplitter {
 
     fn head_mut(&mut self) -> &mut Head {
         &mut self.head
+    }
+
+    fn checked_field(&self) -> Option<&'static str> {
+        Some(field!(self.splits))
     }
 }
 

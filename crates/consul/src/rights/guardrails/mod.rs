@@ -126,9 +126,11 @@ impl Case<'_> {
         for (is_new, certainty, question, wrong) in found {
             if judgement.has_room_for((is_new, certainty), MAX_BREACHES) {
                 let depends_on = wrong.doubts().into_iter().map(String::from).collect();
-                judgement
-                    .breaches
-                    .push(Breach { depends_on, ..self.breach(question, is_new, certainty) });
+                judgement.breaches.push(Breach {
+                    is_new,
+                    depends_on,
+                    ..self.breach(question, certainty)
+                });
             } else {
                 judgement.omitted += 1;
             }
@@ -172,7 +174,7 @@ impl Case<'_> {
         }
     }
 
-    fn breach(&self, (right, datacenter): Question, is_new: bool, certainty: Certainty) -> Breach {
+    fn breach(&self, (right, datacenter): Question, certainty: Certainty) -> Breach {
         let now = self.versions[0].estate;
         let title = now.title(self.holder).unwrap_or_default();
         let place = datacenter.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
@@ -191,7 +193,7 @@ impl Case<'_> {
         let source_name = if is_future { format!("a token with the {title}") } else { title };
         Breach {
             certainty,
-            is_new,
+            is_new: false,
             future: if is_future { vec![source_name.clone()] } else { Vec::new() },
             source: source_name,
             destination,
