@@ -111,9 +111,9 @@ impl Connection {
             (user.to_owned(), password.to_owned())
         });
         settings.timeout =
-            span(&self.request_timeout, "PALISADE_REQUEST_TIMEOUT", settings.timeout)?;
+            duration_setting(&self.request_timeout, "PALISADE_REQUEST_TIMEOUT", settings.timeout)?;
         settings.retry_for =
-            span(&self.retry_timeout, "PALISADE_RETRY_TIMEOUT", settings.retry_for)?;
+            duration_setting(&self.retry_timeout, "PALISADE_RETRY_TIMEOUT", settings.retry_for)?;
         Ok(settings)
     }
 
@@ -166,7 +166,7 @@ fn flag(variable: &str) -> Option<bool> {
     }
 }
 
-fn span(argument: &str, variable: &str, default: Duration) -> Result<Duration> {
+fn duration_setting(argument: &str, variable: &str, default: Duration) -> Result<Duration> {
     let Some(text) = setting(argument, &[variable]) else { return Ok(default) };
     duration::parse_std(&text)
         .with_context(|| format!("{text:?} is not a duration such as \"30s\""))

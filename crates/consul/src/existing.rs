@@ -20,7 +20,7 @@ pub enum OnExisting {
 /// A type for which Consul has one call that creates or overwrites.
 pub trait Upserted: Resource<Client = Consul> {
     /// What Consul holds in its place, if a create would change that.
-    fn rival(&self, consul: &Consul) -> Result<Option<Self>>;
+    fn conflicting(&self, consul: &Consul) -> Result<Option<Self>>;
 
     /// `live`, if it differs from what this resource would write.
     fn unless_same(&self, live: Option<Self>) -> Option<Self> {
@@ -28,22 +28,22 @@ pub trait Upserted: Resource<Client = Consul> {
     }
 
     /// Call before a create.
-    fn ensure_no_rival(&self, consul: &Consul) -> Result<()> {
+    fn ensure_no_conflict(&self, consul: &Consul) -> Result<()> {
         if consul.on_existing == OnExisting::Overwrite {
             return Ok(());
         }
-        let Some(rival) = self.rival(consul)? else { return Ok(()) };
-        let name = rival.holds(Some(consul), None).into_iter().next().unwrap_or_default();
-        Err(exists_with_other_content(&name, Self::NAME, &rival.import_id()).into())
+        let Some(existing) = self.conflicting(consul)? else { return Ok(()) };
+        let name = existing.holds(Some(consul), None).into_iter().next().unwrap_or_default();
+        Err(exists_with_other_content(&name, Self::NAME, &existing.import_id()).into())
     }
 
     /// Call from `plan`. An object that this state already manages is not checked: either it is being
     /// replaced, or the engine refuses the second resource.
-    fn plan_no_rival(&self, prior: Option<&Self>, plan: &Plan<Consul>) -> Result<()> {
+    fn plan_no_conflict(&self, prior: Option<&Self>, plan: &Plan<Consul>) -> Result<()> {
         let Some(consul) = plan.client else { return Ok(()) };
         let is_new = prior.is_none()
             && !self.holds(Some(consul), None).iter().any(|name| plan.is_in_state(name));
-        if is_new && plan.known("") { best_effort(self.ensure_no_rival(consul)) } else { Ok(()) }
+        if is_new && plan.known("") { best_effort(self.ensure_no_conflict(consul)) } else { Ok(()) }
     }
 }
 

@@ -62,7 +62,7 @@ const PHRASES: &[(Refusal, &[&str])] = &[
 ];
 
 /// The request reached no leader, and may later.
-const PASSING: &[&str] = &[
+const TRANSIENT: &[&str] = &[
     "no cluster leader",
     "the acl system is currently in legacy mode",
     "rpc error getting client",
@@ -164,7 +164,7 @@ pub trait Says {
 
 impl Says for palisade_http::Error {
     fn says(&self, reason: Refusal) -> bool {
-        gives(self.text(), reason)
+        states_reason(self.text(), reason)
     }
 }
 
@@ -194,7 +194,7 @@ pub(crate) const DIALECT: Dialect = Dialect {
 };
 
 fn judge(status: u16, text: &str) -> Retry {
-    if matches!(status, 500 | 503) && mentions(text, PASSING) {
+    if matches!(status, 500 | 503) && mentions(text, TRANSIENT) {
         return Retry::Refused;
     }
     if status != 500 {
@@ -211,7 +211,7 @@ fn judge(status: u16, text: &str) -> Retry {
 
 /// Names the rules that would allow a call that was denied.
 pub(crate) fn advise(call: Call, text: &str) -> Option<String> {
-    if !gives(text, Refusal::PermissionDenied) {
+    if !states_reason(text, Refusal::PermissionDenied) {
         return None;
     }
     let lacked = lacked_right(text).map_or_else(|| needs::of_call(call), |it| vec![(&it).into()]);
@@ -228,7 +228,7 @@ fn lacked_right(text: &str) -> Option<Right> {
     Right::parse(access, resource, name).ok().filter(|it| is_plain && it.access != Access::List)
 }
 
-fn gives(text: &str, reason: Refusal) -> bool {
+fn states_reason(text: &str, reason: Refusal) -> bool {
     PHRASES.iter().any(|(it, phrases)| *it == reason && mentions(text, phrases))
 }
 

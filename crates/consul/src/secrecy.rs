@@ -112,7 +112,11 @@ fn in_header_value(name: &str, value: &mut Value) -> bool {
     let name = name.to_lowercase();
     match value {
         Value::List(items) => {
-            items.iter_mut().fold(false, |any, it| in_header_value(&name, it) | any)
+            let mut is_hidden = false;
+            for item in items {
+                is_hidden |= in_header_value(&name, item);
+            }
+            is_hidden
         }
         Value::String(text) if !text.is_empty() && !PUBLIC_HEADERS.contains(&name.as_str()) => {
             let is_word =

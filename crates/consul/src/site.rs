@@ -35,19 +35,18 @@ impl Site {
     /// Splits `<id>?dc=<datacenter>&ns=<namespace>&partition=<partition>`, each part optional. Any
     /// other text after a `?` belongs to the id.
     pub fn split_import_id(text: &str) -> (Self, Scope, &str) {
-        let split = text.rsplit_once('?').and_then(|(id, place)| {
-            let (mut site, mut scope) = (Self::default(), Scope::default());
-            for part in place.split('&') {
-                match part.split_once('=')? {
-                    ("dc", name) => site.datacenter = name.into(),
-                    ("ns", name) => scope.namespace = name.into(),
-                    ("partition", name) => scope.partition = name.into(),
-                    _ => return None,
-                }
+        let without_place = (Self::default(), Scope::default(), text);
+        let Some((id, place)) = text.rsplit_once('?') else { return without_place };
+        let (mut site, mut scope) = (Self::default(), Scope::default());
+        for part in place.split('&') {
+            match part.split_once('=') {
+                Some(("dc", name)) => site.datacenter = name.into(),
+                Some(("ns", name)) => scope.namespace = name.into(),
+                Some(("partition", name)) => scope.partition = name.into(),
+                _ => return without_place,
             }
-            Some((site, scope, id))
-        });
-        split.unwrap_or((Self::default(), Scope::default(), text))
+        }
+        (site, scope, id)
     }
 }
 

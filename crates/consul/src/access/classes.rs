@@ -23,12 +23,12 @@ struct Inherited {
 
 /// All that decides what a destination does with the callers that its own entry does not name.
 #[derive(PartialEq, Eq, Hash)]
-struct Stance {
+struct DestinationKind {
     wildcard: Service,
     /// The inherited callers that its own entry has a word for.
     exceptions: Vec<Service>,
     /// The wildcard callers that it tells from others.
-    crowds: BTreeSet<Service>,
+    wildcard_callers: BTreeSet<Service>,
     /// In each version.
     settings: Vec<Settings>,
 }
@@ -47,7 +47,7 @@ pub(super) struct Settings {
 pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPaths> {
     let mut paths = Vec::new();
     let mut inherited = BTreeMap::new();
-    let mut stances = Groups::default();
+    let mut kinds = Groups::default();
     for destination in destinations(versions) {
         let wildcard = destination.renamed("*");
         let inherited =
@@ -55,16 +55,17 @@ pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPat
         let own = if destination.is_wildcard() {
             BTreeSet::new()
         } else {
-            callers(versions, &destination, Scope::Own)
+            callers(versions, &destination, Within::Own)
         };
-        let (mut crowds, mut named): (BTreeSet<_>, BTreeSet<_>) =
+        let (mut wildcard_callers, mut named): (BTreeSet<_>, BTreeSet<_>) =
             own.into_iter().partition(Service::is_wildcard);
         named.extend(lookalikes(&named, &inherited.all, &destination)?);
         for mesh in versions {
             let consumers = mesh.entries.consumers(&destination);
-            crowds.extend(consumers.iter().map(|origin| Service::at("", "", "*").moved_to(origin)));
+            wildcard_callers
+                .extend(consumers.iter().map(|origin| Service::at("", "", "*").moved_to(origin)));
         }
-        crowds.extend([wildcard.clone(), Service::outsider()]);
+        wildcard_callers.extend([wildcard.clone(), Service::outsider()]);
 
         let alone = Class::of(vec![destination.clone()]);
         paths.extend(
@@ -72,15 +73,19 @@ pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPat
         );
         let exceptions = named.into_iter().filter(|it| inherited.all.contains(it)).collect();
         let settings = versions.iter().map(|mesh| settings(mesh, &destination)).collect();
-        stances.add(Stance { wildcard, exceptions, crowds, settings }, destination);
+        kinds
+            .add(DestinationKind { wildcard, exceptions, wildcard_callers, settings }, destination);
     }
-    for (stance, members) in stances.into_ordered() {
+    for (kind, members) in kinds.into_ordered() {
         let destinations = Class::of(members);
-        let Some(inherited) = inherited.get(&stance.wildcard) else { continue };
-        let crowds = stance.crowds.iter().filter(|it| !inherited.all.contains(it));
-        let crowds = crowds.map(|it| Class::of(vec![it.clone()]));
-        let others = inherited.classes.iter().map(|class| without(class, &stance.exceptions));
-        paths.extend(crowds.chain(others).filter_map(|class| Path::between(&class, &destinations)));
+        let Some(inherited) = inherited.get(&kind.wildcard) else { continue };
+        let wildcard_callers =
+            kind.wildcard_callers.iter().filter(|it| !inherited.all.contains(it));
+        let wildcard_callers = wildcard_callers.map(|it| Class::of(vec![it.clone()]));
+        let others = inherited.classes.iter().map(|class| without(class, &kind.exceptions));
+        paths.extend(
+            wildcard_callers.chain(others).filter_map(|class| Path::between(&class, &destinations)),
+        );
         if paths.len() > MAX_PATHS {
             return Err(TooManyPaths);
         }
@@ -106,15 +111,15 @@ fn destinations(versions: &[&Mesh]) -> impl Iterator<Item = Service> {
     spellings.into_values()
 }
 
-enum Scope {
+enum Within {
     Own,
     WithWildcardEntries,
 }
 
 /// The sources at a destination, each sameness group as its members.
-fn callers(versions: &[&Mesh], destination: &Service, scope: Scope) -> BTreeSet<Service> {
+fn callers(versions: &[&Mesh], destination: &Service, scope: Within) -> BTreeSet<Service> {
     let mut places = destination.folded().patterns();
-    if matches!(scope, Scope::Own) {
+    if matches!(scope, Within::Own) {
         places.truncate(1);
     }
     let mut callers = BTreeSet::new();
@@ -132,7 +137,7 @@ fn callers(versions: &[&Mesh], destination: &Service, scope: Scope) -> BTreeSet<
 }
 
 fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
-    let all = callers(versions, wildcard, Scope::WithWildcardEntries);
+    let all = callers(versions, wildcard, Within::WithWildcardEntries);
     let mut alike = Groups::default();
     for caller in &all {
         let treatment: Vec<_> = versions.iter().map(|it| it.treatment(caller, wildcard)).collect();

@@ -7,7 +7,7 @@ use palisade_access::review::{Change, Written};
 use palisade_model::{Attribute, Json, Value, api};
 use palisade_plugin::Resource;
 
-use super::claims::text;
+use super::contribution::text;
 use crate::Scope;
 use crate::mesh::entry::{Tenancy, bearings, canonical};
 use crate::mesh::managed::ConfigEntry;
@@ -29,14 +29,15 @@ pub(super) fn unmodelled_keys(written: &Written) -> Result<Option<Change>> {
         return Ok(None);
     };
     let address = &written.resource.address;
-    let open =
+    let unknown =
         new.iter().flat_map(|it| &it.unknown_keys).filter(|key| !bearings::is_inert(kind, key));
-    let open: Vec<_> = open.map(|key| if key.is_empty() { "its content" } else { key }).collect();
+    let unknown: Vec<_> =
+        unknown.map(|key| if key.is_empty() { "its content" } else { key }).collect();
     // The sources of a typed entry are judged one by one.
-    if !open.is_empty() && written.resource.type_name != ServiceIntentions::NAME {
+    if !unknown.is_empty() && written.resource.type_name != ServiceIntentions::NAME {
         return Ok(Some(Change::unknown(
             address,
-            format!("{} is not known until apply", open.join(", ")),
+            format!("{} is not known until apply", unknown.join(", ")),
         )));
     }
     let json = |document: &Option<Document>| {
@@ -82,8 +83,8 @@ impl Document {
             _ if object.is_null() => return None,
             Some(kind) => {
                 let arguments = written.schema.fields.iter().filter(|it| !it.is_output());
-                let open = arguments.filter(|it| !object.get(it.name).is_known());
-                let keys = open.map(|it| it.api_name.unwrap_or(it.name)).collect();
+                let unknown = arguments.filter(|it| !object.get(it.name).is_known());
+                let keys = unknown.map(|it| it.api_name.unwrap_or(it.name)).collect();
                 (kind.to_owned(), api::encode(written.schema, object), keys)
             }
             None if type_name == ConfigEntry::NAME => {

@@ -79,18 +79,16 @@ fn of_rule(mesh: &Mesh, rule: &Rule) -> Vec<(FindingKind, String)> {
     let may_be_http = destination.is_wildcard()
         || !denying.is_empty()
         || mesh.entries.is_http(destination) != Requests::none();
-    if (mesh.asks_for_token(rule) && may_be_http)
-        || denying.iter().any(|it| it.token != Requests::all())
-    {
+    let entry_asks_for_token = mesh.asks_for_token(rule) && may_be_http;
+    let deny_asks_for_token = denying.iter().any(|it| it.token != Requests::all());
+    if entry_asks_for_token || deny_asks_for_token {
         let text = format!(
             "{rule} can be got around by sending no JWT, {condition}: it denies only requests with a valid one."
         );
         faults.push((FindingKind::Bypass, text));
     }
-    if source.is_wildcard()
-        && source.origin() == destination.origin()
-        && mesh.release.may_have_peers()
-    {
+    let is_local_wildcard = source.is_wildcard() && source.origin() == destination.origin();
+    if is_local_wildcard && mesh.release.may_have_peers() {
         let consumers = mesh.entries.consumers(destination);
         let is_unchecked =
             |origin: &&Origin| mesh.matching(&source.moved_to(origin), destination).is_empty();
@@ -200,7 +198,7 @@ fn of_path(mesh: &Mesh, path: &Path<Service>) -> Vec<(FindingKind, String)> {
     }
     let rules = mesh.matching(source, destination);
     let Some((winner, losers)) = rules.split_first() else { return faults };
-    let rivals = mesh.rivals(source, destination);
+    let also_followed = mesh.also_followed(source, destination);
     let is_one_pair = path.source.members.len() == 1 && path.destination.members.len() == 1;
     let likewise = if is_one_pair {
         String::new()
@@ -208,19 +206,20 @@ fn of_path(mesh: &Mesh, path: &Path<Service>) -> Vec<(FindingKind, String)> {
         format!(" The same holds from {callers} to {callees}.")
     };
     for loser in losers {
-        let is_rival = loser.is_among(&rivals);
+        let is_also_followed = loser.is_among(&also_followed);
         // A destination's wildcard outranks a source's own wildcard, which surprises most people.
         let is_outranked = winner.source.is_wildcard()
             && !loser.source.is_wildcard()
             && winner.effect != loser.effect;
-        if is_rival && mesh.default_policy != Some(Action::Allow) {
+        if is_also_followed && mesh.default_policy != Some(Action::Allow) {
             let text = format!(
                 "{winner} can be got around by {source}: an Envoy sidecar also follows {loser}.{likewise}"
             );
             faults.push((FindingKind::Bypass, text));
         }
         if is_outranked {
-            let caveat = if is_rival { " An Envoy sidecar follows it all the same." } else { "" };
+            let caveat =
+                if is_also_followed { " An Envoy sidecar follows it all the same." } else { "" };
             let text = format!(
                 "{loser} has no effect at {destination}, where {winner} outranks it.{caveat}{likewise}"
             );

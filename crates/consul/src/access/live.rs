@@ -99,12 +99,12 @@ impl Mesh {
         for kind in Kind::ALL.into_iter().filter(|it| *it != Kind::ServiceDefaults) {
             mesh.read_entries(consul, kind, &destination.id().partition);
         }
-        let stranger_gets_default = !mesh.rules().any(|it| it.source.is_wildcard());
+        let unnamed_caller_gets_default = !mesh.rules().any(|it| it.source.is_wildcard());
         if mesh.default_policy.is_none()
-            && stranger_gets_default
+            && unnamed_caller_gets_default
             && !mesh.release.may_have_default_intention_policy()
         {
-            mesh.default_policy = check_a_stranger(consul, destination);
+            mesh.default_policy = probe_default_policy(consul, destination);
         }
         Ok(mesh)
     }
@@ -289,7 +289,7 @@ fn matches_of(consul: &Consul, destination: &Service) -> palisade_http::Result<R
     request.query("by", "destination").query("name", with_namespace(destination)).send()
 }
 
-fn check_a_stranger(consul: &Consul, destination: &Service) -> Option<Action> {
+fn probe_default_policy(consul: &Consul, destination: &Service) -> Option<Action> {
     let check = get(consul, "/v1/connect/intentions/check", &destination.id().partition).ok()?;
     let check = check
         .query("destination", with_namespace(destination))

@@ -2,8 +2,8 @@
 //! `check` do I/O.
 
 mod check;
-mod claims;
 mod classes;
+mod contribution;
 mod documents;
 mod entries;
 mod findings;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use palisade_access::review::{Causes, Change, Written};
 use palisade_plugin::Resource;
 
-use super::claims::{Claim, WholeEntry, id, is_unknown};
+use super::contribution::{Contribution, WholeEntry, id, is_unknown};
 use super::documents::{Document, typed_kind};
 use super::rule::{Effect, Rule};
 use super::verdict::token_key;
@@ -18,8 +18,8 @@ use crate::mesh::managed::whole::Unmanaged;
 /// One resource, before and after the plan.
 pub(super) struct Edit<'a> {
     written: Written<'a>,
-    before: Claim,
-    after: Claim,
+    before: Contribution,
+    after: Contribution,
     home: Service,
     /// The sources that others added to a whole entry which it destroys. They are likely to stay.
     foreign: BTreeSet<Service>,
@@ -35,17 +35,17 @@ pub(crate) fn is_modelled(type_name: &str) -> bool {
 impl<'a> Edit<'a> {
     /// `home` gives the namespace and partition that a resource leaves out.
     pub fn of(written: Written<'a>, home: &Service) -> Result<Self> {
-        let before = Claim::of(&written, &written.before()?, home);
+        let before = Contribution::of(&written, &written.before()?, home);
         let after = if written.resource.is_written() {
-            Claim::of(&written, &written.after()?, home)
+            Contribution::of(&written, &written.after()?, home)
         } else {
-            Claim::default()
+            Contribution::default()
         };
         let mut foreign = BTreeSet::new();
         let shows_others = before.whole.as_ref().is_some_and(|it| it.unmanaged == Unmanaged::Drift);
         if written.resource.is_deleted() && shows_others {
             foreign.extend(before.rules.iter().map(|it| it.source.clone()));
-            for own in Claim::of(&written, &written.stored()?, home).rules {
+            for own in Contribution::of(&written, &written.stored()?, home).rules {
                 foreign.remove(&own.source);
             }
         }
@@ -72,7 +72,9 @@ impl<'a> Edit<'a> {
                 None => {}
             }
         }
-        callees.extend([&self.before, &self.after].into_iter().flat_map(Claim::places).cloned());
+        callees.extend(
+            [&self.before, &self.after].into_iter().flat_map(Contribution::places).cloned(),
+        );
         let callee = callees.pop_first()?;
         let is_sole = callees.iter().all(|it| it.folded() == callee.folded());
         (is_sole && !callee.is_wildcard() && !is_unknown(&callee)).then_some(callee)
@@ -80,7 +82,10 @@ impl<'a> Edit<'a> {
 
     /// The services whose intentions or defaults it touches.
     pub fn destinations(&self) -> impl Iterator<Item = &Service> {
-        [&self.before, &self.after].into_iter().flat_map(Claim::places).filter(|it| !is_unknown(it))
+        [&self.before, &self.after]
+            .into_iter()
+            .flat_map(Contribution::places)
+            .filter(|it| !is_unknown(it))
     }
 
     /// A name that is not known yet may turn out to be any service's.
@@ -92,7 +97,7 @@ impl<'a> Edit<'a> {
             ..Change::unknown(&self.written.resource.address, "not known until apply")
         };
         let mut changes: Vec<_> = unnamed.map(change).collect();
-        let mut places = [&self.before, &self.after].into_iter().flat_map(Claim::places);
+        let mut places = [&self.before, &self.after].into_iter().flat_map(Contribution::places);
         if changes.is_empty() && self.is_written() && places.any(is_unknown) {
             let cause = "the plan does not tell its name or its namespace";
             changes.push(Change::unknown(&self.written.resource.address, cause));
@@ -101,7 +106,7 @@ impl<'a> Edit<'a> {
     }
 
     /// Tells `mesh` what the plan knows of the state before it.
-    fn recall(&self, mesh: &mut Mesh) {
+    fn add_prior_state(&self, mesh: &mut Mesh) {
         // The plan of a resource that it leaves alone may be older than what was read.
         if self.is_written() || mesh.is_partial() {
             self.before.write_to(mesh);
@@ -132,7 +137,7 @@ pub(super) fn owners(edits: &[Edit]) -> Causes {
 /// Adds what the plan knows of the present to `before`, and gives the mesh that the plan leaves.
 pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
     for edit in edits {
-        edit.recall(before);
+        edit.add_prior_state(before);
     }
     let (mut after, mut causes) = (before.clone(), Causes::new());
     let mut blame = |key: String, edit: &Edit| {

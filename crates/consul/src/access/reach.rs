@@ -113,29 +113,30 @@ impl Question {
         };
         mesh.default_policy = self.default_policy.or(mesh.default_policy);
         let has_pattern = self.source.is_pattern() || self.destination.is_pattern();
-        let strangers = self.strangers(&mesh);
+        let unnamed_ends = self.unnamed_ends(&mesh);
         let mut catalog = BTreeSet::new();
-        if has_pattern || !strangers.is_empty() {
+        if has_pattern || !unnamed_ends.is_empty() {
             catalog = Catalog::read(consul, &destination.renamed("*"), &mesh)
                 .map(|it| it.services)
                 .unwrap_or_default();
         }
         let mut reply = if has_pattern { self.list(&mesh, &catalog)? } else { self.judge(&mesh) };
 
-        let strangers: Vec<_> = strangers.into_iter().filter(|it| !catalog.contains(it)).collect();
-        if !strangers.is_empty() {
+        let unnamed_ends: Vec<_> =
+            unnamed_ends.into_iter().filter(|it| !catalog.contains(it)).collect();
+        if !unnamed_ends.is_empty() {
             let everything =
                 Mesh::load(consul, std::slice::from_ref(destination)).unwrap_or_default();
             catalog.extend(
                 everything.rules().flat_map(|it| [it.source.clone(), it.destination.clone()]),
             );
         }
-        for stranger in strangers.into_iter().filter(|it| !catalog.contains(it)) {
+        for unnamed in unnamed_ends.into_iter().filter(|it| !catalog.contains(it)) {
             let names =
                 catalog.iter().filter(|it| !it.is_wildcard()).map(|it| it.id().name.as_str());
             let unknown =
-                format!("{:?} is neither in the catalog nor in an intention", stranger.to_string());
-            match closest(&stranger.id().name, names).filter(|it| *it != stranger.id().name) {
+                format!("{:?} is neither in the catalog nor in an intention", unnamed.to_string());
+            match closest(&unnamed.id().name, names).filter(|it| *it != unnamed.id().name) {
                 Some(name) => reply.misspellings.push(format!("{unknown}; did you mean {name:?}?")),
                 None => reply.answer.notes.push(format!("{unknown}.")),
             }
@@ -145,7 +146,7 @@ impl Question {
     }
 
     /// The ends that are single services, and that no intention of `mesh` names.
-    fn strangers(&self, mesh: &Mesh) -> Vec<&Service> {
+    fn unnamed_ends(&self, mesh: &Mesh) -> Vec<&Service> {
         let is_named = |service: &Service| {
             mesh.rules()
                 .any(|it| it.source == *service || it.destination.folded() == service.folded())
@@ -223,12 +224,12 @@ impl Question {
         let permission = intention.and_then(|it| self.deciding_permission(mesh, it));
 
         let mut lines = self.reasons(mesh, intention, permission);
-        let rivals = mesh.rivals(source, destination);
+        let also_followed = mesh.also_followed(source, destination);
         for rule in shadowed {
-            let is_rival = rule.is_among(&rivals);
+            let is_also_followed = rule.is_among(&also_followed);
             lines.push(format!(
                 "{} {}",
-                if is_rival { "Envoy also follows" } else { "shadows   " },
+                if is_also_followed { "Envoy also follows" } else { "shadows   " },
                 cite(rule)
             ));
         }

@@ -8,7 +8,7 @@ use palisade_access::review::{Forecast, Reading, Review, System, Written};
 use palisade_http::{Method, signals};
 use palisade_model::{Attribute, Value};
 
-use super::claims::UNKNOWN;
+use super::contribution::UNKNOWN;
 use super::entries::Kind;
 use super::planned::{Edit, apply, is_modelled};
 use super::{Action, Mesh, Service, documents};

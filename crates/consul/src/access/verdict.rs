@@ -47,7 +47,7 @@ impl Policy for Mesh {
         if source.is_outsider() {
             return self.entries.is_permissive(destination).or(&self.entries.exposed(destination));
         }
-        if self.withholds(destination, source) {
+        if self.is_not_exported(destination, source) {
             return Requests::none();
         }
         let steps = self.steps(source, destination);
@@ -81,7 +81,7 @@ impl Policy for Mesh {
         objects.extend(
             self.groups.iter().map(|it| Kind::SamenessGroup.of(&destination.renamed(it)).key()),
         );
-        if self.withholds(destination, source) {
+        if self.is_not_exported(destination, source) {
             return Reason { text: format!("not exported to {}", source.origin()), objects };
         }
         let rules = self.matching(source, destination);
@@ -108,9 +108,9 @@ impl Policy for Mesh {
             text += ", whose entry asks for a JWT";
             objects.extend(defaults);
         }
-        for rival in self.rivals(source, destination) {
-            text += &format!(", but Envoy also follows {rival}");
-            objects.push(rival.key());
+        for other in self.also_followed(source, destination) {
+            text += &format!(", but Envoy also follows {other}");
+            objects.push(other.key());
         }
         Reason { text, objects }
     }
@@ -149,11 +149,11 @@ impl Mesh {
     }
 
     /// The intentions that lose by precedence and that Envoy follows all the same.
-    pub(super) fn rivals(&self, source: &Service, destination: &Service) -> Vec<&Rule> {
+    pub(super) fn also_followed(&self, source: &Service, destination: &Service) -> Vec<&Rule> {
         let steps: Vec<_> =
             self.steps(source, destination).into_iter().filter(|it| it.rule.is_some()).collect();
         let Some(winner) = steps.first().and_then(|it| it.rule) else { return Vec::new() };
-        let mut rivals = Vec::new();
+        let mut also_followed = Vec::new();
         for (place, step) in steps.iter().enumerate().skip(1) {
             let Some(rule) = step.rule else { continue };
             let differs = |default| {
@@ -161,12 +161,12 @@ impl Mesh {
                     rule.effect.exceptions(default).without(&winner.effect.exceptions(default));
                 self.default_policy.is_none_or(|it| it == default) && own != Requests::none()
             };
-            let is_heeded = self.heeds(step, steps.iter().take(place)) != Requests::none();
-            if is_heeded && (differs(Action::Deny) || differs(Action::Allow)) {
-                rivals.push(rule);
+            let counts = self.counts_despite(step, steps.iter().take(place)) != Requests::none();
+            if counts && (differs(Action::Deny) || differs(Action::Allow)) {
+                also_followed.push(rule);
             }
         }
-        rivals
+        also_followed
     }
 
     pub(super) fn asks_for_token(&self, rule: &Rule) -> bool {
@@ -201,7 +201,7 @@ impl Mesh {
 
     /// A caller elsewhere is judged as if the service were exported to it, unless the plan under
     /// review begins or ends that export.
-    fn withholds(&self, destination: &Service, source: &Service) -> bool {
+    fn is_not_exported(&self, destination: &Service, source: &Service) -> bool {
         let origin = source.origin();
         if origin == destination.origin() || self.entries.consumers(destination).contains(&origin) {
             return false;
@@ -221,7 +221,7 @@ impl Mesh {
             let effect = step.rule.map(|it| &it.effect).or(step.unread_effect.as_ref());
             let own = effect.map_or_else(Requests::none, |it| it.exceptions(default));
             Requests::intersection_of([
-                self.heeds(step, steps.iter().take(place)),
+                self.counts_despite(step, steps.iter().take(place)),
                 own,
                 step.token.clone(),
             ])
@@ -230,20 +230,24 @@ impl Mesh {
     }
 
     /// Whether a step counts, given the stronger ones.
-    fn heeds<'a>(&self, step: &Step, stronger: impl Iterator<Item = &'a Step<'a>>) -> Requests {
-        let mut heeded = step.applies.clone();
+    fn counts_despite<'a>(
+        &self,
+        step: &Step,
+        stronger: impl Iterator<Item = &'a Step<'a>>,
+    ) -> Requests {
+        let mut counted = step.applies.clone();
         for other in stronger {
             let (own, others) = (step.source.wildcards(), other.source.wildcards());
             if others < own || other.source == step.source {
-                heeded = heeded.without(&other.applies);
+                counted = counted.without(&other.applies);
             } else if others > own {
                 let by_envoy = Requests::when(self.release.may_leave_intentions_to_envoy());
-                heeded = heeded.without(
+                counted = counted.without(
                     &other.applies.without(&by_envoy.and(&Requests::doubt(ENVOY_DECIDES))),
                 );
             }
         }
-        heeded
+        counted
     }
 
     /// Strongest first.

@@ -63,11 +63,14 @@ pub struct TokenRole {
 }
 
 /// One list of links: which objects have it, and under which key.
-struct Links(&'static Collection, &'static str);
+struct Links {
+    kind: &'static Collection,
+    key: &'static str,
+}
 
 impl Links {
     fn attach(&self, route: Route, parent: &str, name: &str) -> Result<()> {
-        let Self(kind, key) = *self;
+        let Self { kind, key } = *self;
         let written = links::edit(kind, route, parent, |object| {
             ensure!(
                 !self.has(object, name),
@@ -84,7 +87,7 @@ impl Links {
     }
 
     fn detach(&self, route: Route, parent: &str, name: &str) -> Result<()> {
-        let Self(kind, key) = *self;
+        let Self { kind, key } = *self;
         let written = links::edit(kind, route, parent, |object| {
             if let Some(Json::Array(all)) = object.get_mut(key) {
                 all.retain(|link| !links::points_to(link, name));
@@ -97,33 +100,33 @@ impl Links {
     }
 
     fn exists(&self, route: Route, parent: &str, name: &str) -> Result<bool> {
-        Ok(self.0.refresh(route, parent)?.is_some_and(|object| self.has(&object, name)))
+        Ok(self.kind.refresh(route, parent)?.is_some_and(|object| self.has(&object, name)))
     }
 
     fn holding(&self, parent: &str, name: &str) -> String {
-        let Self(kind, key) = *self;
+        let Self { kind, key } = *self;
         format!("{name:?} among the {key} of the {} {parent}", kind.noun).to_lowercase()
     }
 
     fn has(&self, object: &Json, name: &str) -> bool {
-        links::of(object, self.1).iter().any(|link| links::points_to(link, name))
+        links::of(object, self.key).iter().any(|link| links::points_to(link, name))
     }
 
     /// The parent's id and the name in `PARENT:NAME`.
     fn resolve(&self, route: Route, id: &str) -> Result<(String, String)> {
         let (parent, name) = id
             .rsplit_once(':')
-            .with_context(|| format!("write the id as {}:NAME", self.0.noun.to_uppercase()))?;
-        Ok((self.0.id_of(&self.0.find(route, parent)?).into(), name.into()))
+            .with_context(|| format!("write the id as {}:NAME", self.kind.noun.to_uppercase()))?;
+        Ok((self.kind.id_of(&self.kind.find(route, parent)?).into(), name.into()))
     }
 
     fn list(&self, route: Route) -> Result<Vec<(String, String)>> {
-        let parents = self.0.list(route)?;
+        let parents = self.kind.list(route)?;
         let pairs =
             parents.iter().filter(|it| text_of(it, "AuthMethod").is_empty()).flat_map(|parent| {
-                links::of(parent, self.1)
+                links::of(parent, self.key)
                     .iter()
-                    .map(|link| (self.0.id_of(parent).into(), text_of(link, "Name").into()))
+                    .map(|link| (self.kind.id_of(parent).into(), text_of(link, "Name").into()))
             });
         Ok(pairs.collect())
     }
@@ -182,7 +185,7 @@ attachment!(
     "consul_acl_role_policy_attachment",
     role_id,
     policy,
-    Links(&ROLES, "Policies"),
+    Links { kind: &ROLES, key: "Policies" },
     "`ROLE:POLICY`, with the role's name or id"
 );
 attachment!(
@@ -190,7 +193,7 @@ attachment!(
     "consul_acl_token_policy_attachment",
     token_id,
     policy,
-    Links(&TOKENS, "Policies"),
+    Links { kind: &TOKENS, key: "Policies" },
     "`TOKEN:POLICY`, with the token's accessor or description"
 );
 attachment!(
@@ -198,6 +201,6 @@ attachment!(
     "consul_acl_token_role_attachment",
     token_id,
     role,
-    Links(&TOKENS, "Roles"),
+    Links { kind: &TOKENS, key: "Roles" },
     "`TOKEN:ROLE`, with the token's accessor or description"
 );

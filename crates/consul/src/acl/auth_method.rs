@@ -247,9 +247,12 @@ impl Resource for AuthMethod {
         }
         .plan(plan);
         let is_known = plan.known(field!(self.config)) && plan.known(field!(self.config_json));
-        let is_same = |prior: &Self| match self.config.is_empty() {
-            true => self.settings() == prior.settings(),
-            false => self.config == settings_as_text(&prior.settings()),
+        let is_same = |prior: &Self| {
+            if self.config.is_empty() {
+                self.settings() == prior.settings()
+            } else {
+                self.config == settings_as_text(&prior.settings())
+            }
         };
         if is_known && prior.is_some_and(is_same) {
             plan.keep(field!(self.config));

@@ -110,8 +110,11 @@ impl Resource for Bootstrap {
             return Ok(Self::of(&own.context(advice)?, ""));
         };
         let given = text_of(&first, "SecretID");
-        if chosen.is_empty() || chosen == given {
-            return Ok(Self::of(&first, if chosen.is_empty() { given } else { "" }));
+        if chosen.is_empty() {
+            return Ok(Self::of(&first, given));
+        }
+        if chosen == given {
+            return Ok(Self::of(&first, ""));
         }
         Self::of(&first, given).hand_over(chosen, cx)
     }
@@ -143,7 +146,8 @@ impl Resource for Bootstrap {
         }
         // This resource's provider often has no token, and then cannot tell.
         let can_tell = route.own_token()?.is_some_and(|token| is_management(&token));
-        Ok((!can_tell || TOKENS.read(route, &self.id)?.is_some()).then_some(self))
+        let is_gone = can_tell && TOKENS.read(route, &self.id)?.is_none();
+        Ok(if is_gone { None } else { Some(self) })
     }
 
     fn delete(self, _: &mut Context<Consul>) -> Result<()> {

@@ -51,13 +51,13 @@ pub fn remember(answer: &Json, private: &mut Private) {
 
 /// Whether `found` has just the links of `body`.
 pub fn are_those_of(found: &Json, body: &Json) -> bool {
-    let is = |link: &Json, wanted: &Json| {
+    let is_same = |link: &Json, wanted: &Json| {
         ["ID", "Name"].iter().any(|it| points_to(link, text_of(wanted, it)))
     };
     KEYS.iter().all(|key| {
         let (held, wanted) = (of(found, key), of(body, key));
-        held.iter().all(|link| wanted.iter().any(|it| is(link, it)))
-            && wanted.iter().all(|it| held.iter().any(|link| is(link, it)))
+        held.iter().all(|link| wanted.iter().any(|it| is_same(link, it)))
+            && wanted.iter().all(|it| held.iter().any(|link| is_same(link, it)))
     })
 }
 
@@ -170,15 +170,15 @@ impl List<'_> {
         if self.seen.is_empty() && !self.before.is_empty() {
             return Ok(());
         }
-        let (touched, targets) =
-            (route.consul.shared::<Touched>(), if key == "Roles" { ROLES } else { POLICIES });
+        let touched = route.consul.shared::<Touched>();
+        let targets = if key == "Roles" { ROLES } else { POLICIES };
         for id in differing_ids(self.seen, self.live) {
             let live = self.live.iter().find(|link| points_to(link, &id));
-            let is_it = |link: &Json| {
+            let has_this_target = |link: &Json| {
                 let named = self.id_or_name(link);
                 named == id || live.is_some_and(|live| points_to(live, &named))
             };
-            let is_as_planned = self.after.iter().any(is_it) == live.is_some();
+            let is_as_planned = self.after.iter().any(has_this_target) == live.is_some();
             if is_as_planned || touched.0.lock().contains(&(parent.to_lowercase(), id.clone())) {
                 continue;
             }

@@ -36,13 +36,15 @@ pub fn is_uuid(text: &str) -> bool {
 
 /// The format of a UUID.
 pub fn uuid(text: &str) -> Result<String, String> {
-    is_uuid(text).then(|| text.to_lowercase()).ok_or_else(|| "must be a UUID".into())
+    if is_uuid(text) { Ok(text.to_lowercase()) } else { Err("must be a UUID".into()) }
 }
 
 /// The format of a policy's name. Newer servers take one slash in it.
 pub fn policy(text: &str) -> Result<String, String> {
-    let is_split = !text.starts_with('/');
-    word(&text.replacen('/', "-", is_split.into()), 128).map(|_| text.into())
+    let without_slash =
+        if text.starts_with('/') { text.to_owned() } else { text.replacen('/', "-", 1) };
+    word(&without_slash, 128)?;
+    Ok(text.into())
 }
 
 /// The format of an auth method's name.
@@ -71,8 +73,10 @@ pub fn identity(text: &str) -> Result<String, String> {
 fn word(text: &str, longest: usize) -> Result<String, String> {
     let fits = text.len() <= longest
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-    fits.then(|| text.into())
-        .ok_or_else(|| format!("must be at most {longest} letters, digits, `-` and `_`"))
+    if !fits {
+        return Err(format!("must be at most {longest} letters, digits, `-` and `_`"));
+    }
+    Ok(text.into())
 }
 
 /// An id that always follows from `text` and does not give it away.

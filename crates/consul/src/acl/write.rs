@@ -19,7 +19,7 @@ use crate::{Consul, Refusal, Says};
 impl Collection {
     /// Never takes over an object that was there before.
     pub fn create(&self, route: Route, body: Json) -> Result<Json> {
-        self.create_noting(route, body, &mut Since::default())
+        self.create_and_set_since(route, body, &mut Since::default())
     }
 
     /// [`Self::create`], which leaves `resource` in the state if the outcome is unknown.
@@ -30,7 +30,7 @@ impl Collection {
         cx: &mut Context<Consul>,
     ) -> Result<Json> {
         let mut since = Since::default();
-        let created = self.create_noting(route, resource.to_api(), &mut since);
+        let created = self.create_and_set_since(route, resource.to_api(), &mut since);
         unconfirmed::record_since(since, created, resource, cx)
     }
 
@@ -42,7 +42,7 @@ impl Collection {
         body: &Json,
     ) -> Result<Option<Json>> {
         let candidates = if *self == BINDING_RULES {
-            self.rules_beside(route, body).fetch::<Option<Vec<Json>>>()?.unwrap_or_default()
+            self.rules_of_same_method(route, body).fetch::<Option<Vec<Json>>>()?.unwrap_or_default()
         } else {
             let home = self.home_datacenter(route)?;
             Vec::from_iter(self.find_copy(route.in_datacenter(&home), text_of(body, "Name"))?)
@@ -51,7 +51,12 @@ impl Collection {
         Ok(ours.min_by_key(|it| it.get("CreateIndex").and_then(Json::as_u64)))
     }
 
-    fn create_noting(&self, route: Route, mut body: Json, since: &mut Since) -> Result<Json> {
+    fn create_and_set_since(
+        &self,
+        route: Route,
+        mut body: Json,
+        since: &mut Since,
+    ) -> Result<Json> {
         let created = match *self {
             POLICIES | ROLES => {
                 let home = self.home_datacenter(route)?;
@@ -68,7 +73,7 @@ impl Collection {
             }
             // Only its content and age tell a new rule from the others.
             BINDING_RULES => {
-                let siblings = self.rules_beside(route, &body);
+                let siblings = self.rules_of_same_method(route, &body);
                 route.consul.locks.with(&siblings.cache_key(), || {
                     *since = Since::now(&siblings)?;
                     self.create_once(route, &body, |body| self.created_since(*since, route, body))
@@ -87,7 +92,7 @@ impl Collection {
             .map_err(|error| if error.says(Refusal::NameTaken) { self.taken(&body) } else { error })
     }
 
-    fn rules_beside<'a>(&self, route: Route<'a>, rule: &Json) -> Request<'a> {
+    fn rules_of_same_method<'a>(&self, route: Route<'a>, rule: &Json) -> Request<'a> {
         self.list_request(route).query("authmethod", text_of(rule, "AuthMethod"))
     }
 
@@ -146,16 +151,19 @@ impl Collection {
     }
 
     fn request<'a>(&self, route: Route<'a>, id: Option<&str>, body: &Json) -> Request<'a> {
-        let request = id
-            .into_iter()
-            .fold(route.put(self.path), Request::segment)
-            .json(body)
-            .proven_by(self.proof());
-        let settings = body.get("Config").and_then(Json::as_object).into_iter().flatten();
-        let secrets = settings
-            .filter(|(key, _)| is_secret_setting(key))
-            .filter_map(|(_, value)| value.as_str());
-        secrets.chain([text_of(body, "SecretID")]).fold(request, Request::secret)
+        let mut request = route.put(self.path);
+        if let Some(id) = id {
+            request = request.segment(id);
+        }
+        request = request.json(body).proven_by(self.proof());
+        for (key, value) in body.get("Config").and_then(Json::as_object).into_iter().flatten() {
+            if is_secret_setting(key)
+                && let Some(secret) = value.as_str()
+            {
+                request = request.secret(secret);
+            }
+        }
+        request.secret(text_of(body, "SecretID"))
     }
 }
 
@@ -224,12 +232,12 @@ pub(super) fn await_release_of_accessor(route: Route, accessor: &str, secret: &s
 }
 
 /// Whether `holds` comes true within the time for retries.
-pub(super) fn eventually(route: Route, holds: impl Fn() -> bool) -> Result<bool> {
+pub(super) fn eventually(route: Route, condition: impl Fn() -> bool) -> Result<bool> {
     for wait in route.consul.http.backoff() {
-        if holds() {
+        if condition() {
             return Ok(true);
         }
         route.consul.http.pause(wait, "for a token to be replicated")?;
     }
-    Ok(holds())
+    Ok(condition())
 }

@@ -41,7 +41,7 @@ impl Resource for AgentService {
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.ensure_no_rival(cx.client)?;
+        self.ensure_no_conflict(cx.client)?;
         Self { id: self.name.clone(), ..self }.write(cx)
     }
 
@@ -80,12 +80,12 @@ impl Resource for AgentService {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        self.plan_no_rival(prior, plan)
+        self.plan_no_conflict(prior, plan)
     }
 }
 
 impl Upserted for AgentService {
-    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+    fn conflicting(&self, consul: &Consul) -> Result<Option<Self>> {
         let found = Self { id: self.name.clone(), ..Self::default() }.find(consul)?;
         Ok(self.unless_same(found.as_ref().map(Self::from_api).transpose()?))
     }

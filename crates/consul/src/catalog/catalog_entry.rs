@@ -57,12 +57,12 @@ impl Resource for CatalogEntry {
         let nodes = Registry { consul, target: Default::default() }.nodes()?;
         nodes
             .iter()
-            .map(|node| Self::whole(consul, Site::default(), text_of(node, "Node")))
+            .map(|node| Self::with_all_services(consul, Site::default(), text_of(node, "Node")))
             .collect()
     });
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.ensure_no_rival(cx.client)?;
+        self.ensure_no_conflict(cx.client)?;
         self.update(Self::default(), cx)
     }
 
@@ -84,15 +84,19 @@ impl Resource for CatalogEntry {
 
     fn update(mut self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
         self.site.resolve(cx.client)?;
-        self.name_itself();
+        self.ensure_id();
         let registry = Registry { consul: cx.client, target: self.site.target() };
         for unwanted in
             prior.service.iter().filter(|old| self.service.iter().all(|it| it.id() != old.id()))
         {
             registry.deregister(&json!({"Node": self.node, "ServiceID": unwanted.id()}))?;
         }
-        let bare = Self { service: prior.service, ..self.clone() };
-        unconfirmed::record(registry.register_node(&self.node, &self.address, None), &bare, cx)?;
+        let node_only = Self { service: prior.service, ..self.clone() };
+        unconfirmed::record(
+            registry.register_node(&self.node, &self.address, None),
+            &node_only,
+            cx,
+        )?;
         cx.checkpoint(&self);
         for service in &self.service {
             let service = service.to_api();
@@ -118,7 +122,7 @@ impl Resource for CatalogEntry {
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
         let (site, _, node) = Site::split_import_id(id);
-        Self::whole(cx.client, site, node)
+        Self::with_all_services(cx.client, site, node)
     }
 
     fn import_id(&self) -> String {
@@ -130,12 +134,12 @@ impl Resource for CatalogEntry {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        self.plan_no_rival(prior, plan)
+        self.plan_no_conflict(prior, plan)
     }
 }
 
 impl Upserted for CatalogEntry {
-    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+    fn conflicting(&self, consul: &Consul) -> Result<Option<Self>> {
         let registry = Registry { consul, target: self.site.target() };
         let Some(node) = registry.visible_node(&self.node)? else { return Ok(None) };
         let mut service = Vec::new();
@@ -150,7 +154,7 @@ impl Upserted for CatalogEntry {
 
 impl CatalogEntry {
     /// A node with every service that is on it.
-    fn whole(consul: &Consul, mut site: Site, node: &str) -> Result<Self> {
+    fn with_all_services(consul: &Consul, mut site: Site, node: &str) -> Result<Self> {
         site.resolve(consul)?;
         let found = Registry { consul, target: site.target() }.node(node)?;
         let found = found.with_context(|| format!("there is no node {node:?}"))?;
@@ -162,11 +166,11 @@ impl CatalogEntry {
             service,
             site,
         };
-        entry.name_itself();
+        entry.ensure_id();
         Ok(entry)
     }
 
-    fn name_itself(&mut self) {
+    fn ensure_id(&mut self) {
         if self.id.is_empty() {
             let ids =
                 Vec::from_iter(BTreeSet::from_iter(self.service.iter().map(EntryService::id)));

@@ -42,7 +42,7 @@ impl Resource for Node {
     const LIST: Option<List<Self>> = Some(list);
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.ensure_no_rival(cx.client)?;
+        self.ensure_no_conflict(cx.client)?;
         self.id = format!("{}-{}", self.name, self.address);
         self.write(cx)
     }
@@ -85,12 +85,12 @@ impl Resource for Node {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        self.plan_no_rival(prior, plan)
+        self.plan_no_conflict(prior, plan)
     }
 }
 
 impl Upserted for Node {
-    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+    fn conflicting(&self, consul: &Consul) -> Result<Option<Self>> {
         let found = self.registry(consul).visible_node(&self.name)?;
         Ok(self.unless_same(found.map(|it| self.updated_from(&it.node)).transpose()?))
     }

@@ -81,10 +81,10 @@ impl Registry<'_> {
         }
         let service = json!({"ID": id});
         let read = json!({"Service": {"Verb": "get", "Node": text_of(&on.node, "Node"), "Service": service}});
-        match self.is_absent(read)? {
-            true => Ok(None),
-            false => Err(txn::hidden(Resource::Service, if name.is_empty() { id } else { name })),
+        if self.is_absent(read)? {
+            return Ok(None);
         }
+        Err(txn::hidden(Resource::Service, if name.is_empty() { id } else { name }))
     }
 
     pub fn nodes(&self) -> Result<Vec<Json>> {
@@ -137,14 +137,8 @@ impl Registry<'_> {
     fn write(&self, path: &str, body: &Json) -> Result<()> {
         let mut body = body.clone();
         set_member(&mut body, "Datacenter", self.target.datacenter);
-        Ok(self
-            .consul
-            .put(path)
-            .to(self.target)
-            .json(&body)
-            .proven_by(Proof::True)
-            .send()
-            .map(drop)?)
+        self.consul.put(path).to(self.target).json(&body).proven_by(Proof::True).send()?;
+        Ok(())
     }
 
     fn is_absent(&self, read: Json) -> Result<bool> {

@@ -70,7 +70,7 @@ impl Resource for Service {
     const LIST: Option<List<Self>> = Some(list);
 
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.ensure_no_rival(cx.client)?;
+        self.ensure_no_conflict(cx.client)?;
         self.service_id = self.catalog_id().into();
         self.id.clone_from(&self.service_id);
         self.write(cx)
@@ -153,12 +153,12 @@ impl Resource for Service {
         {
             plan.keep(field!(self.weights));
         }
-        self.plan_no_rival(prior, plan)
+        self.plan_no_conflict(prior, plan)
     }
 }
 
 impl Upserted for Service {
-    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+    fn conflicting(&self, consul: &Consul) -> Result<Option<Self>> {
         let registry = self.registry(consul);
         let Some(node) = registry.visible_node(&self.node)? else { return Ok(None) };
         let Some(service) = node.service(self.catalog_id()) else { return Ok(None) };

@@ -97,7 +97,9 @@ impl Resource for KeyPrefix {
             cx.private().get(SECRET_PATHS).and_then(|it| it.as_array()).into_iter().flatten();
         self.write_only_paths.extend(secret.filter_map(|path| path.as_str()).map(String::from));
         let had_keys = !self.keys().is_empty();
-        Ok(Some(self.refreshed(cx.client)?).filter(|fresh| !had_keys || !fresh.keys().is_empty()))
+        let fresh = self.refreshed(cx.client)?;
+        let has_lost_every_key = had_keys && fresh.keys().is_empty();
+        Ok(if has_lost_every_key { None } else { Some(fresh) })
     }
 
     fn update(mut self, mut prior: Self, cx: &mut Context<Consul>) -> Result<Self> {

@@ -94,7 +94,9 @@ impl Resource for Keys {
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let is_empty = |keys: &Self| keys.key.is_empty() && keys.write_only_paths.is_empty();
         let was_empty = is_empty(&self);
-        Ok(Some(self.refreshed(cx.client)?).filter(|fresh| was_empty || !is_empty(fresh)))
+        let fresh = self.refreshed(cx.client)?;
+        let has_lost_every_key = !was_empty && is_empty(&fresh);
+        Ok(if has_lost_every_key { None } else { Some(fresh) })
     }
 
     fn update(mut self, mut prior: Self, cx: &mut Context<Consul>) -> Result<Self> {

@@ -65,9 +65,9 @@ impl Store<'_> {
         Ok(self.get("").query("keys", "").query("separator", "/").find()?.unwrap_or_default())
     }
 
-    /// Calls `touched` as soon as any change may have taken effect, even if it then fails.
-    pub fn write(&self, changes: &[Change], touched: impl FnOnce()) -> Result<()> {
-        let mut touched = Some(touched);
+    /// Calls `on_first_write` as soon as any change may have taken effect, even if it then fails.
+    pub fn write(&self, changes: &[Change], on_first_write: impl FnOnce()) -> Result<()> {
+        let mut on_first_write = Some(on_first_write);
         let mut pending = changes;
         while !pending.is_empty() {
             let batch = self.next_batch(pending);
@@ -76,8 +76,8 @@ impl Store<'_> {
                 _ => self.run(&batch).map(drop),
             };
             let may_have_written = outcome.as_ref().err().is_none_or(|error| error.may_have_landed);
-            if may_have_written && let Some(touched) = touched.take() {
-                touched();
+            if may_have_written && let Some(on_first_write) = on_first_write.take() {
+                on_first_write();
             }
             outcome?;
             pending = pending.get(batch.len().max(1)..).unwrap_or_default();
@@ -106,14 +106,17 @@ impl Store<'_> {
     /// As many of the first changes as fit in one transaction.
     fn next_batch(&self, changes: &[Change]) -> Vec<Json> {
         let mut bytes = "[]".len();
-        let operations = changes.iter().take(MAX_OPERATIONS).map(|(key, entry)| {
-            self.operation(if entry.is_some() { "set" } else { "delete" }, key, *entry)
-        });
-        let fitting = operations.take_while(|operation| {
+        let mut batch = Vec::new();
+        for (key, entry) in changes.iter().take(MAX_OPERATIONS) {
+            let verb = if entry.is_some() { "set" } else { "delete" };
+            let operation = self.operation(verb, key, *entry);
             bytes += operation.to_string().len() + ",".len();
-            bytes <= MAX_BYTES
-        });
-        fitting.collect()
+            if bytes > MAX_BYTES {
+                break;
+            }
+            batch.push(operation);
+        }
+        batch
     }
 
     /// A value that is allowed, but too large for a transaction once it is in base64.
@@ -161,7 +164,7 @@ pub fn changes<'a>(
 /// Reports, at `field`, the first of the keys to be written that cannot be.
 pub fn check_keys(keys: impl IntoIterator<Item = (String, Entry)>, field: &str, check: &mut Check) {
     let mut seen = Contents::new();
-    let fault = keys.into_iter().find_map(|(key, entry)| {
+    for (key, entry) in keys {
         let fault = if key.is_empty() {
             "is empty"
         } else if key.starts_with('/') {
@@ -169,12 +172,10 @@ pub fn check_keys(keys: impl IntoIterator<Item = (String, Entry)>, field: &str, 
         } else if seen.get(&key).is_some_and(|other| *other != entry) {
             "is given twice; keep one"
         } else {
-            return seen.insert(key, entry).and(None);
+            seen.insert(key, entry);
+            continue;
         };
-        Some(format!("The key {key:?} {fault}."))
-    });
-    if let Some(fault) = fault {
-        check.error(field, fault);
+        return check.error(field, format!("The key {key:?} {fault}."));
     }
 }
 

@@ -36,7 +36,7 @@ pub fn until_written<T>(
 ) -> Result<T> {
     let mut contention =
         Backoff::new(Duration::from_millis(250), Duration::from_secs(8), CONTENTION_BUDGET);
-    let mut faults = None;
+    let mut retries = None;
     let error = loop {
         let (wait, reason) = match write(attempt) {
             Ok(Outcome::Done(written)) => return Ok(written),
@@ -50,7 +50,7 @@ pub fn until_written<T>(
             },
             Err(error) if http(&error).is_some_and(|it| it.may_have_landed) => {
                 attempt = Attempt::Unsure;
-                match faults.get_or_insert_with(|| consul.http.backoff()).next() {
+                match retries.get_or_insert_with(|| consul.http.backoff()).next() {
                     Some(wait) => (wait, "to look whether an unanswered write took effect"),
                     None => break error,
                 }

@@ -13,6 +13,9 @@ use crate::write_only_keys::WriteOnlyKeys;
 const ID: &str = "consul-ca";
 const PATH: &str = "/v1/connect/ca/configuration";
 
+/// A longer setting may be a key or a token, so it is redacted from logs and errors.
+const LONGEST_PLAIN_SETTING: usize = 16;
+
 type Settings = serde_json::Map<String, Json>;
 
 /// The service mesh's certificate authority. Destroying the resource leaves it as it is.
@@ -54,17 +57,17 @@ impl Resource for CertificateAuthority {
         self.write_only_keys = self.secret_keys();
         let settings: Settings =
             self.settings().into_iter().chain(parse(&self.config_json_wo)).collect();
-        let write = cx
+        let mut write = cx
             .client
             .put(PATH)
             .proven_by(Proof::Empty(200))
             .json(&json!({"Provider": self.connect_provider, "Config": settings}));
-        settings
-            .values()
-            .filter_map(Json::as_str)
-            .filter(|it| it.len() > 16)
-            .fold(write, |write, it| write.secret(it))
-            .send()?;
+        for text in settings.values().filter_map(Json::as_str) {
+            if text.len() > LONGEST_PLAIN_SETTING {
+                write = write.secret(text);
+            }
+        }
+        write.send()?;
         self.refreshed(cx.client)
     }
 

@@ -54,7 +54,7 @@ impl Resource for ExportedServices {
         "`<partition>/<kind>/<name>` or `<partition>/<namespace>/<kind>/<name>`";
 
     fn create(self, cx: &mut Context<Consul>) -> Result<Self> {
-        self.ensure_no_rival(cx.client)?;
+        self.ensure_no_conflict(cx.client)?;
         let written = self.write(cx.client);
         unconfirmed::record(written, &self, cx)
     }
@@ -103,12 +103,12 @@ impl Resource for ExportedServices {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        self.plan_no_rival(prior, plan)
+        self.plan_no_conflict(prior, plan)
     }
 }
 
 impl Upserted for ExportedServices {
-    fn rival(&self, consul: &Consul) -> Result<Option<Self>> {
+    fn conflicting(&self, consul: &Consul) -> Result<Option<Self>> {
         Ok(self.unless_same(self.find(consul)?.map(|it| self.refreshed(&it)).transpose()?))
     }
 }

@@ -138,9 +138,10 @@ impl<'a> Comparison<'a> {
     /// A name in the region, and the region in the words of a rule.
     fn example(&self, resource: Resource, label: Option<&Label>) -> (String, String) {
         let Some(label) = label else { return (String::new(), resource.noun().into()) };
-        let name = match label.is_prefix {
-            true => self.labels(resource).fresh_name(&label.name),
-            false => label.name.clone(),
+        let name = if label.is_prefix {
+            self.labels(resource).fresh_name(&label.name)
+        } else {
+            label.name.clone()
         };
         (name, label.after(resource.noun()))
     }
@@ -164,7 +165,7 @@ impl<'a> Comparison<'a> {
     fn change(&self, right: &Right, datacenter: Option<&str>) -> Option<[Requests; 2]> {
         let decisions = self.decisions(right, datacenter);
         let sets = sets_of(&decisions);
-        if sets[0] == sets[1] || self.is_everyones(&decisions, right, datacenter) {
+        if sets[0] == sets[1] || self.is_given_to_anyone(&decisions, right, datacenter) {
             return None;
         }
         // A change in the unknown rules has one line of its own, and not one for each region.
@@ -195,7 +196,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// A holder that comes or goes neither gains nor loses what the default policy gives anyone.
-    fn is_everyones(
+    fn is_given_to_anyone(
         &self,
         decisions: &[Decision; 2],
         right: &Right,

@@ -40,13 +40,13 @@ impl Estate {
         estate.read_settings(route, is_enterprise)?;
 
         // A secondary that does not replicate tokens has none, and lists those of the primary.
-        let has_own = |name: &str| -> Result<bool> {
+        let has_own_tokens = |name: &str| -> Result<bool> {
             let replication = Replication::read(route.in_datacenter(name))?;
             Ok(name == primary || replication.copies_tokens)
         };
-        let source = if here == primary || has_own(&here)? { &here } else { &primary };
+        let source = if here == primary || has_own_tokens(&here)? { &here } else { &primary };
         if *source != here {
-            has_own(source).with_context(|| {
+            has_own_tokens(source).with_context(|| {
                 format!("only {source} has the tokens, and it cannot be reached")
             })?;
         }
@@ -57,10 +57,11 @@ impl Estate {
             Extent::Federation => route.datacenters()?,
         };
         for name in others.iter().filter(|it| *it != source) {
-            let outcome = has_own(name).and_then(|has_own| match has_own {
-                true => estate.list_local_holders(route.in_datacenter(name), name),
-                false => Ok(()),
-            });
+            let outcome = match has_own_tokens(name) {
+                Ok(true) => estate.list_local_holders(route.in_datacenter(name), name),
+                Ok(false) => Ok(()),
+                Err(error) => Err(error),
+            };
             if let Err(error) = outcome {
                 estate.gap = Some(format!("{name} was not read: {error:#}"));
             }

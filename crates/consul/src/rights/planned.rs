@@ -117,7 +117,7 @@ impl<'a> Edit<'a> {
     }
 
     /// Adds the object as the state has it, if `estate` lacks it.
-    fn recall(&self, estate: &mut Estate, datacenter: Option<&str>) {
+    fn add_prior_state(&self, estate: &mut Estate, datacenter: Option<&str>) {
         if self.before.is_null() {
             return;
         }
@@ -136,8 +136,10 @@ impl<'a> Edit<'a> {
                 estate.put_binding(&key, &BindingRule::from_value(before), None);
             }
             Kind::RolePolicy | Kind::TokenPolicy | Kind::TokenRole => {
-                if let Some((parent, child)) = self.link(&self.before, estate, datacenter) {
-                    self.links_mut(estate, &parent).map(|links| links.insert(child));
+                if let Some((parent, child)) = self.link(&self.before, estate, datacenter)
+                    && let Some(links) = self.links_mut(estate, &parent)
+                {
+                    links.insert(child);
                 }
             }
             _ => {}
@@ -179,7 +181,7 @@ pub(super) fn apply(edits: &[Edit], before: &mut Estate, datacenter: Option<&str
     for edit in edits {
         // The state of a resource that the plan leaves alone may be older than what was read.
         if edit.changes_rights() || before.gap.is_some() {
-            edit.recall(before, datacenter);
+            edit.add_prior_state(before, datacenter);
         }
     }
     let overlay =
@@ -279,7 +281,9 @@ impl Layer<'_> {
                     return self.doubt(edit, "what it attaches is not known until apply");
                 };
                 key = link_key(&parent, &child);
-                edit.links_mut(after, &parent).map(|links| links.insert(child));
+                if let Some(links) = edit.links_mut(after, &parent) {
+                    links.insert(child);
+                }
             }
         }
         if edit.is_inferred {

@@ -14,7 +14,7 @@ use crate::{Scope, Target};
 pub struct RightsSystem(pub ConsulSystem);
 
 /// An estate, and where the provider works in it.
-pub(super) struct Site {
+pub(super) struct LiveEstate {
     pub estate: Estate,
     datacenter: Option<String>,
     home: Scope,
@@ -37,7 +37,7 @@ impl System for RightsSystem {
         }
         let live = self.read(block, gaps);
         let is_read = live.is_ok();
-        let Site { estate: mut before, datacenter, home } = live.unwrap_or_else(|cause| {
+        let LiveEstate { estate: mut before, datacenter, home } = live.unwrap_or_else(|cause| {
             gaps.lacks(format!(
                 "Consul's ACLs were not read, so who else holds a policy or role is not known ({cause:#})."
             ));
@@ -64,7 +64,7 @@ impl System for RightsSystem {
 }
 
 impl RightsSystem {
-    pub(super) fn read(&self, block: &ProviderBlock, gaps: &mut Review) -> Result<Site> {
+    pub(super) fn read(&self, block: &ProviderBlock, gaps: &mut Review) -> Result<LiveEstate> {
         let consul = self.0.connect(block)?;
         let estate = Estate::read(&consul)?;
         let datacenter = Some(consul.datacenter("")?);
@@ -73,16 +73,16 @@ impl RightsSystem {
         if let Some(gap) = &estate.gap {
             gaps.lacks(format!("Not every holder of ACL rights is known: {gap}."));
         }
-        Ok(Site { estate, datacenter, home })
+        Ok(LiveEstate { estate, datacenter, home })
     }
 
-    fn unread(&self, block: &ProviderBlock) -> Site {
+    fn unread(&self, block: &ProviderBlock) -> LiveEstate {
         let gap = Some("Consul was not read".into());
         let estate = Estate { gap, now: jiff::Timestamp::now(), ..Estate::default() };
         let mut home = self.0.scope.clone();
         if let Some(namespace) = block.get("namespace").value().and_then(Value::as_str) {
             home.namespace = namespace.into();
         }
-        Site { estate, datacenter: None, home }
+        LiveEstate { estate, datacenter: None, home }
     }
 }

@@ -76,9 +76,10 @@ impl Estate {
     ) -> Vec<Found> {
         let holding = self.holding(holder, "");
         let identity = holder.identity_globs().pop();
-        let names = match resource.has_names() {
-            true => sample_names(&Labels::of(&holding, resource), glob, identity.as_deref()),
-            false => [String::new()].into(),
+        let names = if resource.has_names() {
+            sample_names(&Labels::of(&holding, resource), glob, identity.as_deref())
+        } else {
+            [String::new()].into()
         };
         let datacenters = self.datacenters(holder, &holding);
         let mut found = Vec::new();

@@ -10,7 +10,7 @@ use palisade_plugin::Resource;
 use serde::Deserialize;
 
 use super::members::{Directory, Mark, Member, marks_key};
-use crate::access::claims::{id, is_unknown};
+use crate::access::contribution::{id, is_unknown};
 use crate::access::live::at;
 use crate::access::{Catalog, Service};
 use crate::catalog::Registry;

@@ -97,8 +97,12 @@ impl Name {
             Role::Callee if name.is_ascii() => self.folded.eq_ignore_ascii_case(name),
             Role::Callee => self.folded == name.to_lowercase(),
         };
-        if !is_match || (self.is_bare && self.is_glob && extent == Extent::Widest) {
-            return is_match;
+        if !is_match {
+            return false;
+        }
+        let matches_in_any_place = self.is_bare && self.is_glob && extent == Extent::Widest;
+        if matches_in_any_place {
+            return true;
         }
         let place = self.beside(home);
         place.origin() == party.origin()

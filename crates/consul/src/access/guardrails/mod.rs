@@ -176,9 +176,9 @@ impl Directory {
         let catalog = Catalog::read(consul, &home, mesh)?;
         let mut directory = Self::new(home, catalog.services.clone());
         let wanted: BTreeSet<_> = guardrails.iter().flat_map(marks::named_by).collect();
-        if !wanted.is_empty()
-            && (!marks::read(consul, &catalog, &wanted, &mut directory)? || mesh.is_partial())
-        {
+        let saw_all_marks = wanted.is_empty()
+            || (marks::read(consul, &catalog, &wanted, &mut directory)? && !mesh.is_partial());
+        if !saw_all_marks {
             directory.gaps.push(Gap::new(
                 "the token may not read the whole catalog, so some tags and metadata are not known",
             ));

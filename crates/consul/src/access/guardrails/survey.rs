@@ -23,7 +23,7 @@ pub(super) fn of(
         by_name.entry(&party.id().name).or_default().push(number);
     }
     let services = || parties.iter().map(|(party, _)| party).enumerate();
-    let (mut stances, mut resembling) = (Groups::default(), HashMap::new());
+    let (mut alike_callees, mut resembling) = (Groups::default(), HashMap::new());
     for (number, callee) in
         services().filter(|(_, it)| it.origin() == home.origin() && !it.is_outsider())
     {
@@ -43,11 +43,11 @@ pub(super) fn of(
             survey.add_block(alone[caller], alone[number], Breadth::Narrow);
         }
         let settings: Vec<_> = versions.iter().map(|it| settings(it, callee)).collect();
-        stances.add((callee.renamed("*"), settings), number);
+        alike_callees.add((callee.renamed("*"), settings), number);
     }
 
     let (mut classes, mut broad_blocks) = (BTreeMap::new(), 0);
-    for ((wildcard, _), callees) in stances.into_ordered() {
+    for ((wildcard, _), callees) in alike_callees.into_ordered() {
         let callees = survey.add_class(callees);
         let callers: &Vec<_> = classes.entry(wildcard).or_insert_with_key(|wildcard| {
             let mut alike = Groups::default();

@@ -52,9 +52,9 @@ fn matching(http: &HttpPermission) -> Requests {
         ("", prefix, _) => of_path(Text::Prefix(prefix.into())),
         (exact, ..) => of_path(Text::Exactly(exact.into())),
     };
-    let one_method = |it: &String| parts::METHOD.holding(Text::Exactly(it.to_uppercase()));
-    let methods = Requests::union_of(http.methods.iter().map(one_method));
-    let methods = methods.or(&Requests::when(http.methods.is_empty()));
+
+    let methods =
+        if http.methods.is_empty() { Requests::all() } else { with_methods(&http.methods) };
     Requests::intersection_of(
         [methods, path].into_iter().chain(http.headers.iter().map(with_header)),
     )

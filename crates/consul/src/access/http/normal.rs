@@ -21,7 +21,7 @@ enum Handling {
     #[default]
     Keep,
     /// A slash is unescaped, and a header is dropped.
-    Mend,
+    Rewrite,
     Refuse,
 }
 
@@ -29,7 +29,7 @@ impl Normalisation {
     pub fn of_entry(entry: &Json) -> Self {
         let settings = &entry["HTTP"]["Incoming"]["RequestNormalization"];
         let handling = |key: &str| match settings[key].as_str() {
-            Some("UNESCAPE_AND_FORWARD" | "DROP_HEADER") => Handling::Mend,
+            Some("UNESCAPE_AND_FORWARD" | "DROP_HEADER") => Handling::Rewrite,
             Some("REJECT_REQUEST" | "UNESCAPE_AND_REDIRECT") => Handling::Refuse,
             _ => Handling::Keep,
         };
@@ -52,7 +52,7 @@ impl Normalisation {
         let unescaped = decode(path, |byte| b"/\\".contains(&byte));
         let mut path = match self.escaped_slashes {
             Handling::Refuse if unescaped != path => return None,
-            Handling::Mend => unescaped,
+            Handling::Rewrite => unescaped,
             _ => path.to_owned(),
         };
         if !self.keeps_paths {
@@ -70,12 +70,12 @@ impl Normalisation {
     }
 
     pub(super) fn drops_header(&self, name: &str) -> bool {
-        self.underscored_headers == Handling::Mend && name.contains('_')
+        self.underscored_headers == Handling::Rewrite && name.contains('_')
     }
 
     /// The requests whose paths it leaves as they are, which are all that the permissions see.
     pub fn normalised_requests(&self) -> Requests {
-        static UNSETTLED: LazyLock<[Requests; 3]> = LazyLock::new(|| {
+        static REWRITTEN: LazyLock<[Requests; 3]> = LazyLock::new(|| {
             [
                 r".*(/\.\.?(/.*)?|\\.*|%(?i:2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E).*)",
                 ".*//.*",
@@ -86,7 +86,7 @@ impl Normalisation {
         let applies =
             [!self.keeps_paths, self.merges_slashes, self.escaped_slashes != Handling::Keep];
         let rewritten =
-            UNSETTLED.iter().zip(applies).map(|(set, applies)| set.and(&Requests::when(applies)));
+            REWRITTEN.iter().zip(applies).map(|(set, applies)| set.and(&Requests::when(applies)));
         Requests::union_of(rewritten).complement()
     }
 }

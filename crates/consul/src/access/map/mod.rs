@@ -28,13 +28,13 @@ pub(super) fn draw_with<'a>(
     also: impl Iterator<Item = &'a Service>,
 ) -> Result<(Map, BTreeMap<Service, usize>)> {
     let paths = Mesh::paths(&[mesh])?;
-    let departing: Vec<_> = paths.iter().filter(|it| departs(mesh, it)).collect();
+    let differing: Vec<_> = paths.iter().filter(|it| differs_from_arrows(mesh, it)).collect();
     let mut notes = notes(mesh);
     let mut pairs: Vec<_> = mesh.rules().map(|it| (&it.source, &it.destination)).collect();
     let size = |it: &&Path<Service>| it.source.members.len() * it.destination.members.len();
-    if departing.iter().map(size).sum::<usize>() <= MAX_EXTRA_EDGES {
+    if differing.iter().map(size).sum::<usize>() <= MAX_EXTRA_EDGES {
         let drawn: BTreeSet<_> = pairs.iter().copied().collect();
-        for Path { source, destination, .. } in departing {
+        for Path { source, destination, .. } in differing {
             let all = source
                 .members
                 .iter()
@@ -146,14 +146,14 @@ fn namespace_of(service: &Service) -> String {
 }
 
 /// Whether looking up the pair and then its wildcards, as the page does, would give a wrong verdict.
-fn departs(mesh: &Mesh, path: &Path<Service>) -> bool {
+fn differs_from_arrows(mesh: &Mesh, path: &Path<Service>) -> bool {
     let (source, destination) = &path.pair;
     if source.is_outsider() {
         return mesh.allowed(source, destination) == Requests::all();
     }
     let is_indirect = |rule: &&Rule| !source.patterns().contains(&rule.source);
     mesh.matching(source, destination).first().is_some_and(is_indirect)
-        || !mesh.rivals(source, destination).is_empty()
+        || !mesh.also_followed(source, destination).is_empty()
 }
 
 fn notes(mesh: &Mesh) -> Vec<String> {
@@ -209,7 +209,8 @@ fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> 
     if source.is_outsider() {
         return vec!["Permissive mTLS lets it in, past every intention.".into()];
     }
-    let (rules, rivals) = (mesh.matching(source, destination), mesh.rivals(source, destination));
+    let (rules, also_followed) =
+        (mesh.matching(source, destination), mesh.also_followed(source, destination));
     let Some((rule, shadowed)) = rules.split_first() else { return Vec::new() };
     let mut reasons = vec![format!("Decided by {rule}, precedence {}.", rule.precedence())];
     if !rule.description.is_empty() {
@@ -231,9 +232,11 @@ fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> 
         reasons.push("An HTTP request without the entry's JWT gets the default policy.".into());
     }
     for other in shadowed {
-        let is_rival = other.is_among(&rivals);
-        reasons
-            .push(format!("{} {other}.", if is_rival { "Envoy also follows" } else { "Shadows" }));
+        let is_also_followed = other.is_among(&also_followed);
+        reasons.push(format!(
+            "{} {other}.",
+            if is_also_followed { "Envoy also follows" } else { "Shadows" }
+        ));
     }
     reasons
 }

@@ -40,7 +40,7 @@ impl Observable for Mesh {
             BTreeSet::from_iter(passing.map(|it| (&it.at.source, &it.at.destination)))
         {
             used.extend(self.matching(source, destination).first().map(|it| it.key()));
-            used.extend(self.rivals(source, destination).iter().map(|it| it.key()));
+            used.extend(self.also_followed(source, destination).iter().map(|it| it.key()));
         }
         let witnessed = traffic.witnessed();
         let is_grant = |rule: &&Rule| rule.effect.exceptions(Action::Deny) != Requests::none();

@@ -186,7 +186,8 @@ impl Scene {
         }
         let mut permissions = BTreeSet::new();
         for Kept { call, .. } in &pair.calls {
-            match pair.permission(call).filter(|_| can_be_narrow) {
+            let permission = if can_be_narrow { pair.permission(call) } else { None };
+            match permission {
                 Some((path, method)) => {
                     let reason = format!("allow {}", describe(&path, method));
                     advice.granted.push(traffic.report(call, reason));

@@ -67,18 +67,18 @@ impl Prover<'_> {
         query: &str,
         headers: &[(&str, &str)],
     ) -> Result<Request<Bytes>> {
-        let request = Request::post(&endpoint.url)
+        let mut request = Request::post(&endpoint.url)
             .header("Content-Type", "application/x-www-form-urlencoded; charset=utf-8")
             .header(
                 "X-Amz-Content-Sha256",
                 hex_sha256(self.context.crypto_provider()?, query.as_bytes())?,
             );
-        let server_id =
-            (!self.server_id.is_empty()).then_some(("X-Consul-IAM-ServerID", self.server_id));
-        let request = headers
-            .iter()
-            .chain(&server_id)
-            .fold(request, |request, (name, value)| request.header(*name, *value));
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        if !self.server_id.is_empty() {
+            request = request.header("X-Consul-IAM-ServerID", self.server_id);
+        }
         let (mut parts, body) = request.body(Bytes::from(query.to_owned()))?.into_parts();
         let signer = RequestSigner::new(endpoint.service, &endpoint.region);
         block_on(signer.sign_request(self.context, &mut parts, Some(&self.credential), None))?;

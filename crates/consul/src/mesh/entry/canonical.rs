@@ -40,7 +40,7 @@ pub fn sendable(kind: &str, placement: &Placement, entry: &Json) -> (Json, Vec<K
         partition: refused(placement.has_partitions),
     });
     let mut walk = Walk::new(Purpose::Send, kind, &left_out);
-    (walk.entry(entry), walk.findings)
+    (walk.entry(entry), walk.faults)
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,7 +65,7 @@ struct Walk<'a> {
     /// The namespace and partition that go without saying.
     tenancy: &'a Tenancy,
     path: Vec<String>,
-    findings: Vec<KeyFault>,
+    faults: Vec<KeyFault>,
 }
 
 impl<'a> Walk<'a> {
@@ -75,7 +75,7 @@ impl<'a> Walk<'a> {
             shape: shapes::of_kind(kind),
             tenancy,
             path: Vec::new(),
-            findings: Vec::new(),
+            faults: Vec::new(),
         }
     }
 
@@ -102,7 +102,7 @@ impl<'a> Walk<'a> {
         match (shape, json) {
             (Shape::Computed, _) | (_, Json::Null) => Json::Null,
             (Shape::Kept(inner) | Shape::Default(inner, _), _) => self.value(inner, json),
-            (Shape::Opaque, _) => self.free(json, UNTOUCHED),
+            (Shape::Opaque, _) => self.free(json, KEEP_LISTS),
             (Shape::Bytes, _) => self.scalar(shape, json),
             (Shape::List(element), Json::Array(items)) => {
                 self.list(items, |it, item| it.value(element, item))
@@ -128,7 +128,7 @@ impl<'a> Walk<'a> {
             _ => scalar(shape, json),
         };
         tidy.unwrap_or_else(|expected| {
-            self.findings.push(KeyFault::WrongType { path: self.here(), expected });
+            self.faults.push(KeyFault::WrongType { path: self.here(), expected });
             json.clone()
         })
     }
@@ -137,7 +137,7 @@ impl<'a> Walk<'a> {
         let tidy = |(index, item): (usize, &Json)| {
             self.within(index, |walk| {
                 if item.is_null() {
-                    walk.findings.push(KeyFault::NullInList { path: walk.here() });
+                    walk.faults.push(KeyFault::NullInList { path: walk.here() });
                 }
                 visit(walk, item)
             })
@@ -168,8 +168,10 @@ impl<'a> Walk<'a> {
                     }
                     None => walk.unfamiliar(keys, written, member),
                 };
-                if value.is_some_and(|value| tidy.insert(key, value).is_some()) {
-                    walk.findings.push(KeyFault::Repeated { path: walk.here() });
+                if let Some(value) = value
+                    && tidy.insert(key, value).is_some()
+                {
+                    walk.faults.push(KeyFault::Repeated { path: walk.here() });
                 }
             });
         }
@@ -205,13 +207,14 @@ impl<'a> Walk<'a> {
     ) -> (String, Option<Json>) {
         if self.purpose == Purpose::Send && self.shape.is_some() {
             let (path, bare) = (self.here(), written.replace('_', ""));
-            self.findings.push(match closest(&bare, keys.iter().map(|(key, _)| *key)) {
+            self.faults.push(match closest(&bare, keys.iter().map(|(key, _)| *key)) {
                 Some(meant) => KeyFault::Misspelt { path, meant },
                 None => KeyFault::Unfamiliar { path },
             });
         }
-        let value = self.free(member, UNTOUCHED);
-        let is_filler = self.purpose != Purpose::Send && self.shape.is_some() && is_hollow(&value);
+        let value = self.free(member, KEEP_LISTS);
+        let is_filler =
+            self.purpose != Purpose::Send && self.shape.is_some() && is_empty_throughout(&value);
         (written.to_owned(), if is_filler { None } else { Some(value) })
     }
 
@@ -219,7 +222,7 @@ impl<'a> Walk<'a> {
         let is_zero = is_empty(value) || *value == false || value.as_f64() == Some(0.0);
         match shape {
             Shape::Kept(_) => value.is_null(),
-            Shape::Opaque => self.purpose != Purpose::Send && is_hollow(value),
+            Shape::Opaque => self.purpose != Purpose::Send && is_empty_throughout(value),
             Shape::Partition => is_zero || *value == *self.tenancy.partition,
             Shape::Duration => is_zero || *value == "0s",
             Shape::Default(_, default) => {
@@ -238,11 +241,7 @@ impl<'a> Walk<'a> {
                 .map(|(key, member)| (key, self.within(key, |it| it.free(member, deeper))))
                 .collect(),
             Json::Array(items) => match items.as_slice() {
-                // Consul unwraps these, as it must for entries written in HCL.
-                [only]
-                    if self.purpose == Purpose::Compare
-                        && (depth == 1 || (depth != UNTOUCHED && only.is_object())) =>
-                {
+                [only] if self.purpose == Purpose::Compare && is_unwrapped(only, depth) => {
                     self.free(only, deeper)
                 }
                 _ => self.list(items, |it, item| it.free(item, deeper)),
@@ -254,7 +253,13 @@ impl<'a> Walk<'a> {
 }
 
 /// The depth of JSON that is not a free-form map's, where a list of one stays a list.
-const UNTOUCHED: usize = usize::MAX;
+const KEEP_LISTS: usize = usize::MAX;
+
+/// Whether Consul replaces a list that holds `only` with that element, at this depth of a free-form
+/// map. It does so because HCL writes every block as a list of one.
+fn is_unwrapped(only: &Json, depth: usize) -> bool {
+    depth == 1 || (depth != KEEP_LISTS && only.is_object())
+}
 
 pub(super) fn is_empty(json: &Json) -> bool {
     json.is_null()
@@ -263,6 +268,7 @@ pub(super) fn is_empty(json: &Json) -> bool {
         || json.as_object().is_some_and(Map::is_empty)
 }
 
-fn is_hollow(json: &Json) -> bool {
-    is_empty(json) || json.as_object().is_some_and(|members| members.values().all(is_hollow))
+fn is_empty_throughout(json: &Json) -> bool {
+    is_empty(json)
+        || json.as_object().is_some_and(|members| members.values().all(is_empty_throughout))
 }

@@ -1,4 +1,4 @@
-//! Whether the server holds a config entry as it was sent.
+//! Whether the server contains_sent a config entry as it was sent.
 
 use palisade_model::Json;
 
@@ -8,7 +8,7 @@ use super::spelling::folded;
 
 /// Whether the server's `echo` has everything in `sent`; both are canonical. It may add keys, and
 /// respell what [`shapes`] does not describe.
-pub fn holds(kind: &str, sent: &Json, echo: &Json) -> bool {
+pub fn contains_sent(kind: &str, sent: &Json, echo: &Json) -> bool {
     fn within(shape: Option<&Shape>, sent: &Json, echo: &Json) -> bool {
         match (shape, sent, echo) {
             (Some(Shape::Kept(inner) | Shape::Default(inner, _)), ..) => {

@@ -2,7 +2,7 @@ use palisade_model::Json;
 use serde_json::json;
 
 use super::canonical::{KeyFault, sendable};
-use super::echo::holds;
+use super::echo::contains_sent;
 use super::spelling::respell;
 use super::{Tenancy, canonical, presentable};
 use crate::{Placement, Scope};
@@ -58,7 +58,7 @@ fn what_a_real_server_echoes_means_what_was_sent() {
         }
         let has_negative_timeout = sent.to_string().contains("TimeoutMs\":-");
         let (sent, echo) = (tidy(&kind, &sent), tidy(&kind, &echo));
-        assert!(holds(&kind, &sent, &echo), "{sent} came back as {echo}");
+        assert!(contains_sent(&kind, &sent, &echo), "{sent} came back as {echo}");
         assert!(sent == echo || has_negative_timeout, "{sent} came back as {echo}");
         assert_eq!(tidy(&kind, &echo), echo);
     }
@@ -226,7 +226,7 @@ fn a_dropped_or_altered_value_is_not_held() {
     let sent = json!({"Sources": [{"Name": "a", "Permissions": [{"HTTP": {"PathPrefix": "/a"}}]}]});
     for http in [json!({}), json!({"PathPrefix": "/A"})] {
         let echo = json!({"Sources": [{"Name": "a", "Permissions": [{"HTTP": http}]}]});
-        assert!(!holds("service-intentions", &sent, &echo));
+        assert!(!contains_sent("service-intentions", &sent, &echo));
     }
 }
 

@@ -112,7 +112,7 @@ pub fn apply(
     author: &Author,
     attempt: Attempt,
 ) -> Result<()> {
-    let mut open = Vec::new();
+    let mut to_make = Vec::new();
     for change in changes {
         let found = destination.source(&change.source);
         let is_create = matches!(change.expected, Expected::Absent);
@@ -127,10 +127,10 @@ pub fn apply(
             }
             bail!(Conflict::Changed(format!("the intention from {source} to {name}")));
         }
-        open.push(change);
+        to_make.push(change);
     }
     let mut removed = HashSet::new();
-    for Change { source, wanted, .. } in open {
+    for Change { source, wanted, .. } in to_make {
         let id = source.clone().within(destination.tenancy());
         match wanted {
             Wanted::Grant(grant) => destination.put(source, grant.clone()),

@@ -185,11 +185,13 @@ pub fn plan_legacy_ids(
     key: &EntryKey,
     source: &SourceId,
     grant: Json,
-    leave: LegacyIds,
+    permission: LegacyIds,
     plan: &Plan<Consul>,
 ) -> Result<()> {
     let Some(consul) = plan.client else { return Ok(()) };
-    if leave.may_be_dropped() || legacy_ids::is_plain(&shortest(plan.client, key, source), &grant) {
+    if permission.may_be_dropped()
+        || legacy_ids::is_plain(&shortest(plan.client, key, source), &grant)
+    {
         return Ok(());
     }
     best_effort(key.peek(consul).and_then(|live| {

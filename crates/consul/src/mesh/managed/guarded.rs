@@ -9,7 +9,7 @@ use super::baseline::Baseline;
 use crate::conflict::{Conflict, best_effort};
 use crate::existing::exists_with_other_content;
 use crate::mesh::attempts::{Attempt, Outcome, until_written};
-use crate::mesh::entry::echo::holds;
+use crate::mesh::entry::echo::contains_sent;
 use crate::mesh::entry::store::index_of;
 use crate::mesh::waiting::until_consistent;
 use crate::{Consul, OnExisting};
@@ -95,7 +95,7 @@ fn is_held(wanted: &Managed, live: &Json, attempt: Attempt) -> bool {
     sent == held
         || (attempt == Attempt::Unsure
             && wanted.is_unfamiliar()
-            && holds(&wanted.key.kind, &sent, &held))
+            && contains_sent(&wanted.key.kind, &sent, &held))
 }
 
 fn exists(wanted: &Managed) -> Conflict {

@@ -12,7 +12,7 @@ use palisade_model::{Attribute, Json};
 use palisade_plugin::{Context, Plan, Private};
 
 use super::entry::canonical::sendable;
-use super::entry::echo::holds;
+use super::entry::echo::contains_sent;
 use super::entry::store::index_of;
 use super::entry::{EntryKey, INTENTIONS, Tenancy, canonical, presentable, shapes};
 use super::intentions::{Author, LegacyIds};
@@ -68,7 +68,7 @@ impl Managed {
         let is_shared = self.is_intentions() && whole::retain_sources_of(self, &mut echo);
         let (sent, held) = self.canonical_pair(&echo);
         // Keys that the server adds are tolerated, except in a grant, where they may widen access.
-        let is_held = holds(&self.key.kind, &sent, &held)
+        let is_held = contains_sent(&self.key.kind, &sent, &held)
             && (!self.is_intentions() || whole::has_same_grants(self, &echo));
         if !is_held {
             Baseline { seen, ..Baseline::default() }.store(cx.private());
@@ -97,7 +97,10 @@ impl Managed {
             Some((sent, _)) if canonical(kind, &tenancy, sent) == stored => Live::Same,
             Some((sent, _)) => Live::Different(sent.clone()),
             // The index has not moved, so nobody wrote the entry: the new keys come from an upgrade.
-            None if index.is_some() && baseline.index == index && holds(kind, &stored, &held) => {
+            None if index.is_some()
+                && baseline.index == index
+                && contains_sent(kind, &stored, &held) =>
+            {
                 baseline.exchange = Some((self.entry.clone(), live));
                 Live::Same
             }
@@ -118,7 +121,7 @@ impl Managed {
             Live::Different(_) if self.is_intentions() => whole::has_written(cx),
             Live::Different(entry) => {
                 let (sent, held) = self.canonical_pair(entry);
-                self.is_unfamiliar() && holds(&self.key.kind, &sent, &held)
+                self.is_unfamiliar() && contains_sent(&self.key.kind, &sent, &held)
             }
         };
         Ok(is_ours.then_some(live))

@@ -162,8 +162,8 @@ pub(crate) fn refresh(
     let mut ownership = Ownership::load(cx.private());
     let mut live = Destination::from(live.unwrap_or_default());
     let stored = parts(&managed.entry, &live.placement);
-    let names_nothing = managed.unmanaged == Unmanaged::Keep && stored.is_blank();
-    if live.is_blank() && !names_nothing {
+    let claims_nothing = managed.unmanaged == Unmanaged::Keep && stored.is_blank();
+    if live.is_blank() && !claims_nothing {
         return None;
     }
     ownership.refresh(&stored, &live);

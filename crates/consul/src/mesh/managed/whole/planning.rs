@@ -18,7 +18,7 @@ pub(crate) fn plan_create(wanted: &Managed, consul: &Consul, plan: &Plan<Consul>
     if names.iter().any(|name| plan.is_in_state(name)) {
         return Ok(());
     }
-    best_effort(rehearse(wanted, Basis::Nothing(consul.on_existing.clone()), consul))
+    best_effort(dry_run(wanted, Basis::Nothing(consul.on_existing.clone()), consul))
 }
 
 pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul>) -> Result<()> {
@@ -60,11 +60,11 @@ pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul
     if !plan.has_changes() {
         return Ok(());
     }
-    let rehearsal = key.placement(consul).and_then(|placement| {
-        rehearse(wanted, Basis::update(parts(prior, &placement), &ownership), consul)
+    let outcome = key.placement(consul).and_then(|placement| {
+        dry_run(wanted, Basis::update(parts(prior, &placement), &ownership), consul)
     });
     // Anything else may be the work of another resource of this run.
-    match rehearsal {
+    match outcome {
         Err(error) if matches!(error.downcast_ref(), Some(Conflict::LegacyIds { .. })) => {
             Err(error)
         }
@@ -72,7 +72,7 @@ pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul
     }
 }
 
-fn rehearse(wanted: &Managed, basis: Basis, consul: &Consul) -> Result<()> {
+fn dry_run(wanted: &Managed, basis: Basis, consul: &Consul) -> Result<()> {
     let Some(live) = wanted.key.peek(consul)? else { return Ok(()) };
     let edit = Rewrite::new(wanted, basis, consul)?.into_edit();
     edit.apply(&mut Destination::from(live), Attempt::Fresh)

@@ -22,7 +22,7 @@ pub(super) const UNKNOWN: &str = "(known after apply)";
 
 /// What a resource says.
 #[derive(Default)]
-pub(super) struct Claim {
+pub(super) struct Contribution {
     pub rules: Vec<Rule>,
     /// The service-intentions entry that it stands for as a whole.
     pub whole: Option<WholeEntry>,
@@ -35,7 +35,7 @@ pub(super) struct WholeEntry {
     pub unmanaged: Unmanaged,
 }
 
-impl Claim {
+impl Contribution {
     pub fn of(written: &Written, object: &Value, home: &Service) -> Self {
         let single = |name: &Value, grant: &Value| {
             let destination =
