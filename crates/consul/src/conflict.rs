@@ -4,7 +4,7 @@ use anyhow::Result;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Conflict {
-    /// With the whole message, which shows the import block.
+    /// The object exists already. The text is the whole message, with the import block to use.
     #[error("{0}")]
     Exists(String),
     #[error(
@@ -22,7 +22,8 @@ pub enum Conflict {
     LegacyIds { destination: String, sources: String },
 }
 
-/// For a check at plan, which passes when the server cannot be asked. The apply checks again.
+/// For a check during a plan: only a conflict fails it, and a server that cannot be asked does not.
+/// The apply checks again.
 pub fn best_effort(outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(error) if error.is::<Conflict>() => Err(error),

@@ -127,7 +127,8 @@ impl Connection {
         Ok(token.trim_start_matches('\u{feff}').trim().to_owned())
     }
 
-    /// The default namespace or partition. Consul prefers a parameter to a header.
+    /// The default namespace or partition: from the environment variable, else from a `header`
+    /// block. That is Consul's own order, since the variable is sent as a query parameter.
     pub(crate) fn tenancy_setting(&self, variable: &str, header: &str) -> String {
         let given = self.header.iter().find(|it| it.name.eq_ignore_ascii_case(header));
         setting("", &[variable]).or_else(|| Some(given?.value.clone())).unwrap_or_default()

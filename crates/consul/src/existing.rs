@@ -19,7 +19,7 @@ pub enum OnExisting {
 
 /// A type for which Consul has one call that creates or overwrites.
 pub trait Upserted: Resource<Client = Consul> {
-    /// What Consul holds in its place, if a create would change that.
+    /// The object that Consul already has under this name, if a create would change it.
     fn conflicting(&self, consul: &Consul) -> Result<Option<Self>>;
 
     /// `live`, if it differs from what this resource would write.
@@ -27,7 +27,7 @@ pub trait Upserted: Resource<Client = Consul> {
         live.filter(|live| !satisfies(Self::schema(), &self.to_value(), &live.to_value()))
     }
 
-    /// Call before a create.
+    /// Call before a create. Fails if the create would overwrite an object with other content.
     fn ensure_no_conflict(&self, consul: &Consul) -> Result<()> {
         if consul.on_existing == OnExisting::Overwrite {
             return Ok(());

@@ -1,4 +1,4 @@
-//! What the types that not every Consul has do alike.
+//! Helpers for the types that only some releases or editions of Consul have.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::{Consul, Refusal, Says};
 
 pub const ENTERPRISE: &str = "Consul Enterprise";
 
-/// For the writes of Enterprise that return nothing: a body that is empty, or `true`.
+/// Proof of success for Enterprise writes that return no object: an empty body, or `true`.
 pub const DONE: Proof =
     Proof::Judged(|it| Proof::Empty(200).is_met_by(it) || Proof::True.is_met_by(it));
 
@@ -46,7 +46,7 @@ pub fn is_missing_feature(error: &Error) -> bool {
     error.is::<MissingFeature>() || error.says(Refusal::AclsDisabled)
 }
 
-/// Lists what is not on its way out.
+/// Lists the objects that are not marked as deleted.
 pub fn list_living(list: &Request, server: &'static str) -> Result<Vec<Json>> {
     let found: Option<Vec<Json>> = list.fetch().map_err(Error::from).map_err(needs(server))?;
     Ok(found.into_iter().flatten().filter(is_living).collect())
@@ -59,7 +59,8 @@ pub fn is_living(object: &Json) -> bool {
 
 /// Deletes such an object and waits for its removal, before which its name cannot be used again.
 pub fn delete_and_wait(consul: &Consul, delete: &Request, read: &Request) -> Result<()> {
-    // The reads that follow are the proof.
+    // The answer to the delete proves little. The reads that follow show whether the object is
+    // gone.
     match delete.clone().proven_by(DONE).send() {
         Err(error) if !error.is_not_found() => return Err(error.into()),
         _ => {}

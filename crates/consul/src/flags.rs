@@ -51,7 +51,7 @@ pub struct ConnectionFlags {
     pub partition: Option<String>,
 }
 
-/// Settings that hold only where neither a flag nor a variable gives one.
+/// Settings that apply only where neither a flag nor an environment variable gives one.
 #[derive(Default)]
 pub struct Fallback {
     pub address: Option<String>,

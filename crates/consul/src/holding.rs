@@ -2,8 +2,8 @@
 
 use crate::{Consul, Scope, Target, Tenancy};
 
-/// Where an object is, as the end of its name. Each place has one spelling. Without a server, it
-/// goes by what is written.
+/// The end of an object's name, such as ` in the namespace "a"`. A place always gives the same
+/// text, however it was written. Without a server to ask, the text follows the configuration.
 pub fn place(consul: Option<&Consul>, target: Target) -> String {
     let written = Scope { namespace: target.namespace.into(), partition: target.partition.into() };
     let shortest = consul.and_then(|consul| consul.shortest_scope(&written).ok());
@@ -25,7 +25,8 @@ pub fn local_place(consul: Option<&Consul>, target: Target) -> String {
     }
 }
 
-/// Such as `the policy "web"`, for each of `names` that is known. Consul ignores their case.
+/// A name such as `the policy "web"` for each of `names` that is not empty. It is in lower case,
+/// because Consul ignores the case of names.
 pub fn named(noun: &str, names: &[&str], place: &str) -> Vec<String> {
     let known = names.iter().filter(|name| !name.is_empty());
     known.map(|name| format!("the {noun} {:?}{place}", name.to_lowercase())).collect()

@@ -1,4 +1,4 @@
-//! Requests side by side.
+//! Runs requests in parallel.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;

@@ -24,24 +24,26 @@ pub struct Tenancy {
 }
 
 impl Tenancy {
-    /// Takes what `scope` leaves out as `default`. Where that may be the provider's or the token's,
-    /// use [`Consul::tenancy`].
+    /// Fills in `default` for whatever `scope` leaves out. If the provider's or the token's
+    /// namespace may apply instead, use [`Consul::tenancy`].
     pub fn new(scope: &Scope) -> Self {
         let or_default = |name: &str| first_set([name, DEFAULT]).to_owned();
         Self { namespace: or_default(&scope.namespace), partition: or_default(&scope.partition) }
     }
 
-    /// Only what `scope` says, for a comparison that needs no server. No name equals the rest.
+    /// Exactly what `scope` says, for a comparison that needs no server. A part that it leaves out
+    /// stays empty, and so equals no real name.
     pub fn as_written(scope: &Scope) -> Self {
         Self { namespace: scope.namespace.clone(), partition: scope.partition.clone() }
     }
 
-    /// What Consul's answer says of an object. Only Enterprise says anything.
+    /// The namespace and partition in Consul's answer. Only Enterprise gives them; elsewhere they
+    /// are `default`.
     pub fn of_entry(entry: &Json) -> Self {
         Self::new(&shown_by(entry))
     }
 
-    /// With `default` left out.
+    /// The scope that names this place, leaving out each part that is `default`.
     pub fn scope(&self) -> Scope {
         self.apart_from(&Self::new(&Scope::default()))
     }
@@ -66,7 +68,8 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// Where a server shows this scope, in a token or any other object.
+    /// The placement of an object for which the server reported `scope`. A server reports a
+    /// namespace or partition only if it supports them.
     pub fn shown_as(scope: &Scope) -> Self {
         Self {
             tenancy: Tenancy::new(scope),
@@ -85,7 +88,7 @@ impl Placement {
     }
 }
 
-/// What Consul shows as the scope of each token that was asked about.
+/// A cache of the namespace and partition that Consul reported for each token.
 #[derive(Default)]
 struct TokenScopes(Mutex<HashMap<String, Scope>>);
 
@@ -124,8 +127,8 @@ impl Consul {
         Ok(request)
     }
 
-    /// One spelling for each place: the parts of `scope` that leaving out would not give. It sends
-    /// no request for a scope that names nothing.
+    /// The shortest way to write `scope`: without the parts that would be filled in anyway. Two
+    /// spellings of one place give the same result. It sends no request if `scope` is empty.
     pub fn shortest_scope(&self, scope: &Scope) -> Result<Scope> {
         if *scope == Scope::default() {
             return Ok(Scope::default());
@@ -151,8 +154,9 @@ impl Consul {
         })
     }
 
-    /// Takes the token's scope from this datacenter's policies, of which every namespace has one. A
-    /// secondary that does not replicate tokens would ask the primary about the token itself.
+    /// Learns the token's namespace and partition from this datacenter's list of policies; every
+    /// namespace has at least one policy. Reading the token itself would need the primary, if this
+    /// is a secondary that does not replicate tokens.
     pub fn learn_scope_without_primary(&self) {
         if let Ok(policies) = self.get("/v1/acl/policies").fetch::<Vec<Json>>()
             && let Some(policy) = policies.first()
@@ -188,8 +192,8 @@ impl Consul {
     }
 }
 
-/// Replaces an object exactly when a new spelling of its scope names another place. `fields` are the
-/// arguments for the namespace and the partition.
+/// Plans a replacement if the configured scope is another place than the prior one, and an update
+/// in place if it is only spelt differently. `fields` names the namespace and partition arguments.
 pub fn plan_scope(
     configured: &Scope,
     prior: &Scope,
@@ -212,7 +216,7 @@ pub fn plan_scope(
             plan.update_in_place(field);
             continue;
         }
-        // The field table alone takes `default` and no name for the same.
+        // The engine treats `default` and an unset name as equal, so it would see no change here.
         if !plan.changes(field) {
             plan.set(field, &Some(name.clone()).filter(|name| !name.is_empty()));
         }

@@ -37,7 +37,7 @@ impl Provider for ConsulProvider {
         let mut consul = Consul::connect(&self.connection, interrupt)?;
         consul.on_existing = self.on_existing;
         self.login.perform(&mut consul)?;
-        // Only now, since the auth method need not be in this namespace.
+        // The namespace is set after the login, because the auth method may be in another one.
         Ok(consul.within(Scope { namespace: self.connection.namespace, ..Scope::default() }))
     }
 

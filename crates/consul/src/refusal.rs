@@ -1,7 +1,7 @@
 //! What Consul's errors mean. This is the one place that reads their words.
 //!
-//! Consul answers 500 for most faults, passing or not, and wraps a message once for each agent
-//! that forwards it. So a phrase counts wherever in the body it stands.
+//! Consul answers 500 for most faults, transient or not, and each agent that forwards a message
+//! wraps it again. So a phrase is looked for anywhere in the body.
 
 use palisade_http::{Call, Dialect, NotFound, Response, Retry, Signature};
 use palisade_rules::{Access, Right};
@@ -20,25 +20,27 @@ pub enum Refusal {
     NameTaken,
     /// A link names a policy or role that this datacenter does not have.
     UnknownLink,
-    /// A name was taken for an id.
+    /// Consul expected an id, and was given a name.
     NotAUuid,
     UnknownServiceOrCheck,
     UnknownQuery,
     UnknownEntryKind,
     DuplicateIntention,
     UnknownIntention,
-    /// The destination has been written as an entry, after which Consul takes no ids for it.
+    /// The destination has been written as a config entry, so the older API by id no longer works
+    /// for it.
     LegacyIntentionsClosed,
     LegacyMetaPresent,
     NeedsEnterprise,
     PeeringDisabled,
-    /// It was used before, or a later one took its place. The dial has still written the peering.
+    /// The peering token was used before, or a newer one replaced it. Consul has still stored the
+    /// peering.
     PeeringTokenSpent,
     GossipUnencrypted,
     BadFilter,
 }
 
-/// In lower case.
+/// The phrases that show each refusal, in lower case.
 const PHRASES: &[(Refusal, &[&str])] = &[
     (Refusal::AclNotFound, &["acl not found"]),
     (Refusal::AclsDisabled, &["acl support disabled"]),
@@ -61,7 +63,7 @@ const PHRASES: &[(Refusal, &[&str])] = &[
     (Refusal::BadFilter, &["expression", "no match found"]),
 ];
 
-/// The request reached no leader, and may later.
+/// The request did not reach a leader, so it changed nothing and a retry may succeed.
 const TRANSIENT: &[&str] = &[
     "no cluster leader",
     "the acl system is currently in legacy mode",
@@ -98,7 +100,8 @@ const BROKEN_OFF: &[&str] = &[
     "<html",
 ];
 
-/// The 404s that carry no `X-Consul-` header: those before Consul 1.9, and of the v2 API.
+/// Phrases that show an absent object in a 404 without an `X-Consul-` header. Consul before 1.9 and
+/// the v2 API answer so.
 const ABSENT: &[&str] = &[
     "config entry not found",
     "intention not found",
@@ -223,7 +226,8 @@ fn lacked_right(text: &str) -> Option<Right> {
     let (permission, rest) = text.split_once("lacks permission '")?.1.split_once('\'')?;
     let (resource, access) = permission.split_once(':')?;
     let name = rest.strip_prefix(" on \"").and_then(|it| it.rsplit_once('"')).map(|(name, _)| name);
-    // A list is about a prefix, Enterprise adds a namespace, and some names stand for many.
+    // Only a plain name makes a rule. A refused `list` is about a prefix, Enterprise appends a
+    // namespace, and text such as `all keys` stands for many names.
     let is_plain = name.is_none_or(|it| !it.contains('"') && !it.starts_with("all "));
     Right::parse(access, resource, name).ok().filter(|it| is_plain && it.access != Access::List)
 }
@@ -241,7 +245,8 @@ fn not_found(answer: &Response) -> NotFound {
     } else if !text.is_empty() {
         NotFound::Foreign
     } else if answer.header("vary").is_some() {
-        // Each of Consul's endpoints sets it, as it may compress its answer.
+        // Every Consul endpoint sets `Vary`, because it may compress its answer. So the endpoint
+        // exists.
         NotFound::PerhapsAbsent
     } else {
         NotFound::PerhapsNoEndpoint

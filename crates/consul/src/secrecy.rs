@@ -1,4 +1,6 @@
-//! Which parts of a value an export must not write. Each function is a `may_hold_secret`.
+//! Finds the secrets that an export must not write. Each public function is a field's
+//! `may_hold_secret`: it replaces the secrets in a value with a marker, and returns whether it
+//! found any.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use palisade_model::export::LEFT_OUT;
@@ -8,7 +10,7 @@ use url::Url;
 /// Words in the name of a header, parameter or setting that holds a credential.
 const CREDENTIALS: &[&str] =
     &["authorization", "cookie", "credential", "passw", "secret", "session", "signature", "token"];
-/// Headers that say what is asked for, and never who asks.
+/// Headers that describe the request and never identify the caller, so their values are not secret.
 const PUBLIC_HEADERS: &[&str] = &[
     ":authority",
     ":method",
@@ -30,7 +32,7 @@ const PUBLIC_HEADERS: &[&str] = &[
     "x-forwarded-proto",
     "x-frame-options",
 ];
-/// The keys under which a condition or a check has a header's value.
+/// The keys that hold a header's value in a match condition or a health check.
 const VALUE_KEYS: &[&str] = &["contains", "exact", "prefix", "regex", "suffix", "value"];
 const LONGEST_PLAIN_WORD: usize = 8;
 
@@ -76,7 +78,7 @@ pub fn in_settings(value: &mut Value) -> bool {
     let mut is_hidden = false;
     match value {
         Value::String(text) if is_secret_text(text) => return hide(value),
-        // Such as a listener's configuration for Envoy.
+        // JSON inside a string, such as an Envoy listener.
         Value::String(text) if text.trim_start().starts_with('{') => return in_entry(value),
         Value::List(items) => {
             for item in items {
@@ -107,7 +109,8 @@ fn in_setting(key: &str, value: &mut Value) -> bool {
     }
 }
 
-/// Any header can carry a key, so only what plainly is none is kept.
+/// Any header can carry a credential, so a value is kept only if it clearly is not one: a short
+/// lower-case word, or at most three characters.
 fn in_header_value(name: &str, value: &mut Value) -> bool {
     let name = name.to_lowercase();
     match value {
@@ -143,7 +146,8 @@ fn is_secret_text(text: &str) -> bool {
     text.contains("PRIVATE KEY-----") || Url::parse(text).is_ok_and(has_credentials)
 }
 
-/// A key set is JSON in base64. A shared key has the member `k`, and a private one `d`.
+/// Whether a JWKS, which is JSON in base64, has a shared key (member `k`) or a private key (member
+/// `d`). One that cannot be read counts as secret.
 fn has_private_keys(encoded: &str) -> bool {
     let keys = BASE64_STANDARD.decode(encoded).ok().and_then(|it| serde_json::from_slice(&it).ok());
     keys.is_none_or(|keys: serde_json::Value| {

@@ -18,7 +18,8 @@ pub struct Site {
 }
 
 impl Site {
-    /// Names the datacenter, so that the state keeps pointing at it if the provider's changes.
+    /// Fills in the datacenter, so that the state still points at it if the provider's default
+    /// changes.
     pub fn resolve(&mut self, consul: &Consul) -> Result<()> {
         self.datacenter = consul.datacenter(&self.datacenter)?;
         Ok(())
@@ -59,7 +60,8 @@ pub fn import_id(id: &str, target: Target) -> String {
     if place.is_empty() { id.into() } else { format!("{id}?{}", place.join("&")) }
 }
 
-/// For a type whose state leaves an unset `datacenter` empty: naming the default is no move.
+/// For a type whose state leaves an unset `datacenter` empty. Plans no change if the configuration
+/// only starts or stops naming the default datacenter.
 pub fn keep_same_datacenter(field: &str, configured: &str, prior: &str, plan: &mut Plan<Consul>) {
     let resolve = |name| plan.client?.datacenter(name).ok();
     let is_respelled = configured != prior && plan.known(field);

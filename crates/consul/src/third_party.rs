@@ -7,11 +7,11 @@ use bytes::Bytes;
 use palisade_http::{Client, Interrupt, Proof, Settings};
 use url::{Position, Url};
 
-/// Sends `request` once. A refusal is an answer like any other.
+/// Sends `request` once. An error status is returned as a response, not as an error.
 pub fn send(request: http::Request<Bytes>, interrupt: &Interrupt) -> Result<http::Response<Bytes>> {
     let (parts, body) = request.into_parts();
     let url = Url::parse(&parts.uri.to_string())?;
-    // Off AWS, nothing answers at its link-local addresses.
+    // Outside AWS nothing answers at its link-local metadata addresses, so give up on them quickly.
     let is_link_local =
         matches!(url.host(), Some(url::Host::Ipv4(address)) if address.is_link_local());
     let timeout = Duration::from_secs(if is_link_local { 2 } else { 30 });

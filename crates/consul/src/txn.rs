@@ -12,11 +12,11 @@ use serde_json::value::RawValue;
 
 use crate::{Consul, Placement, Routed, Target};
 
-/// The limit before Consul 1.14.
+/// The most operations that Consul before 1.14 accepts in one transaction.
 pub const MAX_OPERATIONS: usize = 64;
 /// What a body may hold before [`run`] adds a namespace and a partition to each operation.
 pub const MAX_BYTES: usize = 512 * 1024 - MAX_OPERATIONS * MAX_PLACE_BYTES;
-/// Two keys, and two names of at most 64 characters.
+/// Room for the keys `Namespace` and `Partition`, each with a name of at most 64 characters.
 const MAX_PLACE_BYTES: usize = 160;
 
 pub struct Outcome<T> {
@@ -29,7 +29,8 @@ struct Failure {
     what: String,
 }
 
-/// Takes keys in any case, without holding the results as general JSON.
+/// Written by hand so that keys match in any case, without parsing all the results into general
+/// JSON first.
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Outcome<T> {
     fn deserialize<D: Deserializer<'de>>(answer: D) -> Result<Self, D::Error> {
         let members = HashMap::<String, Box<RawValue>>::deserialize(answer)?;
@@ -68,9 +69,11 @@ impl<T> Outcome<T> {
         self.results
     }
 
-    /// The positions of the reads whose object does not exist. Any of them voids all results.
+    /// The positions of the reads whose object does not exist. If there is any, Consul returns no
+    /// results at all.
     ///
-    /// Consul says so whatever the token may see, so this proves absence where a list cannot.
+    /// Consul reports this whatever the token may read. So it proves absence, which a filtered list
+    /// cannot.
     pub fn absent(&self) -> Vec<usize> {
         self.errors.iter().map(|failure| failure.operation).collect()
     }
@@ -101,7 +104,8 @@ pub fn run<T: DeserializeOwned>(
     Err(Error::new(action, ErrorKind::Status { status: 409, text }))
 }
 
-/// Only an operation's own namespace and partition count: neither the request's nor the token's.
+/// Writes the namespace and partition into an operation. In a transaction, Consul ignores those of
+/// the request and of the token.
 fn placed(mut operation: Json, placement: &Placement) -> Json {
     let namespace = placement.sendable_namespace(&placement.tenancy.namespace);
     let partition = placement.sendable_partition(&placement.tenancy.partition);
@@ -123,7 +127,7 @@ fn placed(mut operation: Json, placement: &Placement) -> Json {
     operation
 }
 
-/// For an object that exists, but that an answer left out.
+/// The error for an object that exists, but that Consul hid from this token.
 pub fn hidden(resource: Resource, name: &str) -> anyhow::Error {
     let advice = crate::needs::advice([(&Right::new(Access::Read, resource, name)).into()]);
     let noun = resource.noun();

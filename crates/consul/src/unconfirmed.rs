@@ -14,8 +14,8 @@ pub fn may_have_landed(error: &Error) -> bool {
     error.downcast_ref::<palisade_http::Error>().is_some_and(|it| it.may_have_landed)
 }
 
-/// Puts `object` in the state if `outcome` leaves that open, so that no grant is left without an
-/// owner. The next refresh keeps it only if Consul holds it, with this content.
+/// Saves `object` to the state if the create may have taken effect, so that no grant is left
+/// without an owner. The next refresh keeps it only if Consul has it with this content.
 pub fn record<T>(
     outcome: Result<T>,
     object: &impl Attribute,
@@ -49,13 +49,14 @@ impl Since {
         Self(clue.as_u64().unwrap_or_default())
     }
 
-    /// Later than the creation of all that `list` holds now.
+    /// The current index of `list`. Everything that the list holds now was created at or before it.
     pub fn now(list: &Request) -> Result<Self> {
         let answer = list.send()?;
         Ok(Self(answer.header("x-consul-index").and_then(|it| it.parse().ok()).unwrap_or_default()))
     }
 
-    /// [`Self::now`] when this run first asked. That does for objects with unique names.
+    /// [`Self::now`], asked once for each list and then remembered. That is enough for objects with
+    /// unique names.
     pub fn this_run(consul: &Consul, list: &Request) -> Result<Self> {
         let shared = consul.shared::<FirstSeen>();
         let mut known = shared.0.lock();

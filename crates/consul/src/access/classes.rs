@@ -1,4 +1,5 @@
-//! Sorts the calls of a mesh into classes, so that `a => *` and `* => b` do not cost their product.
+//! Groups callers and callees that are treated alike into classes. Otherwise many intentions of the
+//! forms `a => *` and `* => b` would need a path for every pair of `a` and `b`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
@@ -11,25 +12,27 @@ use super::service::Origin;
 use super::{Mesh, Service, names};
 
 pub(super) const MAX_PATHS: usize = 1_000_000;
-/// Beyond this many, the names that two loose sources both match are not worked out.
+/// The most pairs of [loose](names::is_loose) sources to compare. A mesh with more is refused as
+/// too large.
 const MAX_LOOSE_PAIRS: usize = 5_000_000;
 
-/// The callers that the wildcard entries over a namespace name.
+/// The callers that every service of a namespace inherits from the entries for the destination `*`.
 struct Inherited {
     all: BTreeSet<Service>,
-    /// Those that the wildcard entries treat alike.
+    /// The same callers, grouped so that the wildcard entries treat each class alike.
     classes: Vec<Arc<Class<Service>>>,
 }
 
-/// All that decides what a destination does with the callers that its own entry does not name.
+/// Everything that decides how a destination treats the callers that its own entry does not name.
+/// Destinations that are equal in this share one class.
 #[derive(PartialEq, Eq, Hash)]
 struct DestinationKind {
     wildcard: Service,
-    /// The inherited callers that its own entry has a word for.
+    /// The inherited callers that its own entry names too.
     exceptions: Vec<Service>,
-    /// The wildcard callers that it tells from others.
+    /// The wildcard callers that it may treat differently from one another.
     wildcard_callers: BTreeSet<Service>,
-    /// In each version.
+    /// Its settings in each version of the mesh.
     settings: Vec<Settings>,
 }
 
@@ -40,7 +43,7 @@ pub(super) struct Settings {
     is_http: Requests,
     without_mtls: Requests,
     consumers: BTreeSet<Origin>,
-    /// Set where the destination must stay alone.
+    /// Set to keep the destination in a class of its own.
     itself: Option<Service>,
 }
 
@@ -116,7 +119,7 @@ enum Within {
     WithWildcardEntries,
 }
 
-/// The sources at a destination, each sameness group as its members.
+/// The sources of a destination's intentions. A sameness group is replaced by its members.
 fn callers(versions: &[&Mesh], destination: &Service, scope: Within) -> BTreeSet<Service> {
     let mut places = destination.folded().patterns();
     if matches!(scope, Within::Own) {
@@ -149,8 +152,9 @@ fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
     }
 }
 
-/// The inherited callers that a loose name among `own` matches, and the names that several loose ones
-/// match, which may get what none of them gets alone.
+/// The extra callers that loose names bring in: the inherited callers that a loose name in `own`
+/// matches, and names that several loose ones match. Such a name may get access that none of them
+/// gives alone.
 fn lookalikes(
     own: &BTreeSet<Service>,
     inherited: &BTreeSet<Service>,
@@ -212,7 +216,7 @@ fn without(class: &Arc<Class<Service>>, exceptions: &[Service]) -> Arc<Class<Ser
     )
 }
 
-/// Items by a key, in the order in which the keys first came.
+/// Items grouped by key. The groups keep the order in which their keys first appeared.
 pub(super) struct Groups<Key, Item>(HashMap<Key, (usize, Vec<Item>)>);
 
 impl<Key, Item> Default for Groups<Key, Item> {

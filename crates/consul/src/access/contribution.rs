@@ -1,4 +1,4 @@
-//! What a resource says of a mesh, before or after a plan.
+//! What one resource contributes to a mesh, before or after a plan.
 
 use palisade_access::Requests;
 use palisade_access::review::Written;
@@ -20,11 +20,11 @@ use crate::values::planned_items;
 
 pub(super) const UNKNOWN: &str = "(known after apply)";
 
-/// What a resource says.
+/// The intentions and the config entry that one resource declares.
 #[derive(Default)]
 pub(super) struct Contribution {
     pub rules: Vec<Rule>,
-    /// The service-intentions entry that it stands for as a whole.
+    /// Set if the resource manages a whole service-intentions entry.
     pub whole: Option<WholeEntry>,
     pub entry: Option<(EntryId, Entry)>,
 }
@@ -64,7 +64,8 @@ impl Contribution {
         Self { rules, ..Self::default() }
     }
 
-    /// An entry that is not known has been reported as such, and claims nothing.
+    /// An entry whose content is unknown contributes nothing. The review has already reported it as
+    /// unknown.
     fn of_document(object: &Value, document: &Document, home: &Service) -> Self {
         if document.kind == INTENTIONS {
             let blocks = if document.unknown_keys.is_empty() {
@@ -106,7 +107,7 @@ impl Contribution {
         Self { rules, whole: Some(WholeEntry { destination, token, unmanaged }), entry: None }
     }
 
-    /// The services whose intentions or defaults it speaks of.
+    /// The services whose intentions or defaults it declares.
     pub fn places(&self) -> impl Iterator<Item = &Service> {
         let of_rules = self.rules.iter().map(|it| &it.destination);
         let of_entry = self.entry.iter().map(|(id, _)| id.place());
@@ -119,7 +120,8 @@ impl Contribution {
         }
         if let Some(whole) = self.whole.as_ref().filter(|it| !is_unknown(&it.destination)) {
             let entry = mesh.entry(&whole.destination);
-            // A refresh has shown the sources of others, unless they are left alone.
+            // Unless the resource leaves other teams' sources alone, its refreshed state holds all
+            // sources of the entry.
             entry.is_whole |= whole.unmanaged != Unmanaged::Keep;
             if whole.token.is_some() || !entry.is_token_known {
                 entry.set_token(whole.token.clone());

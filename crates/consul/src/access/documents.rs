@@ -33,7 +33,7 @@ pub(super) fn unmodelled_keys(written: &Written) -> Result<Option<Change>> {
         new.iter().flat_map(|it| &it.unknown_keys).filter(|key| !bearings::is_inert(kind, key));
     let unknown: Vec<_> =
         unknown.map(|key| if key.is_empty() { "its content" } else { key }).collect();
-    // The sources of a typed entry are judged one by one.
+    // A typed service-intentions entry is exempt, because its sources are judged one by one.
     if !unknown.is_empty() && written.resource.type_name != ServiceIntentions::NAME {
         return Ok(Some(Change::unknown(
             address,
@@ -45,7 +45,8 @@ pub(super) fn unmodelled_keys(written: &Written) -> Result<Option<Change>> {
     };
     let mut keys = BTreeSet::new();
     if written.resource.is_deleted() && written.resource.is_created() {
-        // A replacement may be another entry, though it holds the same.
+        // A replacement may have another name even if its content is the same, so count it as a
+        // delete and a create.
         keys.extend(
             old.iter().flat_map(|it| bearings::unmodelled_changes(&it.kind, &it.json, &Json::Null)),
         );
@@ -98,7 +99,7 @@ impl Document {
             }
             None => return None,
         };
-        // No name equals an empty one, so every namespace that the entry names is kept.
+        // With an empty tenancy no namespace is implied, so every one that the entry names is kept.
         let json = canonical(&kind, &Tenancy::as_written(&Scope::default()), &json);
         Some(Self { kind, json, unknown_keys })
     }

@@ -1,4 +1,4 @@
-//! The config entries that have a say in a call, besides intentions.
+//! The config entries other than intentions that affect whether a call is allowed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,7 +24,7 @@ pub(super) struct EntryId(Kind, Service);
 /// What the model takes from an entry.
 #[derive(Clone, PartialEq)]
 pub(super) enum Entry {
-    /// Of one service, or of all. `None` leaves it to the next.
+    /// From service-defaults or proxy-defaults. `None` means that the entry does not set it.
     Defaults {
         is_http: Option<bool>,
         is_permissive: Option<bool>,
@@ -40,7 +40,7 @@ pub(super) enum Entry {
 pub(super) struct Entries {
     /// `None` where there is known to be no entry.
     known: BTreeMap<EntryId, Option<Entry>>,
-    /// The kinds of which there may be more.
+    /// The kinds that were not read in full, so that an entry missing from `known` may still exist.
     pub unread: BTreeSet<Kind>,
 }
 
@@ -72,7 +72,8 @@ impl Kind {
         }
     }
 
-    /// The entry of this kind that `service` names, or the one of its partition.
+    /// The id of the entry of this kind that applies to `service`: the one with its name, or the
+    /// single one of its partition.
     pub fn of(self, service: &Service) -> EntryId {
         let in_partition = |name| Service::at(&service.id().partition, "", name);
         let place = match self {
@@ -89,12 +90,12 @@ impl EntryId {
         &self.1
     }
 
-    /// Its id among the causes of a review.
+    /// The key under which a review records which resources changed this entry.
     pub fn key(&self) -> String {
         format!("{}/{}", self.0.name(), self.1)
     }
 
-    /// `entry` has Consul's own spelling of keys.
+    /// Takes what the model needs from `entry`, whose keys must have Consul's own spelling.
     pub fn read(&self, entry: &Json) -> Entry {
         let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
         let items = |json: &Json| json.as_array().cloned().unwrap_or_default();
@@ -180,7 +181,7 @@ impl Entries {
         self.switch(service, Switch::Permissive)
     }
 
-    /// The requests that its exposed paths take, as far as they were read.
+    /// The requests to the service's exposed paths, as far as its defaults were read.
     pub fn exposed(&self, service: &Service) -> Requests {
         for kind in [Kind::ServiceDefaults, Kind::ProxyDefaults] {
             if let Ok(Some(Entry::Defaults { exposed, .. })) = self.get(&kind.of(service))
@@ -194,7 +195,8 @@ impl Entries {
         Requests::none()
     }
 
-    /// The service's own defaults decide, else those of all proxies.
+    /// The service's own service-defaults entry decides, else proxy-defaults. Unset, the switch is
+    /// off.
     fn switch(&self, service: &Service, switch: Switch) -> Requests {
         let statement = match switch {
             Switch::Http => "speaks HTTP",
@@ -232,7 +234,7 @@ impl Entries {
         }
     }
 
-    /// The origin itself, or the members of a sameness group that has any known.
+    /// Replaces a sameness group by its members, if any are known. Any other origin stays as it is.
     pub fn spell_out(&self, origin: &Origin, place: &Service) -> Vec<Origin> {
         if let Origin::Group(group) = origin
             && let Ok(members) = self.members(group, place)

@@ -108,7 +108,8 @@ fn of_rule(mesh: &Mesh, rule: &Rule) -> Vec<(FindingKind, String)> {
     faults
 }
 
-/// Each text goes on from "In the intention, ".
+/// The findings about an intention's permissions. Each text completes the sentence "In this
+/// intention, ...".
 fn of_clauses(mesh: &Mesh, rule: &Rule) -> Vec<(FindingKind, String)> {
     let (mut faults, clauses) = (Vec::new(), rule.effect.clauses());
     let allowed = match mesh.default_policy {
@@ -141,7 +142,8 @@ fn of_clauses(mesh: &Mesh, rule: &Rule) -> Vec<(FindingKind, String)> {
     faults
 }
 
-/// Paths that most applications take for one that the permission refuses, and that the sidecar lets through.
+/// Example paths that get around a deny: the sidecar lets them through, but most applications read
+/// them as a path that the permission refuses.
 fn respellings_that_pass(
     mesh: &Mesh,
     rule: &Rule,
@@ -171,7 +173,7 @@ fn respellings_that_pass(
         let letter = path.as_bytes().get(at + 1).filter(|it| it.is_ascii_alphanumeric())?;
         Some(format!("{}/%{letter:02X}{}", &path[..at], &path[at + 2..]))
     });
-    // A detour through a path that is allowed leads anywhere.
+    // Also try starting from an allowed path and climbing out of it with `..`.
     let open = allowed
         .example()
         .ok()
@@ -207,7 +209,7 @@ fn of_path(mesh: &Mesh, path: &Path<Service>) -> Vec<(FindingKind, String)> {
     };
     for loser in losers {
         let is_also_followed = loser.is_among(&also_followed);
-        // A destination's wildcard outranks a source's own wildcard, which surprises most people.
+        // `* => db` outranks `web => *`, which surprises most people.
         let is_outranked = winner.source.is_wildcard()
             && !loser.source.is_wildcard()
             && winner.effect != loser.effect;

@@ -17,7 +17,7 @@ use crate::mesh::intentions::{Grant, Jwt, Permission, SourceId};
 use crate::refusal::is_filtered;
 use crate::{Consul, Routed, Target};
 
-/// Beyond this many destinations, a partial view is not made whole one by one.
+/// The most destinations whose intentions are read one by one when the list was filtered.
 const MAX_COMPLETED: usize = 500;
 
 /// An intention as every version of Consul lists it.
@@ -74,7 +74,8 @@ impl Mesh {
         for partition in partitions {
             let answer = in_every_namespace(get(consul, "/v1/connect/intentions", partition)?)?;
             mesh.add(answer.json::<Option<Vec<Record>>>()?.unwrap_or_default())?;
-            // Older servers filter the list without saying so, but refuse a match on any odd name.
+            // Older servers filter the list without saying so. To find out, ask for the matches of
+            // a random name, which only a token that may read every intention can do.
             let probe =
                 matches_of(consul, &Service::at(partition, "", &uuid::Uuid::new_v4().to_string()));
             if is_filtered(&answer) || probe.is_err() {
@@ -88,8 +89,8 @@ impl Mesh {
         Ok(mesh)
     }
 
-    /// What has a say at one destination. Unlike the list, which hides the intentions that the token
-    /// may not read, this has them all or fails.
+    /// Reads only what decides calls to one destination. The list hides intentions that the token
+    /// may not read, whereas this gets them all or fails.
     pub fn around(consul: &Consul, destination: &Service) -> Result<Self> {
         let mut mesh = Self { is_partial: true, ..Self::default() };
         let answer = mesh.read_matches(consul, destination)?;
@@ -109,7 +110,8 @@ impl Mesh {
         Ok(mesh)
     }
 
-    /// Makes a partial view whole at each of these destinations that the token may read.
+    /// Fills the gaps of a filtered list: reads all intentions of each of these destinations, where
+    /// the token may.
     pub(super) fn complete_at_each(&mut self, consul: &Consul, destinations: &BTreeSet<Service>) {
         for destination in destinations.iter().take(MAX_COMPLETED) {
             if self.read_matches(consul, destination).is_ok() {
@@ -139,8 +141,9 @@ impl Mesh {
         Ok(())
     }
 
-    /// Only the agent's own description has `default_intention_policy` and says whether ACLs are on.
-    /// The header of an answer repeats the ACL default in any case.
+    /// Reads the release and the default policy. Only `/v1/agent/self` has
+    /// `default_intention_policy` and says whether ACLs are on. The header of `answer` gives the
+    /// ACL default even when ACLs are off.
     fn read_agent(&mut self, consul: &Consul, answer: &Response) {
         let by_header = answer.header("x-consul-default-acl-policy");
         let agent: Json = match consul.get("/v1/agent/self").fetch() {
@@ -196,7 +199,8 @@ impl Mesh {
 
     fn read_entries(&mut self, consul: &Consul, kind: Kind, partition: &str) {
         let is_community = self.release.is_community();
-        // Older servers have these too, for exposed paths. A verdict within the mesh does not need them.
+        // Read the defaults on older servers too, for their exposed paths. Calls within the mesh do
+        // not depend on them there, so a failure is ignored.
         let is_wanted =
             self.may_have(kind) || matches!(kind, Kind::ServiceDefaults | Kind::ProxyDefaults);
         if !is_wanted || (kind == Kind::SamenessGroup && is_community) {

@@ -59,7 +59,8 @@ pub struct Mesh {
     entries: Entries,
     /// In a review, the entries on the other side of the plan.
     counterpart: Option<Arc<Entries>>,
-    /// The default policy lets in no caller elsewhere to which the callee is not exported.
+    /// If set, the default policy admits a caller from another peer or partition only if the callee
+    /// is exported there.
     heeds_exports: bool,
     /// There may be intentions that were not read.
     is_partial: bool,
@@ -74,9 +75,9 @@ struct DestinationRules {
     loose_sources: BTreeSet<Service>,
     /// The requests that carry the JWT which the whole entry asks for, if it asks for one.
     token: Option<Requests>,
-    /// `token` is known, though the view is partial.
+    /// `token` is known, even if the mesh was only partly read.
     is_token_known: bool,
-    /// It is known to have no other intentions, though the view is partial.
+    /// `rules` is complete, even if the mesh was only partly read.
     is_whole: bool,
 }
 
@@ -112,7 +113,7 @@ impl Mesh {
         self.entry(destination).rules.insert(source.clone(), None)?
     }
 
-    /// Removes the entry of exactly this destination, and gives its intentions.
+    /// Empties the entry of exactly this destination, and returns the intentions that it had.
     fn clear(&mut self, destination: &Service) -> Vec<Arc<Rule>> {
         let empty = DestinationRules { is_whole: true, ..DestinationRules::default() };
         std::mem::replace(self.entry(destination), empty).rules.into_values().flatten().collect()

@@ -1,5 +1,5 @@
-//! Sets of service names. Consul puts a source's name into a regular expression unescaped, so a name
-//! may stand for others.
+//! Sets of service names. Consul puts a source's name into a regular expression unescaped, so `a.b`
+//! also matches `axb`. Such a name is called *loose*.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,8 @@ use palisade_access::{Dimension, Pattern, Requests, Text, TooComplex, Value};
 use super::http::re2;
 
 const METACHARACTERS: &str = r".+?()|[]{}^$\";
-/// A name is matched as the end of an identity, so that in `a|b` the `b` matches no service.
+/// A name is matched as the end of a SPIFFE id, after this text. So in `a|b`, the `b` alone matches
+/// no service.
 const LEAD: &str = "/svc/";
 
 static NAME: LazyLock<Dimension> =
@@ -19,7 +20,8 @@ pub(super) fn is_loose(name: &str) -> bool {
     name.contains(|letter| METACHARACTERS.contains(letter))
 }
 
-/// Such names are common, and need no automaton.
+/// Whether dots are the name's only special characters. Such names are common, and can be compared
+/// without an automaton.
 pub(super) fn has_only_dots(name: &str) -> bool {
     !name.contains(|letter| letter != '.' && METACHARACTERS.contains(letter))
 }
@@ -45,7 +47,8 @@ pub(super) fn overlap(first: &str, second: &str) -> Option<String> {
     first.chars().zip(second.chars()).map(letter).collect()
 }
 
-/// False if it is plain that no name matches both.
+/// A quick test of whether some name may match both `source` and `glob`. False means that none
+/// does.
 pub(super) fn may_fit(source: &str, glob: &str) -> bool {
     let (start, end) =
         (glob.split('*').next().unwrap_or(glob), glob.rsplit('*').next().unwrap_or(glob));

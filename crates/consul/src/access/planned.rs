@@ -21,7 +21,8 @@ pub(super) struct Edit<'a> {
     before: Contribution,
     after: Contribution,
     home: Service,
-    /// The sources that others added to a whole entry which it destroys. They are likely to stay.
+    /// If the resource destroys a whole entry: the sources that others added to it, which are
+    /// likely to stay.
     foreign: BTreeSet<Service>,
 }
 
@@ -88,7 +89,8 @@ impl<'a> Edit<'a> {
             .filter(|it| !is_unknown(it))
     }
 
-    /// A name that is not known yet may turn out to be any service's.
+    /// An unknown change for each intention whose source or destination is not known until apply,
+    /// since that may turn out to be any service.
     pub fn unnamed_paths(&self) -> Vec<Change> {
         let unnamed = self.after.rules.iter().filter(|it| it.has_unknown_end());
         let change = |rule: &Rule| Change {
@@ -105,16 +107,18 @@ impl<'a> Edit<'a> {
         changes
     }
 
-    /// Tells `mesh` what the plan knows of the state before it.
+    /// Adds to `mesh` what the plan knows about this resource's prior state.
     fn add_prior_state(&self, mesh: &mut Mesh) {
-        // The plan of a resource that it leaves alone may be older than what was read.
+        // For an unchanged resource, prefer what was read from Consul, which may be newer than the
+        // plan. Use the plan only to fill a partial view.
         if self.is_written() || mesh.is_partial() {
             self.before.write_to(mesh);
         }
         if !self.written.resource.is_created() {
             return;
         }
-        // A create fails rather than replace what is there, unless it is told to.
+        // The entry can be assumed absent, because by default a create fails rather than overwrite
+        // one.
         if let Some((id, _)) = &self.after.entry
             && mesh.entries.get(id).is_err()
         {
@@ -123,7 +127,7 @@ impl<'a> Edit<'a> {
     }
 }
 
-/// The resources that the plan leaves alone, by the objects that they hold.
+/// For each intention that the plan leaves alone, the resources that manage it.
 pub(super) fn owners(edits: &[Edit]) -> Causes {
     let mut owners = Causes::new();
     for edit in edits.iter().filter(|it| !it.is_written()) {
@@ -134,7 +138,8 @@ pub(super) fn owners(edits: &[Edit]) -> Causes {
     owners
 }
 
-/// Adds what the plan knows of the present to `before`, and gives the mesh that the plan leaves.
+/// Adds the plan's prior state to `before`. Returns the mesh after the apply, and which resources
+/// cause each change.
 pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
     for edit in edits {
         edit.add_prior_state(before);
@@ -166,7 +171,8 @@ pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
         if let Some((id, _)) = &edit.before.entry {
             after.entries.set(id.clone(), None);
         }
-        // A name that is not known yet may turn out to be one of those removed.
+        // A removed intention may come back, if the resource writes one whose name is not known
+        // yet.
         let may_stay = edit.after.rules.iter().any(Rule::has_unknown_end);
         for rule in removed {
             blame(rule.key(), edit);
@@ -180,7 +186,7 @@ pub(super) fn apply(edits: &[Edit], before: &mut Mesh) -> (Mesh, Causes) {
     }
     for edit in edits() {
         edit.after.write_to(&mut after);
-        // Even a write that shares the entry's sources replaces its JWT.
+        // A write replaces the entry's JWT even when it leaves other teams' sources alone.
         if let Some(whole) = edit.after.whole.as_ref().filter(|it| !is_unknown(&it.destination)) {
             after.entry(&whole.destination).set_token(whole.token.clone());
         }

@@ -24,7 +24,7 @@ pub struct Question {
     pub source: End,
     pub destination: End,
     pub request: HttpRequest,
-    /// In place of the server's.
+    /// Overrides the server's default policy.
     pub default_policy: Option<Action>,
     pub denials: Denials,
 }
@@ -32,14 +32,14 @@ pub struct Question {
 /// A service, or with `*` in its name a pattern.
 pub struct End {
     service: Service,
-    /// It names no namespace, partition or peer, so that a pattern matches in all.
+    /// It names no namespace, partition or peer. A pattern then matches in all of them.
     is_bare: bool,
 }
 
 /// An answer, with the intentions that it rests on.
 pub struct Reply {
     pub answer: Answer,
-    /// For a pattern, each path that is not denied.
+    /// The intention that decides. For a pattern, a line for each path that is not denied.
     pub decided_by: Vec<String>,
     pub shadowed: Vec<String>,
     /// For each name that is probably misspelt, a sentence that says so.
@@ -47,7 +47,7 @@ pub struct Reply {
 }
 
 impl End {
-    /// Reads a name as a user gives it, in the namespace and partition of `home` unless it says so.
+    /// Parses a name as a user types it. The namespace and partition default to those of `home`.
     pub fn parse(text: &str, home: &Service) -> Result<Self> {
         let id = SourceId::parse(text)?;
         let is_bare = id == SourceId { name: id.name.clone(), ..SourceId::default() };
@@ -58,7 +58,8 @@ impl End {
         self.service.id().name.contains('*')
     }
 
-    /// The services among `known` that it stands for, and a wildcard for those that nothing names.
+    /// The services among `known` that this end matches, plus a wildcard for all services that
+    /// nothing names.
     fn parties(
         &self,
         known: impl Iterator<Item = Service>,

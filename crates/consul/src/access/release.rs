@@ -23,7 +23,7 @@ impl Default for Release {
 }
 
 impl Release {
-    /// Reads such as `1.16.4` and `1.19.3+ent`.
+    /// Parses a version such as `1.16.4` or `1.19.3+ent`.
     pub fn parse(text: &str) -> Option<Self> {
         let numbers = text.trim_start_matches('v').split(|it: char| !it.is_ascii_digit());
         let numbers: Vec<u32> = numbers.take(3).map(|it| it.parse().ok()).collect::<Option<_>>()?;
@@ -36,7 +36,7 @@ impl Release {
         Self { versions: [0; 3]..=[1, 15, u32::MAX], is_enterprise: None }
     }
 
-    /// `None` if it may be older or not.
+    /// Whether the server is at least `version`. `None` if that is not known.
     fn is_since(&self, version: Version) -> Option<bool> {
         let [earliest, latest] =
             [self.versions.start(), self.versions.end()].map(|it| *it >= version);
@@ -59,17 +59,18 @@ impl Release {
         self.may_be_since([1, 18, 0])
     }
 
-    /// Also whether it may have JWTs and sameness groups.
+    /// The same release brought JWTs and sameness groups.
     pub fn may_have_permissive_mtls(&self) -> bool {
         self.may_be_since([1, 16, 0])
     }
 
-    /// Also whether it may export services.
+    /// Counted from the first release that can export services, which it could do only to
+    /// partitions.
     pub fn may_have_peers(&self) -> bool {
         self.may_be_since([1, 11, 0])
     }
 
-    /// Before, a sidecar asked the agent about each connection.
+    /// Before 1.9, a sidecar asked the agent about each connection.
     pub fn may_leave_intentions_to_envoy(&self) -> bool {
         self.may_be_since([1, 9, 0])
     }
@@ -91,7 +92,7 @@ impl Release {
     }
 
     /// Whether a source's name goes into Envoy's regular expression unescaped. A patch release of
-    /// 2.0 mended that, and Enterprise's supported lines may have it too.
+    /// 2.0 fixed that, and the supported Enterprise lines may have the fix too.
     pub fn takes_names_for_patterns(&self) -> Requests {
         let first_mended = if self.is_community() { [2, 0, 0] } else { [1, 21, 0] };
         if !self.may_leave_intentions_to_envoy() || self.is_since([2, 1, 0]) == Some(true) {

@@ -88,7 +88,8 @@ impl ConsulSystem {
         self.reading == Reading::TrustingEnvironment || !self.flags.address.is_empty()
     }
 
-    /// The blocks of one server may differ in their namespace, so each resource gets its own.
+    /// Connects without the block's namespace. Provider blocks for one server may differ in it, so
+    /// [`Self::edits`] gives each resource its own.
     pub(super) fn connect_to_mesh(&self, block: &ProviderBlock) -> Result<Consul> {
         self.connect_in(block, Value::Null)
     }
@@ -161,7 +162,8 @@ impl ConsulSystem {
         let consul = Consul::connect(&Connection::from_value(settings), signals::interrupt())?
             .within(self.scope.clone());
         if matches!(block.get("address"), Setting::Referred(_)) {
-            // The expression may have put `https://` in front, so no token goes out before an answer.
+            // The configuration may put `https://` before the variable's value. Ask without a token
+            // first, so that none is sent in clear to a TLS port.
             consul.http.request(Method::GET, "/v1/status/leader").send()?;
         }
         Ok(consul)
@@ -172,7 +174,7 @@ impl ConsulSystem {
         Service::at(&self.scope.partition, &self.scope.namespace, "*")
     }
 
-    /// `home` is that of a provider block without a namespace.
+    /// `home` gives the namespace and partition for a provider block that names no namespace.
     pub(super) fn edits<'a>(
         &self,
         resources: &[Written<'a>],
@@ -203,7 +205,7 @@ impl ConsulSystem {
     }
 }
 
-/// Adds the writes whose types or keys the model of a mesh lacks.
+/// Reports as unknown each write of a type or key that the model of a mesh does not cover.
 pub(super) fn report_unmodelled(resources: &[Written], gaps: &mut Review) -> Result<()> {
     for written in resources.iter().filter(|it| it.resource.is_written()) {
         let type_name = &written.resource.type_name;
@@ -216,7 +218,8 @@ pub(super) fn report_unmodelled(resources: &[Written], gaps: &mut Review) -> Res
     Ok(())
 }
 
-/// A variable may be only a part of the address, such as the host. One with a scheme or a port is not.
+/// The address that the provider block names, if the plan tells it. A variable may hold only a part
+/// of it, such as the host, so its value is trusted only if it has a scheme or a port.
 fn named_address(block: &ProviderBlock) -> Option<&str> {
     let is_complete = |address: &&str| {
         let port =

@@ -29,7 +29,7 @@ pub(super) struct Rule {
 pub(super) enum Effect {
     Plain(Action),
     Http(Vec<Clause>),
-    /// Planned, and not known until apply. It holds the doubt of whether a request is allowed.
+    /// Not known until apply. It holds a doubt that stands for "the request is allowed".
     Unknown(Requests),
 }
 
@@ -67,8 +67,9 @@ impl Effect {
         Self::Unknown(Requests::doubt(statement))
     }
 
-    /// The requests for which it says the opposite of the default policy. A sidecar is told only
-    /// those, and a JWT narrows them: so under a default of allow, it narrows a deny.
+    /// The requests for which the intention does the opposite of the default policy. A sidecar is
+    /// configured with only these, and a JWT requirement narrows them. So if the default is allow,
+    /// a JWT narrows a deny.
     pub fn exceptions(&self, default: Action) -> Requests {
         match self {
             Self::Plain(action) => Requests::when(*action != default),
@@ -110,7 +111,7 @@ impl Rule {
         rules.iter().any(|it| std::ptr::eq(*it, self))
     }
 
-    /// Its id among the causes of a review.
+    /// The key under which a review records which resources changed this intention.
     pub fn key(&self) -> String {
         format!("{} => {}", self.source, self.destination.folded())
     }

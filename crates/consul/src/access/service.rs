@@ -39,7 +39,8 @@ impl Service {
         Self::new(SourceId { name, namespace, partition, ..SourceId::default() })
     }
 
-    /// `id`, with what it leaves out filled in as Consul does for a source of the entry `home`.
+    /// `id`, with its missing namespace and partition taken from `home`, as Consul does for a
+    /// source in the entry of `home`.
     pub(super) fn beside(mut id: SourceId, home: &Self) -> Self {
         if !id.is_remote() {
             if id.namespace.is_empty() && home.0.namespace != "*" {
@@ -78,7 +79,8 @@ impl Service {
         Self(Arc::new(SourceId { name: name.into(), ..self.id().clone() }))
     }
 
-    /// What an intention can say to mean this service, most exact first.
+    /// The names by which an intention can match this service: its own, then the wildcards, most
+    /// exact first.
     pub(super) fn patterns(&self) -> Vec<Self> {
         let mut patterns = vec![self.clone()];
         if !self.is_wildcard() {
@@ -91,7 +93,7 @@ impl Service {
         patterns
     }
 
-    /// As a destination, whose name ignores case.
+    /// With its name in lower case, for use as a destination. Consul ignores the case of those.
     pub(super) fn folded(&self) -> Self {
         if self.0.name.chars().any(char::is_uppercase) {
             return self.renamed(&self.0.name.to_lowercase());

@@ -11,7 +11,8 @@ use super::service::Origin;
 use super::{Action, DestinationRules, HttpRequest, Mesh, Service, classes};
 
 pub(super) const DEFAULT_ALLOWS: &str = "the default policy is allow";
-/// Consul ranks `* => db` above `web => *`. The rules that it gives Envoy leave that out.
+/// A doubt. Consul ranks `* => db` above `web => *`, but the rules that it generates for Envoy do
+/// not.
 pub(super) const ENVOY_DECIDES: &str =
     "an Envoy sidecar decides, which lets a caller's own wildcard intention outrank the callee's";
 
@@ -30,7 +31,7 @@ pub(super) struct Step<'a> {
 /// A [`Step`] without the caller's own name, so that callers can be compared.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Treatment {
-    /// `None` for the caller itself.
+    /// The step's source. `None` if that is the caller itself.
     source: Option<Service>,
     /// The destination, the effect and whether it applies. `None` for an intention that was not read.
     intention: Option<(Service, Effect, Requests)>,
@@ -137,7 +138,8 @@ impl Mesh {
         self.steps(source, destination).iter().filter_map(|step| step.rule).collect()
     }
 
-    /// Equal for two callers of one namespace that the entries over `destination` treat alike.
+    /// How the entries that cover `destination` treat `caller`. Two callers of one namespace are
+    /// treated alike if this is equal for both.
     pub(super) fn treatment(&self, caller: &Service, destination: &Service) -> Vec<Treatment> {
         let treatment = |step: Step| Treatment {
             source: (step.source != *caller).then_some(step.source),
@@ -173,7 +175,7 @@ impl Mesh {
         self.destinations.get(&rule.destination.folded()).is_some_and(|it| it.token.is_some())
     }
 
-    /// What `set` says of a request as the destination's sidecar sees it.
+    /// Fills `request` into `set`, after normalising it as the destination's sidecar does.
     pub(super) fn narrow(
         &self,
         set: &Requests,
@@ -187,7 +189,8 @@ impl Mesh {
         Ok(Requests::doubt("the sidecar normalises paths").choose(&first, &second?))
     }
 
-    /// What the sidecars do to a request; or, if that is not known, the usual way and none.
+    /// How the sidecars normalise a request. If that is not known, both possibilities: the default
+    /// way, and not at all.
     fn normalisations(&self, place: &Service) -> Vec<Normalisation> {
         match (self.release.normalises_paths(), self.entries.get(&Kind::Mesh.of(place))) {
             (Some(false), _) => vec![Normalisation::none()],
@@ -199,8 +202,9 @@ impl Mesh {
         }
     }
 
-    /// A caller elsewhere is judged as if the service were exported to it, unless the plan under
-    /// review begins or ends that export.
+    /// Whether a caller in another peer or partition is kept out because the service is not
+    /// exported to it. A missing export counts only if the plan under review adds or removes it, or
+    /// if `heeds_exports` is set and no intention matches.
     fn is_not_exported(&self, destination: &Service, source: &Service) -> bool {
         let origin = source.origin();
         if origin == destination.origin() || self.entries.consumers(destination).contains(&origin) {
@@ -229,7 +233,7 @@ impl Mesh {
         Requests::union_of(steps.iter().enumerate().map(of_step))
     }
 
-    /// Whether a step counts, given the stronger ones.
+    /// The requests for which `step` still counts, given the steps that outrank it.
     fn counts_despite<'a>(
         &self,
         step: &Step,
@@ -250,7 +254,7 @@ impl Mesh {
         counted
     }
 
-    /// Strongest first.
+    /// Every intention that may match the call, highest precedence first.
     pub(super) fn steps(&self, source: &Service, destination: &Service) -> Vec<Step<'_>> {
         static NO_ENTRY: std::sync::LazyLock<DestinationRules> =
             std::sync::LazyLock::new(DestinationRules::default);
@@ -324,7 +328,7 @@ impl Mesh {
         by_place.and(&self.release.takes_names_for_patterns())
     }
 
-    /// A TCP service ignores the JWT of an entry.
+    /// The requests that meet the entry's JWT requirement. A TCP service ignores it.
     fn token_at(
         &self,
         entry: &DestinationRules,
@@ -344,7 +348,7 @@ impl Mesh {
     }
 }
 
-/// The id of an entry's JWT among the causes of a review.
+/// The key under which a review records which resources changed an entry's JWT.
 pub(super) fn token_key(destination: &Service) -> String {
     format!("jwt/{}", destination.folded())
 }

@@ -56,7 +56,7 @@ impl AgentToken {
                 .send()
         };
         match put(self.r#type.word()) {
-            // Its name before Consul 1.11.
+            // Before Consul 1.11 the recovery token was called `agent_master`.
             Err(error) if error.is_not_found() && self.r#type == TokenType::AgentRecovery => {
                 put("agent_master")
             }

@@ -112,7 +112,7 @@ impl Links {
         links::of(object, self.key).iter().any(|link| links::points_to(link, name))
     }
 
-    /// The parent's id and the name in `PARENT:NAME`.
+    /// Splits the import id `PARENT:NAME`, and looks up the parent's id.
     fn resolve(&self, route: Route, id: &str) -> Result<(String, String)> {
         let (parent, name) = id
             .rsplit_once(':')

@@ -124,14 +124,16 @@ impl AuthMethod {
             .unwrap_or_default()
     }
 
-    /// Also notes which settings are write-only.
+    /// The request body, with the write-only settings. Their keys are recorded in
+    /// `write_only_keys`.
     fn body(&mut self) -> Json {
         let hidden = self.write_only_settings();
         self.write_only_keys = hidden.keys().cloned().collect();
         self.body_with(self.settings().into_iter().chain(hidden).collect())
     }
 
-    /// Fills `config` and `config_json` as far as `self` uses them.
+    /// Takes in Consul's answer. The settings go into `config`, `config_json` or both, whichever
+    /// `self` uses, and write-only settings are left out.
     fn with_answer(&self, answer: &Json) -> Result<Self> {
         let mut fresh = self.updated_from(answer)?;
         let mut settings = fresh.settings();
@@ -237,7 +239,8 @@ impl Resource for AuthMethod {
         }
     }
 
-    /// Upstream's states hold the settings in both forms, and an import holds them as JSON.
+    /// Plans no change if the settings are the same in another form. Upstream's states hold them in
+    /// both `config` and `config_json`, and an import only in `config_json`.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         WriteOnlyKeys {
             argument: field!(self.config_json_wo),

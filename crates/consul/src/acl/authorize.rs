@@ -1,4 +1,4 @@
-//! Consul's own verdict on the caller's rights.
+//! Asks Consul whether the caller has some rights.
 
 use anyhow::{Result, ensure};
 use palisade_http::{Method, Proof};

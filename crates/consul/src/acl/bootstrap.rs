@@ -65,7 +65,7 @@ impl Bootstrap {
 
     /// Replaces a token whose secret the server chose by one with the `chosen` secret.
     fn hand_over(self, chosen: &str, cx: &mut Context<Consul>) -> Result<Self> {
-        // Until its successor exists, the server's secret must not be lost.
+        // Save the server's secret first: until the new token exists, it is the only way in.
         cx.checkpoint(&self);
         let route = Route::from(cx.client);
         let (as_first, as_second) = (route.with_token(&self.secret_id), route.with_token(chosen));
@@ -144,7 +144,8 @@ impl Resource for Bootstrap {
         if !self.secret_id.is_empty() {
             return Ok(route.with_token(&self.secret_id).own_token()?.map(|_| self));
         }
-        // This resource's provider often has no token, and then cannot tell.
+        // The provider of this resource often has no management token, and then cannot tell whether
+        // the token still exists.
         let can_tell = route.own_token()?.is_some_and(|token| is_management(&token));
         let is_gone = can_tell && TOKENS.read(route, &self.id)?.is_none();
         Ok(if is_gone { None } else { Some(self) })

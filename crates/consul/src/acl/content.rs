@@ -24,7 +24,8 @@ impl Collection {
     }
 }
 
-/// Those that a body sets, less the links and identities.
+/// Whether `found` has every argument that `sent` sets. Links and identities are compared by
+/// [`has_rights`].
 fn has_arguments<T: Model>(found: &Json, sent: &Json) -> bool {
     let (Ok(held), Ok(wanted)) = (T::from_api(found), T::from_api(sent)) else { return false };
     let (held, wanted) = (held.to_value(), wanted.to_value());

@@ -12,15 +12,17 @@ pub(super) trait Stored: Model {
 
     fn key(&self) -> &str;
 
-    /// The server's answer, in the spelling of `self`.
+    /// Reads the server's answer, keeping the spelling of `self` wherever the two mean the same.
     fn as_held(&self, answer: &Json) -> Result<Self>;
 
-    /// Links are judged apart, as attachments change them too.
+    /// Fails if someone has changed the object since the plan. Links are checked separately,
+    /// because attachments change them too.
     fn ensure_as_planned(&self, answer: &Json, planned: Option<&Self>) -> Result<()> {
         ensure_as_planned(self, &self.as_held(answer)?, planned, links::is_link_field)
     }
 
-    /// Writes `body`, which is that of `planned`, and returns the answer.
+    /// Writes `body`, the request body of `planned`, unless the object has changed since the plan.
+    /// Returns Consul's answer.
     fn update_to(&self, planned: &Self, body: &Json, route: Route) -> Result<Json> {
         let live = self.collection().read(route, self.key())?;
         self.ensure_as_planned(&live.context("it no longer exists; plan again")?, Some(planned))?;

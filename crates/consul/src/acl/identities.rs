@@ -68,7 +68,8 @@ pub struct Variables {
 }
 
 impl Identities {
-    /// `written`, if Consul merges that into `self`.
+    /// Keeps the configuration's spelling: each list is taken from `written` if it equals the one
+    /// in `self` once duplicates are merged.
     pub(super) fn spelled_as(mut self, written: &Self) -> Self {
         let (stored, merged) = (self.clone().merged(), written.clone().merged());
         if stored.service_identities == merged.service_identities {

@@ -49,7 +49,7 @@ pub fn remember(answer: &Json, private: &mut Private) {
     }
 }
 
-/// Whether `found` has just the links of `body`.
+/// Whether `found` has exactly the links that `body` has.
 pub fn are_those_of(found: &Json, body: &Json) -> bool {
     let is_same = |link: &Json, wanted: &Json| {
         ["ID", "Name"].iter().any(|it| points_to(link, text_of(wanted, it)))
@@ -121,8 +121,9 @@ pub(super) fn update<T: Stored>(
     written.context("it no longer exists; plan again")
 }
 
-/// The `planned` links, corrected by those that are `held` wherever the write was to change them.
-/// The others may have been changed by attachments.
+/// The links to store in the state after an update. Those that the update adds or removes are taken
+/// from `held`, Consul's answer. The rest stay as planned, because attachments may have changed
+/// them.
 pub fn own_share(
     held: &[Json],
     planned: &BTreeSet<String>,
@@ -141,10 +142,12 @@ pub fn is_link_field(field: &Field) -> bool {
 
 /// One of an object's two lists of links, at each stage of an update.
 struct List<'a> {
-    /// As the state and the plan write them, each by an id or a name.
+    /// The links in the state (`before`) and in the plan (`after`), each with either an id or a
+    /// name.
     before: &'a [Json],
     after: &'a [Json],
-    /// As Consul gave them to the plan and gives them now, with both.
+    /// The links that Consul had at the refresh (`seen`) and has now (`live`), each with both id
+    /// and name.
     seen: &'a [Json],
     live: &'a [Json],
 }
@@ -157,14 +160,16 @@ impl List<'_> {
         kept.chain(self.after.iter().filter(|link| !self.before.contains(link))).cloned().collect()
     }
 
-    /// By id where that is known, since the same apply may have renamed the target.
+    /// The id of a link's target if the refresh saw it, else its name. The id is safer, because the
+    /// same apply may have renamed the target.
     fn id_or_name(&self, link: &Json) -> String {
         let written = [text_of(link, "ID"), text_of(link, "Name")].concat();
         let known = self.seen.iter().find(|it| points_to(it, &written));
         known.map_or(written.clone(), |known| text_of(known, "ID").to_owned())
     }
 
-    /// Fails if another process has added or removed a link, against the plan.
+    /// Fails if another process has added or removed a link since the plan, unless the plan wants
+    /// the same.
     fn ensure_as_planned(&self, route: Route, parent: &str, key: &str) -> Result<()> {
         // An upstream state that was not refreshed does not have the ids.
         if self.seen.is_empty() && !self.before.is_empty() {
@@ -182,7 +187,8 @@ impl List<'_> {
             if is_as_planned || touched.0.lock().contains(&(parent.to_lowercase(), id.clone())) {
                 continue;
             }
-            // A link goes with its target, which this run may have replaced.
+            // Deleting a policy or role also removes the links to it. That is no conflict: this run
+            // may have replaced it.
             if live.is_some() || targets.read(route, &id)?.is_some() {
                 return Err(changed_since_plan(&key.to_lowercase()));
             }

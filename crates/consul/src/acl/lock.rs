@@ -1,8 +1,9 @@
 //! A lock among processes, for the ACL writes that Consul gives no check-and-set.
 //!
-//! Consul refuses a second role of one name, so the lock is a role, which grants nothing. Its holder
-//! rewrites it every few seconds. A waiter that sees it unchanged for longer deletes it, by an id
-//! that no later lock has. So nobody's clock has to agree with another's.
+//! The lock is a role that grants nothing, because Consul refuses a second role of the same name.
+//! The holder rewrites the role every few seconds. A waiter that sees it unchanged for too long
+//! deletes it by id, which cannot hit a later lock. Each process times this on its own, so clocks
+//! need not agree.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -21,7 +22,7 @@ use crate::unconfirmed::may_have_landed;
 use crate::{Refusal, Says};
 
 const RENEWED_EVERY: Duration = Duration::from_secs(5);
-/// The holder starts no write this long after its last renewal.
+/// The holder starts no write once its last renewal is older than this.
 const TRUSTED_FOR: Duration = Duration::from_secs(20);
 const EXPIRES_AFTER: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -58,7 +59,8 @@ pub fn exclusively<T>(
     route.consul.locks.with(&name, || {
         let lock = Lock { route, subject, name: &name, holder: Uuid::new_v4().to_string() };
         let (id, acquired) = match lock.acquire() {
-            // Only namespaces can be written without ACLs, or without the right to write them.
+            // The lock cannot be taken if ACLs are off or the token may not write them. Go on
+            // without it: only a write to a namespace can succeed then.
             Err(error)
                 if error.says(Refusal::AclsDisabled) || error.says(Refusal::PermissionDenied) =>
             {
@@ -86,7 +88,8 @@ struct Lock<'a> {
 }
 
 impl Lock<'_> {
-    /// Returns the role's id, and a time at which it did not exist yet.
+    /// Waits for the lock. Returns the role's id, and a time just before it was created, from which
+    /// the lease is counted.
     fn acquire(&self) -> Result<(String, Instant)> {
         let mut waits =
             Backoff::new(Duration::from_millis(50), Duration::from_secs(1), LONGEST_WAIT);
@@ -143,7 +146,7 @@ impl Lock<'_> {
         }
     }
 
-    /// What cannot be deleted expires.
+    /// A failure is only logged, because the lock expires anyway.
     fn release(&self, id: &str) {
         if let Err(error) = clean_up(|| ROLES.delete(self.route, id)) {
             log::debug(format_args!("the lock on {} is left to expire: {error:#}", self.subject));

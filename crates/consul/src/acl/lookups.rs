@@ -139,7 +139,8 @@ impl DataSource for AuthMethodLookup {
             .clone()
             .without(&["config_json_wo", "config_json_wo_version", "write_only_keys"])
             .into_lookup(BY_NAME);
-        // Upstream does not mark them, and a mark would break the outputs that use them.
+        // Upstream does not mark the settings as sensitive here, and marking them would break
+        // users' outputs.
         for field in &mut table.fields {
             field.sensitive = false;
         }

@@ -8,20 +8,20 @@ pub const GLOBAL_MANAGEMENT: &str = "global-management";
 pub const ANONYMOUS_TOKEN: &str = "00000000-0000-0000-0000-000000000002";
 /// What a token's secret reads as without `acl = "write"`.
 pub const HIDDEN_SECRET: &str = "<hidden>";
-/// How the name of a role starts that is one of our locks.
+/// The name prefix of the roles that serve as Palisade's locks.
 pub const LOCK_PREFIX: &str = "palisade-lock-";
 /// The policy that Consul Enterprise gives each namespace, under a random id.
 pub const NAMESPACE_MANAGEMENT: &str = "namespace-management";
 const RESERVED_IDS: &str = "00000000-0000-0000-0000-0000000000";
 
-/// Whether this name or id is that of a policy that Consul brings along.
+/// Whether this is the name or id of a built-in policy.
 pub fn is_builtin_policy(link: &str) -> bool {
     link.eq_ignore_ascii_case(GLOBAL_MANAGEMENT)
         || link == "builtin/global-read-only"
         || link.starts_with(RESERVED_IDS)
 }
 
-/// Whether this listed object is Consul's own or one of our locks, and so nobody's to manage.
+/// Whether this listed object is built in or is one of Palisade's locks. Users do not manage those.
 pub fn is_reserved(object: &Json) -> bool {
     let name = text_of(object, "Name");
     let is_enterprise = !text_of(object, "Namespace").is_empty();
@@ -79,7 +79,8 @@ fn word(text: &str, longest: usize) -> Result<String, String> {
     Ok(text.into())
 }
 
-/// An id that always follows from `text` and does not give it away.
+/// A UUID derived from `text`. The same text always gives the same id, and the id does not reveal
+/// the text.
 pub fn derived_id(text: &str) -> Uuid {
     let hash = digest(&SHA256, format!("palisade {text}").as_bytes());
     Builder::from_custom_bytes(hash.as_ref().first_chunk().copied().unwrap_or_default()).into_uuid()

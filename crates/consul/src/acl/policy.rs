@@ -47,7 +47,8 @@ fn rules(text: &str) -> Result<String, String> {
 }
 
 impl Policy {
-    /// Whether the policy that a list gave as `stub`, without its rules, has exactly `rules`.
+    /// Whether a listed policy has exactly `rules`. A list leaves the rules out, so this compares
+    /// Consul's hash of the policy.
     pub fn stub_has_rules(stub: &Json, rules: &str) -> bool {
         let datacenters = stub
             .get("Datacenters")
@@ -62,7 +63,8 @@ impl Policy {
         BASE64_STANDARD.encode(hash) == text_of(stub, "Hash")
     }
 
-    /// Keeps the answer's hash, which also serves on servers that compute it in another way.
+    /// Stores the answer's hash in private state. A refresh can then tell that the policy is
+    /// unchanged, even on a server that computes the hash differently.
     fn with_answer(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
         cx.private().insert("hash".into(), text_of(answer, "Hash").into());
         Ok(self.updated_from(answer)?)

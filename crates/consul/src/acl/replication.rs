@@ -11,7 +11,8 @@ use super::Route;
 pub struct Replication {
     /// How its last attempt went.
     pub state: ReplicationState,
-    /// Without this it has no local tokens and no auth methods, and asks the primary for tokens.
+    /// Whether it replicates tokens. If not, it has no local tokens or auth methods, and asks the
+    /// primary about each token.
     pub copies_tokens: bool,
 }
 
@@ -32,7 +33,8 @@ impl Replication {
             let time = text_of(&status, key).parse::<jiff::Timestamp>().ok();
             time.filter(|time| time.as_second() > 0)
         };
-        // The indexes say nothing: they keep their old, higher values after a loss of data.
+        // Go by the times. The replicated indexes mislead: they keep their old, higher values after
+        // a loss of data.
         let state = match (time("LastSuccess"), time("LastError")) {
             (None, None) => ReplicationState::NeverTried,
             (success, error) if success > error => ReplicationState::Working,

@@ -34,7 +34,7 @@ pub struct Role {
     pub scope: Scope,
 }
 
-/// Upstream has sets here and lists on a token.
+/// Upstream's schema has sets for a role's service identities, but lists for a token's.
 pub(super) fn service_identities_as_sets(field: &mut Field) {
     if field.name != "service_identities" {
         return;
@@ -46,7 +46,8 @@ pub(super) fn service_identities_as_sets(field: &mut Field) {
 }
 
 impl Role {
-    /// A policy keeps the name that `self` has for it, and otherwise goes by its id.
+    /// Reads Consul's answer. A policy stays written as `self` writes it, by name or by id, and a
+    /// new one is written by its id.
     fn respelled(&self, answer: &Json) -> Result<Self> {
         let spelling = |link: &Json| {
             let known = self

@@ -182,7 +182,8 @@ impl Resource for Token {
         if !is_rotated {
             return Ok(());
         }
-        // After an import there is no version, though the secret may well be the right one.
+        // After an import the state has no version, so the version seems to change. Do not replace
+        // the token if it already has this secret.
         let owner = match plan.client {
             Some(consul) if !self.secret_id_wo.is_empty() => {
                 Route::from(consul).with_token(&self.secret_id_wo).own_token().ok().flatten()

@@ -17,12 +17,12 @@ use crate::unconfirmed::{self, Since};
 use crate::{Consul, Refusal, Says};
 
 impl Collection {
-    /// Never takes over an object that was there before.
+    /// Creates an object. It fails rather than take over one that exists.
     pub fn create(&self, route: Route, body: Json) -> Result<Json> {
         self.create_and_set_since(route, body, &mut Since::default())
     }
 
-    /// [`Self::create`], which leaves `resource` in the state if the outcome is unknown.
+    /// Like [`Self::create`], but saves `resource` to the state if the outcome is unknown.
     pub(super) fn create_for(
         &self,
         resource: &impl Model,
@@ -34,7 +34,8 @@ impl Collection {
         unconfirmed::record_since(since, created, resource, cx)
     }
 
-    /// The policy, role or binding rule that writing `body` made, if it is newer than `since`.
+    /// Finds the policy, role or binding rule that a create with `body` made: it has that content,
+    /// and is newer than `since`.
     pub(super) fn created_since(
         &self,
         since: Since,
@@ -64,14 +65,15 @@ impl Collection {
                     Since::this_run(route.consul, &self.list_request(route.in_datacenter(&home)))?;
                 self.create_once(route, &body, |body| self.created_since(*since, route, body))
             }
-            // Consul would replace one of the same name.
+            // Look first, because Consul would overwrite an auth method of the same name.
             AUTH_METHODS => {
                 if self.read(route, self.id_of(&body))?.is_some() {
                     return Err(self.taken(&body));
                 }
                 self.put(route, self.request(route, None, &body), &body)
             }
-            // Only its content and age tell a new rule from the others.
+            // A binding rule has no name, so after a lost answer only its content and age identify
+            // it.
             BINDING_RULES => {
                 let siblings = self.rules_of_same_method(route, &body);
                 route.consul.locks.with(&siblings.cache_key(), || {
@@ -79,7 +81,7 @@ impl Collection {
                     self.create_once(route, &body, |body| self.created_since(*since, route, body))
                 })
             }
-            // With its accessor chosen here, a token can be looked for.
+            // Choose the accessor here, so that the token can be looked up after a lost answer.
             _ => {
                 let accessor = accessor_for(self.id_of(&body), text_of(&body, "SecretID"));
                 set_member(&mut body, "AccessorID", accessor.as_str());
@@ -176,7 +178,8 @@ pub(super) fn accessor_for(chosen: &str, secret: &str) -> String {
     }
 }
 
-/// Runs `write` again while Consul does not know the target of a link for a reason that passes.
+/// Runs `write`, and retries if Consul does not know the target of a link but may soon: because
+/// replication lags, or because a name was mistaken for an id.
 fn with_links_resolved(
     route: Route,
     body: &Json,
@@ -198,7 +201,7 @@ fn with_links_resolved(
             link.get("Name").is_none() && is_unknown_link_to(&error, text_of(link, "ID"))
         };
         if let Some(link) = links.find(is_refused) {
-            // A policy's name can look like an id.
+            // A policy's name can look like a UUID, so try it as a name.
             *link = json!({"Name": text_of(link, "ID")});
         } else if let Some(wait) = backoff.next()
             && may_lag
@@ -210,8 +213,9 @@ fn with_links_resolved(
     }
 }
 
-/// Waits until no secondary holds a deleted token under this accessor with another secret. It would
-/// take the new token for the old one, and go on accepting the old secret.
+/// Waits until no secondary datacenter still has a deleted token with this accessor and another
+/// secret. Such a secondary would mistake the new token for the old one, and go on accepting the
+/// old secret.
 pub(super) fn await_release_of_accessor(route: Route, accessor: &str, secret: &str) -> Result<()> {
     let datacenters = route.datacenters()?;
     if datacenters.len() < 2 || TOKENS.read(route, accessor)?.is_some() {
@@ -231,7 +235,7 @@ pub(super) fn await_release_of_accessor(route: Route, accessor: &str, secret: &s
     Ok(())
 }
 
-/// Whether `holds` comes true within the time for retries.
+/// Whether `condition` becomes true before the retry timeout.
 pub(super) fn eventually(route: Route, condition: impl Fn() -> bool) -> Result<bool> {
     for wait in route.consul.http.backoff() {
         if condition() {

@@ -98,7 +98,8 @@ impl AgentService {
 
     fn write(self, cx: &mut Context<Consul>) -> Result<Self> {
         let mut held = self.find(cx.client)?.unwrap_or_default();
-        // The agent derived these from the old address, and does so again once they are gone.
+        // Drop the tagged addresses that the agent derived from the old address. It derives them
+        // again from the new one.
         let old = serde_json::json!({"Address": held.get("Address"), "Port": held.get("Port")});
         if let Some(Json::Object(tagged)) = held.get_mut("TaggedAddresses") {
             tagged.retain(|tag, address| !(tag.contains("an_ipv") && *address == old));

@@ -144,7 +144,7 @@ impl Upserted for CatalogEntry {
         let Some(node) = registry.visible_node(&self.node)? else { return Ok(None) };
         let mut service = Vec::new();
         for wanted in &self.service {
-            // One that is missing is only added.
+            // A service that is missing would only be added, which is no conflict.
             let live = node.service(wanted.id()).map(EntryService::from_api).transpose()?;
             service.push(live.unwrap_or_else(|| wanted.clone()));
         }

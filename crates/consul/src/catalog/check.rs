@@ -94,7 +94,8 @@ impl HealthCheck {
         Ok(check)
     }
 
-    /// The body that registers it. What a monitor has recorded in the `live` checks is kept.
+    /// The body that registers the check. It keeps the status and output that a monitor has
+    /// recorded in `live`.
     pub fn registration(&self, service_id: &str, live: &[Json]) -> Json {
         let live = live.iter().find(|check| text_of(check, "CheckID") == self.check_id);
         let mut check = self.clone();

@@ -11,7 +11,8 @@ use crate::{Routed, Scope, Target};
 /// How long Consul blocks when `wait_time` is not given, and at most.
 const DEFAULT_WAIT: Duration = Duration::from_secs(300);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
-/// Consul adds up to a sixteenth to the wait.
+/// Added to the request's timeout, because Consul waits up to a sixteenth longer than it is asked
+/// to.
 const WAIT_MARGIN: Duration = Duration::from_secs(60);
 
 #[derive(Model)]

@@ -57,14 +57,16 @@ impl Registry<'_> {
         if self.is_absent(json!({"Node": {"Verb": "get", "Node": {"Node": name}}}))? {
             return Ok(None);
         }
-        // It may have been registered a moment ago.
+        // The node exists. Either it was registered a moment ago, or the token may not read it.
         let hidden = || txn::hidden(Resource::Node, name);
         self.visible_node(name)?.ok_or_else(hidden).map(Some)
     }
 
-    /// `None` also if the token may not read it, and so may not write it either.
+    /// Like [`Self::node`], but also `None` if the token may not read the node. Such a token cannot
+    /// overwrite it either.
     pub fn visible_node(&self, name: &str) -> Result<Option<Registration>> {
-        // `/v1/catalog/node` would hide a service unless the token may read one named like its id.
+        // Not `/v1/catalog/node`: that checks the token against each service's id instead of its
+        // name, and so hides services that it may read.
         let request = self.consul.get("/v1/catalog/node-services").segments(name).to(self.target);
         Ok(request.fetch::<Option<Registration>>()?.filter(|it| !it.node.is_null()))
     }
@@ -125,7 +127,7 @@ impl Registry<'_> {
         self.register(&node)
     }
 
-    /// Succeeds for what is not registered.
+    /// Succeeds even if it is not registered.
     pub fn deregister(&self, what: &Json) -> Result<()> {
         match self.write("/v1/catalog/deregister", what) {
             Err(error) if error.says(Refusal::UnknownServiceOrCheck) => Ok(()),

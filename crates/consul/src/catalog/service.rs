@@ -12,7 +12,7 @@ use crate::site::{self, Site};
 use crate::values::set_member;
 use crate::{Consul, Scope, holding, unconfirmed};
 
-/// Consul's UI shows where a service with this metadata came from.
+/// The metadata by which Consul's UI shows that a service came from Terraform.
 const SOURCE: (&str, &str) = ("external-source", "terraform");
 const WEIGHTS: [(&str, &str); 2] = [("passing", "Passing"), ("warning", "Warning")];
 
@@ -214,7 +214,8 @@ impl Service {
         self.read(cx)?.context("it was deregistered at once; does an agent run on that node?")
     }
 
-    /// The source mark and a weight of 1 show only where the user wrote them.
+    /// Reads Consul's answer. [`SOURCE`] and the default weight of 1 reach the state only if the
+    /// user wrote them.
     fn refreshed(&self, service: &Json, checks: &[Json]) -> Result<Self> {
         let mut fresh = self.updated_from(service)?;
         fresh.meta.retain(|key, value| {

@@ -88,7 +88,8 @@ impl Services {
         Ok(found)
     }
 
-    /// Before 1.14, Consul ignores a filter on this list, and so accepts one that is malformed.
+    /// Whether the server filters this list itself. It is sent a malformed filter: Consul before
+    /// 1.14 ignores filters here, and so accepts it.
     fn server_filters(&self, consul: &Consul) -> Result<bool> {
         match self.request(consul, "/v1/catalog/services", "(").without_query("index").send() {
             Err(error) if error.says(Refusal::BadFilter) => Ok(true),

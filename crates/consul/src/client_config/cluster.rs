@@ -17,7 +17,7 @@ pub(super) struct Cluster {
     pub datacenter: String,
     pub primary_datacenter: String,
     pub servers: Vec<SocketAddr>,
-    /// The agent's `DebugConfig`, any key of which a version may lack.
+    /// The agent's `DebugConfig`. Its keys vary between releases, so any of them may be missing.
     pub settings: Json,
 }
 

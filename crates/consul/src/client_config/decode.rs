@@ -115,7 +115,7 @@ fn setting<T>(
     value.map(Some).ok_or_else(|| format!("has a `{path}` that is not {expected}"))
 }
 
-/// Tools that turn HCL into JSON put every block in a list.
+/// Unwraps a list of one, because tools that turn HCL into JSON put every block in a list.
 fn unlisted(value: &Json) -> &Json {
     match value.as_array().map(Vec::as_slice) {
         Some([only]) => only,

@@ -10,10 +10,11 @@ use crate::site::{self, Site};
 use crate::write_only_keys::WriteOnlyKeys;
 use crate::{Consul, Scope, holding};
 
-/// In private state from an import until the first write.
+/// A key of private state, which is set from an import until the first write.
 const IMPORTED: &str = "imported";
 
-/// In private state: the write-only paths, also those that a refresh has found missing.
+/// A key of private state. It lists the write-only paths, including those that a refresh has found
+/// missing.
 const SECRET_PATHS: &str = "secret_paths";
 
 /// Owns every key under a prefix: it writes those that are given, and deletes all others.
@@ -67,7 +68,7 @@ impl Resource for KeyPrefix {
     type Client = Consul;
     const NAME: &'static str = "consul_key_prefix";
     const IMPORT_ID: &'static str = "`<prefix>`, optionally followed by `?dc=<datacenter>&ns=<namespace>&partition=<partition>`";
-    /// One for each top-level folder.
+    /// Lists one resource for each top-level folder.
     const LIST: Option<List<Self>> = Some(|consul| {
         let names = Self::default().store(consul).top_level()?.into_iter();
         let folder =
@@ -125,7 +126,7 @@ impl Resource for KeyPrefix {
         self.refreshed(cx.client)
     }
 
-    /// By name, so that a key that came after the plan stays.
+    /// Deletes the keys by name and not as a tree, so that a key added since the plan survives.
     fn delete(self, cx: &mut Context<Consul>) -> Result<()> {
         let keys = names::not_taken_over(self.keys(), self.site.within(&self.scope), cx);
         let real_names = self.real_names(cx.client)?;
@@ -134,7 +135,8 @@ impl Resource for KeyPrefix {
         self.store(cx.client).write(&deletions, || ())
     }
 
-    /// The create may have got halfway. A prefix with any other key or value is someone else's.
+    /// The create may have written only some of the keys. A prefix that holds any other key or
+    /// value is someone else's, and is not adopted.
     fn recover(self, _clue: &Json, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let sent: Contents = self.plain_entries().collect();
         let is_ours =
@@ -178,7 +180,8 @@ impl Resource for KeyPrefix {
                 &self.subkeys_wo,
                 &write_only::paths(&self.subkeys_wo),
             );
-            // No plain entry has these flags, so a path in both is always reported.
+            // No plain entry can have the flags -1, so a path that is both plain and write-only is
+            // always reported.
             let secret =
                 secret.into_keys().map(|key| (key, Entry { flags: -1, ..Entry::default() }));
             store::check_keys(self.plain_entries().chain(secret), field!(self.path_prefix), check);

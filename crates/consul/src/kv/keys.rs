@@ -69,7 +69,7 @@ impl Resource for Keys {
     const NAME: &'static str = "consul_keys";
     const VERSION: i64 = 1;
     const IMPORT_ID: &'static str = "`<key>,<key>,...`, optionally followed by `?dc=<datacenter>&ns=<namespace>&partition=<partition>`";
-    /// The keys that lie in no folder, and so under no `consul_key_prefix`.
+    /// Lists the top-level keys, which no listed `consul_key_prefix` covers.
     const LIST: Option<List<Self>> = Some(|consul| {
         let names = Self::default().store(consul).top_level()?.into_iter();
         let single = |path| Self {
@@ -134,7 +134,8 @@ impl Resource for Keys {
     }
 
     fn holds(&self, consul: Option<&Consul>, private: Option<&Private>) -> Vec<String> {
-        // Letting go of a key that is not deleted takes it from nobody.
+        // For stored state, count only the keys that a destroy deletes. Giving up any other key
+        // harms no resource that takes it over.
         let keys = if private.is_some() { self.owned() } else { self.written_paths() };
         names::holdings(&keys, consul, self.site.within(&self.scope))
     }
@@ -158,7 +159,8 @@ impl Resource for Keys {
 
     fn validate(&self, check: &mut Check) {
         if check.known(field!(self.values_wo)) {
-            // No plain entry has these flags, so a key in both is always reported.
+            // No plain entry can have the flags -1, so a key that is both plain and write-only is
+            // always reported.
             let secret = self
                 .values_wo
                 .keys()
@@ -204,7 +206,7 @@ impl Keys {
         plain.chain(self.values_wo.keys()).chain(&self.write_only_paths).cloned().collect()
     }
 
-    /// The keys that go when they are no longer wanted.
+    /// The keys that are deleted when the configuration stops naming them.
     fn owned(&self) -> BTreeSet<String> {
         let marked = self
             .key
@@ -214,7 +216,8 @@ impl Keys {
         marked.chain(self.write_only_paths.clone()).collect()
     }
 
-    /// A written key that is gone loses its block, which the next plan adds again.
+    /// Reads the keys again. If a written key no longer exists, its block leaves the state, so that
+    /// the next plan adds it again.
     fn refreshed(mut self, consul: &Consul) -> Result<Self> {
         self.site.resolve(consul)?;
         let paths = self.key.iter().map(|key| &key.path).chain(&self.write_only_paths);

@@ -1,4 +1,4 @@
-//! Which keys may be written, and how a key's name stands in the state.
+//! Which keys may be written, and how the state spells a key's name.
 
 use std::collections::BTreeSet;
 
@@ -12,8 +12,8 @@ use crate::{Consul, Target, holding};
 /// What [`in_state`] starts an escape with.
 pub const ESCAPE: &str = "\\u{";
 
-/// Refuses a key that a transaction would write and no application could read. One that is `held`
-/// in the state passes, so that it can still be changed and deleted.
+/// Refuses a key that a transaction could write but that no application could read by URL. A key
+/// that is already in the state (`held`) passes, so that it can still be changed and deleted.
 pub fn refuse_unreachable(
     keys: impl IntoIterator<Item = String>,
     held: &BTreeSet<String>,
@@ -60,7 +60,8 @@ pub fn fits_in_url(key: &str) -> bool {
     flaw(key).is_none() && key.chars().all(is_plain)
 }
 
-/// Consul redirects a URL that it would clean up, and refuses the other flaws.
+/// Why the key cannot be read by URL. Consul redirects a URL with doubled slashes or dot segments,
+/// and refuses the other flaws.
 fn flaw(key: &str) -> Option<&'static str> {
     if key.contains("//") {
         Some("has two slashes in a row")
@@ -80,8 +81,8 @@ fn is_unprintable(letter: char) -> bool {
     letter.is_control() || has_no_width || (letter.is_whitespace() && letter != ' ')
 }
 
-/// Terraform composes the accents of every string, which would make a path with a decomposed one
-/// name another key. Such a path is shown escaped, as in `cafe\u{301}`.
+/// A path as the state spells it. Terraform normalises every string to NFC, which would turn a path
+/// with a decomposed accent into another key. So such a path is escaped, as in `cafe\u{301}`.
 pub fn in_state(path: &str) -> String {
     if ComposingNormalizerBorrowed::new_nfc().is_normalized(path) {
         return path.to_owned();

@@ -60,7 +60,7 @@ impl Store<'_> {
         })
     }
 
-    /// The keys that lie in no folder, and the outermost folders, which end in a slash.
+    /// The top-level keys, and the top-level folders, which end in a slash.
     pub fn top_level(&self) -> Result<Vec<String>> {
         Ok(self.get("").query("keys", "").query("separator", "/").find()?.unwrap_or_default())
     }
@@ -119,7 +119,8 @@ impl Store<'_> {
         batch
     }
 
-    /// A value that is allowed, but too large for a transaction once it is in base64.
+    /// Writes one value without a transaction. This is for a value that Consul allows, but that is
+    /// too large for a transaction once it is in base64.
     fn write_alone(&self, key: &str, entry: &Entry) -> palisade_http::Result<()> {
         let request = self.consul.put("/v1/kv").segments(key).to(self.target);
         request
@@ -149,7 +150,8 @@ impl Store<'_> {
     }
 }
 
-/// What turns `held` into `wanted`. Of the keys that are not wanted, only `owned` ones are deleted.
+/// The changes that turn `held` into `wanted`. A key that is no longer wanted is deleted only if it
+/// is in `owned`.
 pub fn changes<'a>(
     held: &Contents,
     wanted: &'a Contents,
@@ -161,7 +163,7 @@ pub fn changes<'a>(
     sets.chain(unwanted.map(|key| (key.as_str(), None))).collect()
 }
 
-/// Reports, at `field`, the first of the keys to be written that cannot be.
+/// Reports an error at `field` for the first key that cannot be written.
 pub fn check_keys(keys: impl IntoIterator<Item = (String, Entry)>, field: &str, check: &mut Check) {
     let mut seen = Contents::new();
     for (key, entry) in keys {

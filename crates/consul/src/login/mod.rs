@@ -59,7 +59,7 @@ impl Login {
         // Consul refuses a login that carries a token.
         consul.token.clear();
         let body = json!({"AuthMethod": method, "BearerToken": bearer_token, "Meta": meta});
-        // A token whose answer is lost is one whose secret nobody has, so asking again is harmless.
+        // A retry is harmless: if the first answer was lost, nobody has that token's secret.
         let request = consul
             .post("/v1/acl/login")
             .to(target)
@@ -77,7 +77,8 @@ impl Login {
     }
 }
 
-/// Deletes the token of a login. A failure cannot be reported any more, and is left to its expiry.
+/// Deletes the token of a login. It is too late to report a failure, so the token is then left to
+/// expire.
 pub fn log_out(consul: &Consul) {
     if consul.is_logged_in {
         let logout = consul.post("/v1/acl/logout").proven_by(Proof::True);

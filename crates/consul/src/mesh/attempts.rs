@@ -16,19 +16,21 @@ pub enum Attempt {
     Fresh,
     /// What the server holds may be the work of an earlier attempt.
     Unsure,
-    /// Like `Unsure`, but only to look: the server refused the write in words that we do not know.
+    /// Read, but do not write again. The last write failed with an error that we do not recognise,
+    /// so it may have taken effect.
     LastLook,
 }
 
 pub enum Outcome<T> {
     Done(T),
-    /// Another writer came between.
+    /// The conditional write failed, because someone else wrote first.
     Missed,
-    /// One write of several is done.
+    /// One of several writes is done, and more are needed.
     Partly,
 }
 
-/// The error says `may_have_landed` if any attempt may have.
+/// Calls `write` until it is done. If it fails, the error is marked `may_have_landed` if any
+/// attempt may have taken effect.
 pub fn until_written<T>(
     consul: &Consul,
     mut attempt: Attempt,
@@ -73,7 +75,8 @@ pub fn until_written<T>(
     Err(if attempt == Attempt::Fresh { error } else { left_open(error) })
 }
 
-/// For a failure after a write that took effect, or may have.
+/// Marks an error as `may_have_landed`. Use it for a failure after a write that took effect, or may
+/// have.
 pub fn left_open(mut error: Error) -> Error {
     if let Some(failure) = error.downcast_mut::<palisade_http::Error>() {
         failure.may_have_landed = true;

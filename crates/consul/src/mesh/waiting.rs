@@ -1,5 +1,6 @@
-//! Consul checks entries against each other on every write and delete. Terraform often has no
-//! reference to order them by, so a refused one waits for the other to be applied.
+//! Consul checks config entries against each other on every write and delete. Terraform often has
+//! no reference by which to order them, so a write that is refused waits for the other entry to be
+//! applied.
 
 use std::time::Duration;
 

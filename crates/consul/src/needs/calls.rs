@@ -1,4 +1,5 @@
-//! What Consul asks for each call of its API, for a refusal that does not say.
+//! The rights that each call of Consul's API takes. They explain a refusal that does not name the
+//! missing right.
 
 use palisade_http::Call;
 use palisade_model::{Json, Value};
@@ -7,7 +8,7 @@ use percent_encoding::percent_decode_str;
 
 use super::entries::{self, member};
 
-/// Where a call does not carry the name that counts, the rule covers every name.
+/// If the call does not hold the name that Consul checks, the need covers every name.
 pub(crate) fn of_call(call: Call) -> Vec<Need> {
     let path = percent_decode_str(call.path).decode_utf8_lossy();
     let path = path.split_once("/v1/").map_or("", |(_, rest)| rest);

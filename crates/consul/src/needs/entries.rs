@@ -1,9 +1,10 @@
-//! What Consul asks for each kind of config entry.
+//! The rights that each kind of config entry takes.
 
 use palisade_model::Value;
 use palisade_rules::{Level, Resource};
 
-/// The resource that guards an entry at this level. If it has names, the entry's name counts.
+/// The ACL resource that Consul checks for this kind and level. If that resource has names, the
+/// entry's name is checked.
 pub(super) fn guard(kind: &str, level: Level) -> Option<Resource> {
     let is_read = level == Level::Read;
     match kind {

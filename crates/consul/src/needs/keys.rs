@@ -10,7 +10,8 @@ use super::ledger::{Act, FILTERED, Ledger, Side};
 use crate::kv::without_leading_slash;
 use crate::values::planned_items;
 
-/// An update writes only the keys that differ, and a key is deleted only if it is marked so.
+/// For `consul_keys`. An update writes only the keys that differ, and a key is deleted only if it
+/// has `delete = true`.
 pub(super) fn keys(ledger: &mut Ledger, side: Side) {
     let usage = ledger.usage;
     let content = |key: &Value| ["path", "value", "flags"].map(|it| key.get(it).clone());
@@ -45,8 +46,8 @@ pub(super) fn keys(ledger: &mut Ledger, side: Side) {
     }
 }
 
-/// The resource owns every key under its prefix. `list` gives no more than `read`, unless the
-/// servers have `enable_key_list_policy`, and then it is needed.
+/// For `consul_key_prefix`, which owns every key under its prefix. It asks for at least `list`:
+/// servers with `enable_key_list_policy` need that, and on others it gives no more than `read`.
 pub(super) fn prefix(ledger: &mut Ledger, side: Side) {
     let label = match side.object.get("path_prefix").as_str() {
         Some(prefix) => Label::prefix(without_leading_slash(prefix)),

@@ -68,7 +68,8 @@ impl<'a> Ledger<'a> {
         sides
     }
 
-    /// For a resource such as `operator`, or for every name of another.
+    /// Adds a need for a resource without names, such as `operator`, or for every name of one that
+    /// has them.
     pub fn whole(&mut self, side: Side, level: Level, resource: Resource) {
         self.add(side, Need::new(level, resource, resource.has_names().then(|| Label::prefix(""))));
     }

@@ -28,7 +28,7 @@ pub struct LeastPolicy {
 }
 
 impl LeastPolicy {
-    /// `scope` is where the provider works, unless its block says.
+    /// `scope` is the provider's namespace and partition, unless its block names a namespace.
     pub fn of(plan: &Plan, root: &RootModule, scope: &crate::Scope) -> Result<Self> {
         let (mut needs, mut notes) = (BTreeSet::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for usage in plan.usages("consul", root)? {

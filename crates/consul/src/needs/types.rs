@@ -1,4 +1,4 @@
-//! What each type of the provider needs. A test holds this table to the provider's list of types.
+//! The rights that each type of the provider needs. A test checks that every type has a row here.
 
 use palisade_access::plan::Mode;
 use palisade_model::{Json, Value};
@@ -17,7 +17,7 @@ const ANY_AGENT: &str = "the plan does not name the agent's node; `agent \"NODE\
 
 type Row = fn(&mut Ledger, Side);
 
-/// Enters what the ledger's usage needs. False if its type is not known.
+/// Adds the needs of the ledger's resource or data source. Returns false if its type is not known.
 pub(super) fn enter(ledger: &mut Ledger) -> bool {
     let Some(row) = row(ledger.usage.mode, &ledger.usage.type_name) else { return false };
     for side in ledger.sides() {
@@ -158,7 +158,7 @@ fn agent_token(ledger: &mut Ledger, side: Side) {
     }
 }
 
-/// Write on a node is enough to take its services away.
+/// Deregistering a service needs only write access to its node.
 fn catalog_entry(ledger: &mut Ledger, side: Side) {
     ledger.named(side, side.level(), Node, side.object.get("node"));
     for service in planned_items(side.object.get("service")) {

@@ -19,7 +19,8 @@ const PORTS: [(&str, &str); 6] = [
     ("server", "ServerPort"),
 ];
 
-/// Settings that later versions moved into a section: the name before, and the place after.
+/// Settings that later releases moved into a section: each with its old name, and a pointer to its
+/// new place.
 const MOVED: [(&str, &str); 15] = [
     ("ACLDefaultPolicy", "/ACLResolverSettings/ACLDefaultPolicy"),
     ("ACLDownPolicy", "/ACLResolverSettings/ACLDownPolicy"),

@@ -76,7 +76,8 @@ impl Resource for CertificateAuthority {
     }
 
     fn update(self, mut prior: Self, cx: &mut Context<Consul>) -> Result<Self> {
-        // Should the write land and still fail, a refresh must know which values not to store.
+        // Save the write-only keys first. If the write takes effect but reports a failure, the next
+        // refresh must know which values to keep out of the state.
         prior.write_only_keys.extend(self.secret_keys());
         cx.checkpoint(&prior);
         self.create(cx)
@@ -139,7 +140,8 @@ impl Resource for CertificateAuthority {
                 "Give the authority's settings in `config_json`."
             )
         );
-        // Upstream's states hold both forms, and an import cannot know which one is used.
+        // The same settings in another form are no change. Upstream's states hold both `config` and
+        // `config_json`, and an import cannot know which one the configuration uses.
         if is_unset
             || prior.is_some_and(|prior| {
                 settings_as_text(&prior.settings()) == settings_as_text(&self.settings())

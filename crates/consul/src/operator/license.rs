@@ -77,7 +77,8 @@ impl Resource for License {
             return Ok(None);
         };
         let mut fresh = self.updated_from(&answer)?;
-        // Another id means another text, which only someone else knows.
+        // Someone else installed another licence, whose text Consul does not reveal. Clear ours, so
+        // that the plan shows a change.
         if !self.license_id.is_empty() && fresh.license_id != self.license_id {
             fresh.license.clear();
         }

@@ -91,7 +91,8 @@ impl Resource for Peering {
         let is_imported = prior.peering_token.is_empty() && plan.known(field!(self.peering_token));
         let invitation = Invitation::read(&self.peering_token);
         let is_same_peering = invitation.is_none_or(|it| it.peer_id() == prior.status.peer_id);
-        // Only a dial changes the metadata, and a dial needs the token.
+        // Keep the imported, empty token unless `meta` changes. Only a dial can change `meta`, and
+        // a dial needs the token.
         if is_imported && is_same_peering && !plan.changes(field!(self.meta)) {
             plan.keep(field!(self.peering_token));
         }
@@ -139,7 +140,8 @@ impl Peering {
         unconfirmed::record(outcome, self, cx)
     }
 
-    /// Consul takes the metadata and the CA from a dial even if it then finds the token spent.
+    /// Dials an existing peering again, to update it. Consul stores the metadata and the CA from a
+    /// dial even if it then finds that the token is spent.
     fn dial_again(
         &self,
         invitation: Invitation,
@@ -153,7 +155,8 @@ impl Peering {
         if !link.is_connected() {
             return Ok(self.dial(cx.client, &self.peering_token)?.send().map(drop)?);
         }
-        // The other cluster keeps a connected peering's CA current, and an old token's is not.
+        // Keep the CA that Consul has. The other cluster keeps it current while connected, and the
+        // one in an old token may be out of date.
         let token = invitation.with_authorities(&link.authorities);
         match self.dial(cx.client, &token)?.repeatable(true).send() {
             Err(error) if !error.says(Refusal::PeeringTokenSpent) => Err(error.into()),
@@ -161,8 +164,8 @@ impl Peering {
         }
     }
 
-    /// A token for another peering is taken only once this one has ended, as it does when the same
-    /// apply makes the other side anew.
+    /// Waits for the live peering to end, because only then may a token for another peering replace
+    /// it. It ends soon if the same apply has recreated the other side.
     fn await_end(&self, consul: &Consul) -> Result<()> {
         let mut waits =
             Backoff::new(Duration::from_millis(100), Duration::from_secs(1), NEWS_BUDGET);

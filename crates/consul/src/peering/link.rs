@@ -23,7 +23,7 @@ pub enum Stage {
     Pending,
     /// Calls may cross it, even while the servers cannot reach each other.
     Live,
-    /// The other cluster deleted it. It does not start again, and has to be made anew.
+    /// The other cluster deleted it. It cannot be resumed, and has to be created again.
     Ended,
 }
 

@@ -58,13 +58,13 @@ impl Peer {
         format!("{}/{}", self.partition, self.peer_name).trim_start_matches('/').into()
     }
 
-    /// Also one that is being deleted.
+    /// Consul's answer for the peering, even while it is being deleted.
     pub fn find(&self, consul: &Consul) -> Result<Option<Json>> {
         let found = self.request(consul, Method::GET)?.find();
         found.map_err(|error| needs(SERVER)(error.into()))
     }
 
-    /// The peering of this name. One that is being deleted is waited out.
+    /// The peering of this name. If it is being deleted, this waits until it is gone.
     pub fn link(&self, consul: &Consul) -> Result<Option<Link>> {
         match self.find(consul)? {
             Some(answer) if is_living(&answer) => Ok(Some(Link::from_api(&answer)?)),
@@ -93,7 +93,8 @@ impl Peer {
         Ok(link)
     }
 
-    /// The same for both resources, so that neither deletes what the other is to hold.
+    /// The name under which a resource holds the peering. Both resource types use the same, so that
+    /// neither deletes a peering that the other is about to take over.
     pub fn holding(&self, consul: Option<&Consul>) -> String {
         format!("the peering {:?}{}", self.peer_name, holding::place(consul, self.target()))
     }
@@ -136,7 +137,7 @@ impl Peer {
     }
 }
 
-/// Each peering that is on this side, with its answer.
+/// Each peering that `is_on_side` accepts, with Consul's answer for it.
 pub fn list(consul: &Consul, is_on_side: fn(&Link) -> bool) -> Result<Vec<(Peer, Json)>> {
     let mut found = Vec::new();
     for answer in list_living(&consul.get("/v1/peerings"), SERVER)? {

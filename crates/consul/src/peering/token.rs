@@ -12,7 +12,7 @@ use super::peer::{self, Peer};
 use crate::feature::is_living;
 use crate::{Consul, unconfirmed};
 
-/// In private state while the last refresh found the peering ended.
+/// A key of private state, set if the last refresh found that the peering had ended.
 const ENDED: &str = "ended";
 
 const META_IS_FIXED: &str = "Consul cannot change the `meta` of a peering that has been dialled, \
@@ -100,7 +100,7 @@ impl Resource for PeeringToken {
         if prior.peering_token.is_empty() && !plan.changes(field!(self.meta)) {
             plan.keep(field!(self.server_external_addresses));
         }
-        // An error here would also stop the destroy that is the way out.
+        // Only warn. An error would also block the destroy, which is the way to get past this.
         if plan.changes(field!(self.meta))
             && let Some(Ok(Some(link))) = plan.client.map(|consul| self.peer.link(consul))
             && link.stage() == Stage::Live
@@ -112,7 +112,8 @@ impl Resource for PeeringToken {
 }
 
 impl PeeringToken {
-    /// A second token takes the place of the first, and changes nothing else.
+    /// Generates a token. For an existing peering, the new token replaces the old one and nothing
+    /// else changes.
     fn invite(mut self, link: Option<Link>, cx: &mut Context<Consul>) -> Result<Self> {
         if let Some(link) = link {
             ensure!(!link.dials(), "this cluster dials a peer of that name; choose another");

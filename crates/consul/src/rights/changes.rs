@@ -28,7 +28,7 @@ pub enum Party {
         datacenter: Option<String>,
         title: String,
     },
-    /// Whatever the rules give that are not known or not modelled.
+    /// All the rights that come from rules which are unknown or not modelled.
     Unmodelled,
 }
 
@@ -116,7 +116,7 @@ impl Policy for Estate {
     }
 }
 
-/// The rules of a holding from which no decision is worked out.
+/// The rules of a holding that decisions cannot take into account.
 #[derive(Default)]
 pub(super) struct Unmodelled {
     pub parts: BTreeSet<String>,
@@ -169,14 +169,16 @@ impl Estate {
     }
 }
 
-/// A login gets what all its matching rules bind, so one rule's deny may hold back another's grant.
-/// One rule decides before and one after, so pairs show every such change.
+/// Logins that match two selectors at once. A login gets what all its matching binding rules give,
+/// so a deny from one can cancel a grant from another. Pairs are enough to show every change,
+/// because one rule decides before the plan and one after.
 fn joint_logins(versions: [&Estate; 2], changed: &[Holder]) -> Result<Vec<Holder>, TooManyPaths> {
     let all: BTreeSet<Login> = versions.iter().flat_map(|it| it.logins()).collect();
     let mut pairs = BTreeSet::new();
     for holder in changed {
         let Holder::Login(login) = holder else { continue };
-        // A new login held nothing back, and all that it grants is shown without a partner.
+        // A new login needs no pair: it denied nothing before, and all that it grants shows on its
+        // own.
         if versions[0].holding(holder, "").is_none() {
             continue;
         }
@@ -190,7 +192,8 @@ fn joint_logins(versions: [&Estate; 2], changed: &[Holder]) -> Result<Vec<Holder
     Ok(pairs.into_iter().map(|pair| Holder::Logins(pair.into())).collect())
 }
 
-/// Puts together the tokens that have the same links in both versions.
+/// Groups the tokens that the plan does not touch and that have the same links. Every other holder
+/// is a group of its own.
 fn alike(versions: [&Estate; 2], holders: Vec<Holder>) -> impl Iterator<Item = Vec<Holder>> {
     let mut classes = BTreeMap::<String, Vec<Holder>>::new();
     for holder in holders {

@@ -15,7 +15,7 @@ pub(super) struct Comparison<'a> {
     versions: [&'a Estate; 2],
     holder: &'a Holder,
     holdings: [Option<Holding>; 2],
-    /// What anyone has without a token, if the holder comes or goes.
+    /// The anonymous token's holding. It is set only if the plan creates or deletes the holder.
     anonymous: Option<Holding>,
 }
 
@@ -80,7 +80,8 @@ impl<'a> Comparison<'a> {
             && parts(0) != parts(1)
     }
 
-    /// The regions in which a decision may differ: those of the rules that do, and all within them.
+    /// The regions of names in which a decision may differ: those of the rules that changed, and
+    /// all narrower ones inside them.
     fn regions(&self) -> BTreeSet<Region> {
         let mut regions = BTreeSet::new();
         for (resource, label) in self.touched() {
@@ -135,7 +136,8 @@ impl<'a> Comparison<'a> {
         Labels::of(self.all_holdings(), resource)
     }
 
-    /// A name in the region, and the region in the words of a rule.
+    /// An example name in the region, and the region as a rule would write it, such as
+    /// `key_prefix "app/"`.
     fn example(&self, resource: Resource, label: Option<&Label>) -> (String, String) {
         let Some(label) = label else { return (String::new(), resource.noun().into()) };
         let name = if label.is_prefix {
@@ -146,7 +148,7 @@ impl<'a> Comparison<'a> {
         (name, label.after(resource.noun()))
     }
 
-    /// The accesses that change, with those that change in the same way together, weakest first.
+    /// The accesses that change, weakest first. Those that change in the same way are grouped.
     fn changed_accesses(
         &self,
         resource: Resource,
@@ -161,7 +163,8 @@ impl<'a> Comparison<'a> {
         groups.map(|group| group.iter().map(|(access, _)| *access).collect()).collect()
     }
 
-    /// The right before and after, if that is worth a line.
+    /// Whether the right is allowed before and after. `None` if the change is not worth a line in
+    /// the review.
     fn change(&self, right: &Right, datacenter: Option<&str>) -> Option<[Requests; 2]> {
         let decisions = self.decisions(right, datacenter);
         let sets = sets_of(&decisions);
@@ -172,7 +175,8 @@ impl<'a> Comparison<'a> {
         if self.has_unmodelled_change() && sets[0].as_read() == sets[1].as_read() {
             return None;
         }
-        // Reading intentions goes with reading the service, unless a rule sets them apart.
+        // Reading intentions follows from reading the service, so it needs no line of its own
+        // unless a rule names it.
         let is_set_apart =
             |it: &Decision| matches!(&it.basis, Basis::Rule(rule) if !rule.is_implied);
         if (right.access, right.resource) == (Access::Read, Resource::Intentions)
@@ -195,7 +199,8 @@ impl<'a> Comparison<'a> {
         Some(sets)
     }
 
-    /// A holder that comes or goes neither gains nor loses what the default policy gives anyone.
+    /// Whether the default policy gives this right to anyone. A holder that is created or deleted
+    /// neither gains nor loses such a right.
     fn is_given_to_anyone(
         &self,
         decisions: &[Decision; 2],

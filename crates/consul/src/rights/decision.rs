@@ -13,7 +13,7 @@ use crate::access::Action;
 use crate::placement::DEFAULT;
 
 pub struct Decision {
-    /// All or nothing, or else a matter of doubts.
+    /// All requests or none if the outcome is certain. Otherwise it depends on doubts.
     pub allowed: Requests,
     pub basis: Basis,
     /// The other rules that cover the name, the most specific first.
@@ -62,7 +62,8 @@ impl Decision {
         Self { allowed, basis, outranked: Vec::new(), doubts: Vec::new() }
     }
 
-    /// Unknown rules may outrank the one that decides, and then allow or deny.
+    /// Makes the decision uncertain: the unknown rules that `what` describes may outrank the
+    /// deciding rule, and then allow or deny.
     fn put_in_doubt(&mut self, what: &str) {
         let known = match &self.basis {
             Basis::Rule(citation) => &citation.rule,
@@ -151,7 +152,8 @@ impl Estate {
             (None, Some(ruling)) if is_enterprise => by_ruling(ruling),
             (None, _) => self.by_default(right),
         };
-        // How Enterprise ranks the rules of different blocks is not modelled, so they have to agree.
+        // How Enterprise ranks rules in different `namespace` and `partition` blocks is not
+        // modelled. So the outcome is certain only if they all agree.
         let undisputed = decision.allowed.clone();
         for ruling in inner.iter().filter(|it| Requests::when(it.allows) != undisputed) {
             let doubt = format!("{} prevails, as it may in Consul Enterprise", ruling.decisive);

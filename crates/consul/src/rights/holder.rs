@@ -13,7 +13,7 @@ pub enum Holder {
     /// A token with this policy and nothing else.
     Policy(Key),
     Login(Login),
-    /// One login that the selectors of both match.
+    /// A single login that matches both selectors.
     Logins(Box<[Login; 2]>),
     /// A token that was not read, and holds this role or policy among others.
     Unread(Box<Holder>),
@@ -24,7 +24,8 @@ impl Holder {
         Self::Token(names::ANONYMOUS_TOKEN.into())
     }
 
-    /// The names that it can log in as. What it holds then depends on the name that is asked about.
+    /// Patterns for the service or node names that the holder can log in as. If there are any, its
+    /// rules depend on the name that a question is about.
     pub(super) fn identity_globs(&self) -> Vec<String> {
         let logins = match self {
             Self::Login(login) => std::slice::from_ref(login),
@@ -43,7 +44,7 @@ impl Estate {
         tokens.chain(roles).chain(self.logins().into_iter().map(Holder::Login)).collect()
     }
 
-    /// For people. `None` if the estate has no such holder.
+    /// The holder's name in messages. `None` if the estate has no such holder.
     pub fn title(&self, holder: &Holder) -> Option<String> {
         Some(match holder {
             Holder::Token(key) if key == names::ANONYMOUS_TOKEN => "the anonymous token".into(),

@@ -48,7 +48,7 @@ pub(super) struct Chain {
     last: Option<Key>,
 }
 
-/// What stands for one link among [`Chain::objects`].
+/// The key of one link in [`Chain::objects`].
 pub(super) fn link_key(parent: &str, child: &str) -> Key {
     format!("{parent} > {child}")
 }
@@ -144,7 +144,8 @@ impl Collector<'_> {
                 first.or(second)?;
             }
             Holder::Unread(held) => {
-                // It outlives the role or policy, with whatever else it has.
+                // The unread token still exists if the role or policy is deleted, and keeps its
+                // other rules.
                 let _is_there = self.holder(held, asked);
                 self.unknown("its other rules, which were not read", &start);
             }
@@ -249,7 +250,8 @@ impl Collector<'_> {
             }
             PolicyRules::Unknown(what) => what.clone(),
         };
-        // Under another limit, the same rules are another doubt.
+        // Name the datacenters too, so that the same rules under another limit count as another
+        // doubt.
         let places: String = limit.iter().map(|name| format!(", in {name}")).collect();
         self.unknown(&(what + &places), &chain);
     }

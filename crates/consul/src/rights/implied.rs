@@ -9,11 +9,13 @@ pub(super) const SERVICE_TEMPLATE: &str = "builtin/service";
 pub(super) const NODE_TEMPLATE: &str = "builtin/node";
 pub(super) const SIDECAR_SUFFIX: &str = "-sidecar-proxy";
 
-/// The rules of a template, as Consul 1.17 has them. Identities have those of the first two.
+/// The rules of a template, as Consul 1.17 has them. Service and node identities have the rules of
+/// the service and node templates.
 pub(super) fn known_template(template: &str, name: &str) -> Option<Rules> {
     use Resource::{Acl, Agent, Key, Mesh, Node, Query, Service};
     let sidecar = format!("{name}{SIDECAR_SUFFIX}");
-    // What it writes by name, what it writes whole, and what it reads whole.
+    // The names that it may write, the resources that it may write under any name, and those that
+    // it may read under any name.
     let (named, written, read): (&[(Resource, &str)], &[Resource], &[Resource]) = match template {
         SERVICE_TEMPLATE => (&[(Service, name), (Service, &sidecar)], &[], &[Service, Node]),
         NODE_TEMPLATE => (&[(Node, name)], &[], &[Service]),

@@ -16,7 +16,7 @@ use crate::{Consul, parallel};
 /// Where the holders of an estate are looked for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
-    /// Those that are valid in the client's datacenter.
+    /// Only the holders that are valid in the client's datacenter.
     OneDatacenter,
     Federation,
 }
@@ -92,7 +92,8 @@ impl Estate {
     /// Asks for what the objects alone do not tell: the default policy, templates and the edition.
     pub fn read_settings(&mut self, route: Route, is_enterprise: bool) -> Result<()> {
         let answer = route.get("/v1/status/leader").send()?;
-        // Since 1.9 every answer has it. Before, only the agent's description does.
+        // Since 1.9 every answer has the default policy in a header. Before that, only
+        // `/v1/agent/self` gives it.
         if let Some(policy) = answer.header("x-consul-default-acl-policy") {
             self.default_policy = Some(Action::parse(policy));
             let is_1_16_or_later = route.get("/v1/agent/version").send().is_ok();
@@ -108,7 +109,7 @@ impl Estate {
         Ok(())
     }
 
-    /// Says whether the server is an Enterprise one.
+    /// Returns whether the server is Consul Enterprise.
     fn list_policies_and_roles(&mut self, route: Route) -> Result<bool> {
         let mut is_enterprise = false;
         POLICIES.visit(route, |stub| {
@@ -201,7 +202,8 @@ impl Estate {
             .context("cannot list the binding rules")
     }
 
-    /// Servers before 1.17 have none, and the known templates stand in for any that are not read.
+    /// Reads the text of the policy templates. Servers before 1.17 have none, and Palisade's own
+    /// copies are used for any that cannot be read.
     fn read_templates(&mut self, route: Route) {
         let listed = route.get("/v1/acl/templated-policies").fetch::<BTreeMap<String, Json>>();
         for (name, template) in listed.unwrap_or_default() {

@@ -14,7 +14,7 @@ use super::{Estate, Key, StoredBinding};
 use crate::acl::BindType;
 use crate::acl::names;
 
-/// What stands for a login's own attribute in an example.
+/// Replaces a `${…}` in example names.
 const EXAMPLE: &str = "example";
 
 /// The logins that one selector of an auth method matches.
@@ -24,15 +24,15 @@ pub struct Login {
     pub auth_method: String,
     /// Empty for all.
     pub selector: String,
-    /// What a rule binds whose name depends on the login.
+    /// Set for a binding rule whose bound name depends on the login.
     variable: Option<Variable>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Variable {
-    /// With `${…}` in its name.
+    /// What the rule binds, as written, with `${…}` in its name.
     written: Bound,
-    /// For a role or policy: the one that the name comes out as.
+    /// For a role or policy: the existing one that the name is assumed to expand to.
     chosen: Option<String>,
 }
 
@@ -98,7 +98,8 @@ impl Login {
         if variable.chosen.is_some() { None } else { variable.written.glob() }
     }
 
-    /// Whether one login may be both, and get something as `self` that it does not get as `other`.
+    /// Whether a single login may match both, and get something through `self` that it does not get
+    /// through `other`.
     pub(super) fn adds_to(&self, other: &Self) -> bool {
         let is_implied = self.selector.is_empty() || self.selector == other.selector;
         let has_own_variable = match (&self.variable, &other.variable) {
@@ -109,7 +110,8 @@ impl Login {
             && (has_own_variable || !is_implied)
     }
 
-    /// An identity takes the name that is asked about, if it can.
+    /// Expands the `${…}` in a bound name for this login. An identity takes the name that is asked
+    /// about, if that fits the pattern.
     fn resolve(&self, bound: Bound, asked: &str) -> Option<Bound> {
         let Some(glob) = bound.glob() else { return Some(bound) };
         let variable = self.variable.as_ref()?;
@@ -128,7 +130,8 @@ impl Estate {
         self.bindings.values().flat_map(|binding| self.logins_through(binding)).collect()
     }
 
-    /// One for each role or policy that the rule can name, or else just one.
+    /// The logins through one binding rule: one for each existing role or policy that its name can
+    /// expand to, or a single one if the name is fixed or binds an identity.
     pub fn logins_through(&self, binding: &StoredBinding) -> Vec<Login> {
         let login = |variable| Login {
             home: binding.home.clone(),

@@ -45,7 +45,7 @@ pub struct Estate {
     /// `None` if it is not known.
     pub default_policy: Option<Action>,
     pub edition: Edition,
-    /// Why there may be tokens or binding rules that it lacks.
+    /// Why some tokens or binding rules may be missing, if any may be.
     pub gap: Option<String>,
     /// Tokens that expire before this have no rights.
     pub now: jiff::Timestamp,
@@ -63,12 +63,13 @@ pub struct Estate {
     mixed_identity: Option<MixedIdentity>,
 }
 
-/// What a token has that gets one service identity both with and without a limit of datacenters.
+/// Where a service identity applies if a token has it twice, with and without a list of
+/// datacenters.
 #[derive(Clone, Copy)]
 enum MixedIdentity {
-    /// As in Consul 1.7.
+    /// In every datacenter, as in Consul 1.7.
     Unlimited,
-    /// As in Consul 1.16.
+    /// Only in the listed datacenters, as in Consul 1.16.
     Limited,
 }
 

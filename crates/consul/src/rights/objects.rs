@@ -31,7 +31,7 @@ pub enum PolicyRules {
     Known(Arc<Rules>),
     /// The server has them, and they can still be read.
     Unread,
-    /// With what they are, such as "the rules of policy "a", which are not known until apply".
+    /// The text describes them, such as `the rules of policy "a", which are not known until apply`.
     Unknown(String),
 }
 
@@ -66,7 +66,7 @@ pub struct Links {
     pub identities: Identities,
     /// The rules of a legacy token.
     pub own_rules: Option<Arc<Rules>>,
-    /// What else it may hold, each as for [`PolicyRules::Unknown`].
+    /// Other rules that it may have, each described as in [`PolicyRules::Unknown`].
     pub unknown: BTreeSet<String>,
 }
 
@@ -96,7 +96,7 @@ impl<T> Named<T> {
         self.objects.remove(key);
     }
 
-    /// Adds the objects of `other` that it lacks, but for those that `is_new`.
+    /// Copies the objects that it lacks from `other`, except those for which `is_new` is true.
     pub(super) fn adopt(&mut self, other: &Self, is_new: impl Fn(&str) -> bool) {
         for (key, object) in other.objects.iter().filter(|(key, _)| !is_new(key)) {
             self.objects.entry(key.clone()).or_insert_with(|| object.clone());
@@ -132,7 +132,7 @@ impl Estate {
         self.policies.insert(key, &policy.name, StoredPolicy { name, rules, datacenters });
     }
 
-    /// Its policies must have been put first.
+    /// Add its policies to the estate first.
     pub fn put_role(&mut self, key: &str, role: &Role) {
         let links = self.links(&role.policies, &BTreeSet::new(), &role.identities);
         self.put_role_with(key, &role.name, links);
@@ -142,7 +142,7 @@ impl Estate {
         self.roles.insert(key, name, StoredRole { name: name.into(), links });
     }
 
-    /// Its policies and roles must have been put first. `datacenter` counts if it is local.
+    /// Add its policies and roles to the estate first. `datacenter` matters only for a local token.
     pub fn put_token(&mut self, key: &str, token: &Token, datacenter: Option<&str>) {
         let stored = StoredToken {
             accessor: token.accessor_id.clone(),
@@ -170,7 +170,8 @@ impl Estate {
         }
     }
 
-    /// Local tokens of two datacenters may share an accessor.
+    /// A local token's key includes its datacenter, because local tokens of two datacenters may
+    /// share an accessor.
     pub fn token_key(token: &Token, datacenter: &str) -> Key {
         let accessor = &token.accessor_id;
         if token.local { format!("{accessor} in {datacenter}") } else { accessor.clone() }

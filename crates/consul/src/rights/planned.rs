@@ -92,7 +92,8 @@ impl<'a> Edit<'a> {
         is_changed || resource.is_created() || resource.is_deleted()
     }
 
-    /// The write as unknown, if it is in another namespace or partition than `home`.
+    /// An unknown change if the resource is in another namespace or partition than `home`, since
+    /// the ACLs there were not read.
     pub fn elsewhere(&self, home: &crate::Scope) -> Option<Change> {
         let differs = |object: &Value, field: &str, home: &str| match object.get(field) {
             Value::String(name) if name.is_empty() || name == home => false,
@@ -175,7 +176,7 @@ impl<'a> Edit<'a> {
     }
 }
 
-/// Adds what the plan knows of the present to `before`, and lays the plan over it. Local objects go
+/// Adds the plan's prior state to `before`, and applies the plan to a copy of it. Local objects go
 /// to `datacenter`.
 pub(super) fn apply(edits: &[Edit], before: &mut Estate, datacenter: Option<&str>) -> Overlay {
     for edit in edits {
@@ -318,7 +319,8 @@ impl Layer<'_> {
         links
     }
 
-    /// What the plan only refers to was there before it, too.
+    /// Copies into `before` the objects that the plan refers to but does not write, since they
+    /// existed before it too.
     fn finish(self) -> Overlay {
         let Overlay { after, causes, .. } = &self.overlay;
         self.before.policies.adopt(&after.policies, |key| causes.contains_key(key));

@@ -10,7 +10,7 @@ use super::planned::{Edit, Overlay, apply};
 use crate::access::ConsulSystem;
 use crate::{Scope, Target};
 
-/// It reaches Consul as the review of intentions does.
+/// Reviews ACL rights. It connects to Consul in the same way as the review of intentions.
 pub struct RightsSystem(pub ConsulSystem);
 
 /// An estate, and where the provider works in it.

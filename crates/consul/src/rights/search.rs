@@ -1,7 +1,8 @@
 //! Questions about all names at once.
 //!
-//! The labels of a holder's rules cut the names into regions within which no decision differs. One
-//! name from each region therefore answers for all, those that nothing has yet included.
+//! The labels of a holder's rules divide all names into regions, and every name in a region gets
+//! the same decision. So one example from each region answers for all names, even those that are
+//! not in use yet.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,7 @@ use super::{Decision, Estate, Holder};
 /// One question, with its answer.
 pub struct Found {
     pub right: Right,
-    /// `None` for any that no rule names.
+    /// `None` stands for any datacenter that no rule names.
     pub datacenter: Option<String>,
     pub decision: Decision,
 }
@@ -66,7 +67,8 @@ impl Estate {
         })
     }
 
-    /// Decisions that between them stand for every name that matches `glob`, in every datacenter.
+    /// A decision for each region of names that `glob` reaches, in each datacenter. Together they
+    /// cover every name that matches.
     pub fn decide_all(
         &self,
         holder: &Holder,
@@ -112,7 +114,7 @@ impl Estate {
         found
     }
 
-    /// Those that the holdings name, and `None` for all others.
+    /// The datacenters that the holdings name, and `None` for all others.
     pub(super) fn datacenters<'a>(
         &self,
         holder: &Holder,
@@ -126,7 +128,8 @@ impl Estate {
     }
 }
 
-/// A name from each region that `glob` reaches. `identity` has the names that a login can take.
+/// A name from each region that `glob` reaches. `identity` is the pattern of the names that a login
+/// can take.
 pub(super) fn sample_names(
     labels: &Labels,
     glob: &str,

@@ -58,12 +58,14 @@ impl<'a> Tenant<'a> {
         unconfirmed::record(created, resource, cx)
     }
 
-    /// Writes what `edit` makes of it, unless that is `None`.
+    /// Reads the object under a lock and writes back what `edit` returns, unless that is `None`.
+    /// Returns `None` if the object does not exist.
     pub fn edit(&self, edit: impl FnOnce(Json) -> Result<Option<Json>>) -> Result<Option<Json>> {
         if self.find()?.is_none() {
             return Ok(None);
         }
-        // The lock is within it, where every process looks whatever its own namespace.
+        // Keep the lock inside the namespace or partition itself, so that every process finds the
+        // same lock whatever its own namespace.
         let scope = match self.kind {
             Kind::Namespace => {
                 Scope { namespace: self.name.into(), partition: self.partition.into() }

@@ -56,7 +56,8 @@ struct Remote {
     datacenter: String,
 }
 
-/// Reads the client's own namespace.
+/// Reads the declared upstreams, and the names of services and peers, in the client's own
+/// namespace.
 pub fn read_catalog(consul: &Consul) -> Result<(Source, Names)> {
     let list = consul.direct(consul.get("/v1/catalog/services"), Target::default())?.send()?;
     let services: Vec<_> = list.json::<BTreeMap<String, IgnoredAny>>()?.into_keys().collect();
@@ -115,7 +116,8 @@ impl Upstream {
     }
 }
 
-/// None where the server has no peering or the token may not read it. Peers then go by their trust domains.
+/// Empty if the server has no peering, or the token may not read it. Peers are then named by their
+/// trust domains.
 fn peers(consul: &Consul) -> Vec<Peer> {
     let peerings = consul.get("/v1/peerings").fetch::<Vec<Peering>>().unwrap_or_default();
     let peer = |it: Peering| Peer {

@@ -29,7 +29,7 @@ pub struct LogOptions<'a> {
 struct Line<'a> {
     #[serde(borrow)]
     start_time: Cow<'a, str>,
-    /// Consul's default format lacks the key.
+    /// The outer `None` means that the line lacks the key, as in Consul's default format.
     #[serde(borrow, default, deserialize_with = "present")]
     caller: Option<Option<Text<'a>>>,
     #[serde(borrow)]
@@ -63,7 +63,8 @@ struct Tally {
 struct Reader<'a> {
     options: &'a LogOptions<'a>,
     pairs: Vec<([String; 2], Tally)>,
-    /// Places in `pairs` by what the line says, so that each name is worked out once.
+    /// Indexes into `pairs`, by the raw names in a line, so that each pair of names is resolved
+    /// only once.
     places: HashMap<String, Option<usize>>,
     key: String,
     source: Source,
@@ -107,7 +108,8 @@ impl Reader<'_> {
         if let (Some(caller), Some(callee)) = (line.true_caller(), value(&line.callee)) {
             self.take_inbound(&line, caller, callee);
         } else if value(&line.callee).is_some() {
-            // It showed no certificate and got no further, like the agent's health check.
+            // The caller presented no certificate and got no further, like the agent's health
+            // check. It is not a call.
         } else if cluster == "local_app" {
             self.without_caller += 1;
         } else if cluster.ends_with(".consul") {
@@ -141,7 +143,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The caller cannot tell a refusal from the application's own answer.
+    /// Counts a call from the caller's own log. Its result is unknown, because the caller cannot
+    /// tell a sidecar's refusal from the application's answer.
     fn take_outbound(&mut self, line: &Line, service: &str, cluster: &str) {
         let names = self.options.names;
         match self.place([service, cluster], || Some([service.into(), names.of_cluster(cluster)?]))
@@ -207,7 +210,7 @@ impl Reader<'_> {
 }
 
 impl<'a> Line<'a> {
-    /// A container's runtime may have put its own words in front.
+    /// Skips any text before the JSON, such as a container runtime's prefix.
     fn parse(text: &'a str) -> Option<(Self, Timestamp)> {
         let line: Self = serde_json::from_str(text.get(text.find('{')?..)?).ok()?;
         let time = line.start_time.parse().ok()?;
@@ -217,8 +220,9 @@ impl<'a> Line<'a> {
         is_access_log.then_some((line, time))
     }
 
-    /// A peer's request comes from a mesh gateway, which names the caller first in the forwarded
-    /// certificate. From anyone else that header proves nothing.
+    /// The caller's identity. A request from a peer arrives through a mesh gateway, which puts the
+    /// real caller first in the forwarded certificate header. That header is trusted only from a
+    /// gateway.
     fn true_caller(&self) -> Option<&str> {
         let caller = value(self.caller.as_ref()?)?;
         if Identity::parse(caller).is_some() || !caller.contains("/gateway/mesh/") {

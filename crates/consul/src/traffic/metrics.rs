@@ -1,4 +1,4 @@
-//! Pairs from the callers' metrics, with the labels that Consul gives them.
+//! Finds who called whom in the callers' Envoy metrics, by the labels that Consul gives them.
 
 use std::collections::BTreeMap;
 use std::io::BufRead;

@@ -47,7 +47,7 @@ fn for_each_line(
     }
 }
 
-/// To the second.
+/// Formats a time to the second.
 fn moment(time: jiff::Timestamp) -> String {
     format!("{time:.0}")
 }

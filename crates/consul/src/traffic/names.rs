@@ -9,7 +9,8 @@ use crate::mesh::intentions::SourceId;
 /// The kinds of gateway that only pass on the calls of others. They are also their usual names.
 pub(super) const RELAY_KINDS: [&str; 2] = ["mesh-gateway", "terminating-gateway"];
 
-/// What the catalog knows that a name alone does not tell. Without it, the usual is assumed.
+/// What the catalog adds to the names in logs and metrics. Without a catalog, the default assumes
+/// the usual gateway names.
 pub struct Names {
     pub(super) services: BTreeSet<String>,
     /// The gateways that pass on others' calls, and so are no callers.
@@ -19,7 +20,8 @@ pub struct Names {
 
 pub(super) struct Peer {
     pub name: String,
-    /// It ends in the peer's trust domain. Only the side that dialled knows it.
+    /// The name in the peer's server certificates, which ends in its trust domain. Only the side
+    /// that dialled knows it.
     pub server_name: String,
     pub datacenter: String,
 }
@@ -96,7 +98,8 @@ impl Names {
         service_name(self.without_subset(&front.join(".")), namespace, partition, peer)
     }
 
-    /// A dot either follows a subset or is part of the service's own name.
+    /// Strips the subset from a name such as `v2.api`. A service's own name may hold dots too, so
+    /// the longest ending that is a known service wins.
     pub(super) fn without_subset<'a>(&self, name: &'a str) -> &'a str {
         let mut endings = [0].into_iter().chain(name.match_indices('.').map(|(at, _)| at + 1));
         let known = endings.find_map(|at| name.get(at..).filter(|it| self.services.contains(*it)));
@@ -104,7 +107,7 @@ impl Names {
     }
 }
 
-/// As `reach` takes it. `None` for what cannot be one service.
+/// A service's name as `reach` takes it. `None` if it is not the name of one service.
 pub(super) fn service_name(
     name: &str,
     namespace: &str,

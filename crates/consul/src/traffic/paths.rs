@@ -1,4 +1,5 @@
-//! Paths without their ids, so that none is stored and a long log takes little memory.
+//! Replaces the ids in request paths by placeholders, so that no id is stored and a long log takes
+//! little memory.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,7 @@ const PLACEHOLDERS: [(&str, &str); 4] = [
     (ID, "[^/]+"),
     (REST, ".*"),
 ];
-/// What follows one of these is taken for a person's name.
+/// A segment after one of these is taken for a person's name, and is replaced too.
 const PEOPLE: [&str; 12] = [
     "u",
     "user",
@@ -33,7 +34,7 @@ const PEOPLE: [&str; 12] = [
 ];
 const LONGEST_WORD: usize = 64;
 const MAX_DEPTH: usize = 16;
-/// More different segments than this in one place are ids.
+/// If one position has more distinct segments than this, they are taken for ids.
 const MAX_SIBLINGS: usize = 50;
 /// Beyond so many segments for one pair, new paths end in [`REST`].
 const MAX_NODES: usize = 1000;
@@ -121,7 +122,7 @@ impl Node {
     }
 }
 
-/// Without the query, and with a placeholder for each id.
+/// The segments of a path without its query, with a placeholder for each id.
 fn segments(path: &str) -> impl Iterator<Item = &str> {
     let mut previous = "";
     path.split(['?', '#']).next().unwrap_or_default().split('/').skip(1).map(move |segment| {

@@ -14,7 +14,7 @@ use super::names::Names;
 
 /// Prometheus gives up after two minutes.
 const TIMEOUT: Duration = Duration::from_secs(150);
-/// The start of its data is looked for at so many moments.
+/// How many points in time are probed to find where Prometheus's data begins.
 const STEPS: i64 = 200;
 
 #[derive(Deserialize)]
@@ -53,7 +53,8 @@ pub fn read_prometheus(server: &Client, since: Timestamp, names: &Names) -> Resu
             meter.add(metric, &labels, value);
         }
     }
-    // Its data may begin later than was asked for. The second round looks within the first's step.
+    // The data may begin later than `since`. Find its start roughly, and then again within one step
+    // of the first result.
     let (mut start, mut range) = (now, seconds);
     for _ in 0..2 {
         let (step, offset) = ((range / STEPS).max(1), (now.as_second() - start.as_second()).max(1));
@@ -72,7 +73,8 @@ pub fn read_prometheus(server: &Client, since: Timestamp, names: &Names) -> Resu
     Ok(source)
 }
 
-/// `increase` misses what a series had counted before its first sample, so a new series counts whole.
+/// A query for how much a metric grew. `increase` misses what a series had counted before its first
+/// sample, so a series that is new in the span counts with its peak value.
 fn growth(metric: &str, seconds: i64) -> String {
     let peak = format!("max_over_time({metric}[{seconds}s])");
     let each = if metric == OPEN_CONNECTIONS {

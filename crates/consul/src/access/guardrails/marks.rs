@@ -31,7 +31,8 @@ pub(super) fn named_by(guardrail: &Guardrail<Member>) -> impl Iterator<Item = &M
     marked.flatten()
 }
 
-/// A service has the marks of any of its instances. False if the token may not see them all.
+/// Adds the `wanted` marks to `directory`. A service has a mark if any of its instances does.
+/// Returns false if the token may not see all instances.
 pub(super) fn read(
     consul: &Consul,
     catalog: &Catalog,
@@ -71,7 +72,8 @@ pub(super) fn read(
     Ok(is_whole)
 }
 
-/// A mark that the plan takes from one instance may stay on another.
+/// Applies a plan's changes of tags and metadata. A mark that the plan removes from one instance
+/// may stay on another, so it becomes uncertain and is not removed.
 pub(super) fn apply(
     resources: &[Written],
     directory: &mut Directory,

@@ -1,4 +1,4 @@
-//! How a guardrail names services, and whom it then means.
+//! The ways in which a guardrail names services, and which services each of them matches.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -23,7 +23,7 @@ pub enum Member {
 #[derive(Clone)]
 pub struct Name {
     id: SourceId,
-    /// For matching a callee, whose name ignores case.
+    /// The name in lower case, for matching callees. Consul ignores the case of a callee's name.
     folded: String,
     is_glob: bool,
     /// It names no namespace, partition or peer.
@@ -42,9 +42,9 @@ pub struct Directory {
     home: Service,
     /// Those in the catalog or in a config entry.
     pub(in crate::access) services: BTreeSet<Service>,
-    /// A mark that a service may lose counts only to the widest extent.
+    /// Each service's marks. One that the plan may remove counts only under [`Extent::Widest`].
     pub(super) marks: HashMap<Service, BTreeMap<Mark, Extent>>,
-    /// Why the marks may not be whole.
+    /// Why some marks may be missing.
     pub(in crate::access) gaps: Vec<Gap>,
 }
 
@@ -110,7 +110,7 @@ impl Name {
     }
 }
 
-/// The name of the service that stands for those that will have these marks.
+/// A made-up name for a future service that has these marks.
 pub(super) fn future_name(marks: &BTreeSet<Mark>) -> String {
     let word = |mark: &Mark| match mark {
         Mark::Tag(tag) => format!("-{tag}"),
@@ -161,7 +161,7 @@ impl Roster for Directory {
     ) -> Membership {
         Membership::of(match member {
             Member::WithoutMtls => party.is_outsider(),
-            // Any caller can leave its certificate out.
+            // Any caller can connect without its certificate, so any caller may be the outsider.
             _ if party.is_outsider() => role == Role::Caller && extent == Extent::Widest,
             Member::Named(name) => name.covers(party, &self.home, role, extent),
             Member::Marked(marks) => {
@@ -199,7 +199,7 @@ impl Roster for Directory {
     }
 }
 
-/// The id of a service's marks among the causes of a plan.
+/// The key under which a review records which resources changed a service's marks.
 pub(super) fn marks_key(service: &Service) -> String {
     format!("catalog/{}", service.folded())
 }

@@ -1,4 +1,4 @@
-//! Holds a mesh to guardrails.
+//! Checks a mesh against guardrails.
 
 mod marks;
 mod members;
@@ -21,7 +21,7 @@ use super::planned::{Edit, apply, is_modelled, owners};
 use super::review::{Live, report_unmodelled};
 use super::{Action, Catalog, ConsulSystem, Mesh, Service};
 
-/// A mesh, with who is who in it.
+/// A mesh, with the directory of its services.
 #[derive(Clone)]
 pub struct Scene {
     pub mesh: Mesh,
@@ -96,7 +96,8 @@ impl Scene {
 }
 
 impl ConsulSystem {
-    /// Reads the cluster that `part` addresses, and judges it as `part` leaves it.
+    /// Reads the cluster that `part` of a plan addresses, and checks it as it will be after the
+    /// apply.
     pub fn verify(
         &self,
         guardrails: &[Guardrail<Member>],

@@ -1,4 +1,4 @@
-//! Services that between them stand for every service there could be.
+//! Chooses a finite set of services that represents every service that exists or could exist.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -13,12 +13,13 @@ use crate::mesh::intentions::SourceId;
 
 const MAX_PARTIES: usize = 1_000_000;
 const FUTURE_NAMESPACE: &str = "new-namespace";
-/// What may stand for a `*`, best first.
+/// Words to put in place of a `*` when making up a name, best first.
 const FILLERS: [&str; 6] = ["new", "other", "unnamed-service", "x", "0", "_"];
-/// No pattern has this letter, and no name with dots is as long as this many of it.
+/// A letter and a count, for a name that matches nothing by accident. No pattern has this letter,
+/// and no name with dots is this long.
 const UNHEARD_OF: (&str, usize) = ("\u{e000}", 256);
 
-/// Those that exist, and then those that do not, the most natural first.
+/// The services that exist, then made-up future ones, with the most natural examples first.
 pub(super) fn all(
     versions: &[&Mesh],
     directory: &Directory,
@@ -84,7 +85,8 @@ pub(super) fn all(
     Ok(all.filter(|(it, _)| seen.insert(it.clone())).collect())
 }
 
-/// The wildcard of each namespace, here or elsewhere, that anything names. That of `home` is first.
+/// The wildcard service of each namespace that anything names, in any partition or peer. That of
+/// the home namespace comes first.
 fn places(versions: &[&Mesh], directory: &Directory, named: &BTreeSet<Service>) -> Vec<Service> {
     let home = directory.home();
     let mut places: BTreeSet<_> =
@@ -117,7 +119,8 @@ fn places(versions: &[&Mesh], directory: &Directory, named: &BTreeSet<Service>) 
     [home.clone()].into_iter().chain(concrete).collect()
 }
 
-/// A service is left in a sameness group only if the group's members are not known, or are none.
+/// Whether the service is in a sameness group that has no members. Groups with known members have
+/// been replaced by them, so a group that was read and is still here is empty.
 fn is_empty_group(mesh: &Mesh, service: &Service, home: &Service) -> bool {
     matches!(service.origin(), Origin::Group(group) if mesh.entries.members(&group, home).is_ok())
 }
@@ -131,7 +134,8 @@ struct Namer<'a> {
 }
 
 impl Namer<'_> {
-    /// A name that nothing has, and that matches only the globs which match all that `glob` does.
+    /// An unused name that matches `glob`, and no other glob or loose source unless every name of
+    /// `glob` does.
     fn fresh(&self, glob: &str) -> String {
         let unheard_of = glob.replace('*', &UNHEARD_OF.0.repeat(UNHEARD_OF.1));
         let matches = |glob: &str, name: &str| {
@@ -150,7 +154,8 @@ impl Namer<'_> {
         candidates.find(is_general).unwrap_or_else(|| unheard_of.clone())
     }
 
-    /// A name for each way in which globs and other sources can treat those that `source` matches.
+    /// Example names that the loose `source` matches: one for each combination of globs and other
+    /// sources that also match.
     fn lookalikes(&self, source: &str) -> Result<Vec<String>, TooComplex> {
         let mut sets = vec![names::of_source(source)];
         let may_meet = |other: &&&str| {

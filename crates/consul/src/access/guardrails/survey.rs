@@ -1,4 +1,5 @@
-//! Covers the pairs of a mesh's services with blocks, so that a wildcard costs one and not a pair each.
+//! Groups the pairs of a mesh's services into blocks that have the same access, so that a wildcard
+//! costs one block and not one for each pair.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,8 +9,8 @@ use palisade_access::guardrails::{Breadth, Existence, Survey};
 use crate::access::classes::{Groups, MAX_PATHS, settings};
 use crate::access::{Mesh, Service};
 
-/// A callee's own entry makes a narrow block with each caller that it names. All other callers differ
-/// only in what the wildcard entries say of them.
+/// Each caller that a callee's own entry names gets a narrow block with that callee. All other
+/// callers are grouped into broad blocks by how the wildcard entries treat them.
 pub(super) fn of(
     versions: &[&Mesh],
     home: &Service,

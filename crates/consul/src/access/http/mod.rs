@@ -98,7 +98,8 @@ fn with_header(condition: &HeaderMatch) -> Requests {
     header.with_values(&if condition.invert { values.complement() } else { values })
 }
 
-/// An expression that cannot be read is a doubt, named by its digest since it may hold a secret.
+/// The requests that match a regular expression. One that cannot be parsed becomes a doubt, which
+/// names it by a digest because it may hold a secret.
 fn by_expression(expression: &str, subject: &str, test: impl Fn(Text) -> Requests) -> Requests {
     if let Some(pattern) = Pattern::parse(&re2::translate(expression)) {
         return test(Text::Matching(pattern));

@@ -20,7 +20,7 @@ pub(in crate::access) struct Normalisation {
 enum Handling {
     #[default]
     Keep,
-    /// A slash is unescaped, and a header is dropped.
+    /// Unescape the slash, or drop the header.
     Rewrite,
     Refuse,
 }
@@ -73,7 +73,7 @@ impl Normalisation {
         self.underscored_headers == Handling::Rewrite && name.contains('_')
     }
 
-    /// The requests whose paths it leaves as they are, which are all that the permissions see.
+    /// The requests whose paths are already normal. The permissions never see any others.
     pub fn normalised_requests(&self) -> Requests {
         static REWRITTEN: LazyLock<[Requests; 3]> = LazyLock::new(|| {
             [

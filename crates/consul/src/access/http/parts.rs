@@ -1,4 +1,4 @@
-//! The parts of an HTTP request, and an example in words.
+//! The parts of an HTTP request as dimensions, and how an example request is put into words.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -26,7 +26,7 @@ pub(in crate::access) static TARGET: LazyLock<Dimension> =
     LazyLock::new(|| Dimension::text("path", &Pattern::fixed(r##"/[!"$-~\x{80}-\x{10FFFF}]*"##)));
 static HOSTS: LazyLock<Pattern> =
     LazyLock::new(|| Pattern::fixed(r"[0-9A-Za-z._~!$&()*+,;=%@:\[\]-]*"));
-/// Envoy trims a value.
+/// The possible values of a header. Envoy trims white space from both ends.
 static VALUES: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::fixed(r"([^\x00-\x20\x7F]([^\x00-\x08\x0A-\x1F\x7F]*[^\x00-\x20\x7F])?)?")
 });
@@ -86,12 +86,13 @@ pub(super) fn claim(provider: &str, path: &[String]) -> Dimension {
     Dimension::text(format!("{CLAIM}{provider}:{path:?}"), &CLAIMS)
 }
 
-/// The connections that show no certificate of the mesh.
+/// The connections that present no mesh certificate.
 pub(in crate::access) fn without_mtls() -> Requests {
     Dimension::flag(WITHOUT_MTLS).raised()
 }
 
-/// Over HTTP/1, Envoy takes only the methods that it knows.
+/// The requests to prefer as examples: those with common methods. Over HTTP/1, Envoy refuses
+/// methods that it does not know.
 pub(in crate::access) fn ordinary_requests() -> Vec<Requests> {
     static METHODS: LazyLock<[Requests; 2]> = LazyLock::new(|| {
         ["GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE", "PURGE|PROPFIND|SEARCH"]

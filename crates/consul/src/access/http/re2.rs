@@ -2,7 +2,8 @@
 
 use palisade_access::Pattern;
 
-/// The same expression in the library's syntax. What the library lacks is left for it to refuse.
+/// Translates an RE2 expression into the library's syntax. What the library does not support is
+/// passed through, so that parsing fails.
 pub(in crate::access) fn translate(expression: &str) -> String {
     let (mut out, mut rest) = (String::new(), expression);
     // Within a class: where in `out` its members begin.
@@ -39,7 +40,8 @@ pub(in crate::access) fn translate(expression: &str) -> String {
     out
 }
 
-/// Writes the escape that `text` begins, after its backslash, and gives what follows it.
+/// Translates the escape at the start of `text`, whose backslash has been read. Returns the text
+/// after it.
 fn escape<'a>(text: &'a str, out: &mut String) -> &'a str {
     let mut letters = text.chars();
     let (letter, rest) = (letters.next(), letters.as_str());
@@ -68,13 +70,13 @@ fn escape<'a>(text: &'a str, out: &mut String) -> &'a str {
     rest
 }
 
-/// After the bracket of `[:alpha:]`: the name, and what follows the class.
+/// Reads `:alpha:]` after an opening bracket. Returns the class's name, and the text after it.
 fn named_class(text: &str) -> Option<(&str, &str)> {
     let (name, after) = text.strip_prefix(':')?.split_once(":]")?;
     name.chars().all(|it| it.is_ascii_lowercase() || it == '^').then_some((name, after))
 }
 
-/// Any other brace is a literal in RE2.
+/// Whether a brace opens a repetition such as `{2,3}`. RE2 takes any other brace literally.
 fn is_repetition(after_brace: &str) -> bool {
     let bounds = after_brace.trim_start_matches(|it: char| it.is_ascii_digit());
     let rest = bounds

@@ -17,7 +17,8 @@ pub struct HttpRequest {
 }
 
 impl HttpRequest {
-    /// What `set` says of such requests. It goes on testing only what is not known of them.
+    /// Fills what is known of this request into `set`. The result depends only on the parts that
+    /// are still unknown.
     pub(in crate::access) fn narrow(
         &self,
         set: &Requests,

@@ -5,7 +5,7 @@ use palisade_access::{Pattern, Requests, Text};
 use super::parts::METHOD;
 use super::{TARGET, re2};
 
-/// A detour goes down so many segments at most, and up again.
+/// The most segments that a detour such as `/a/b/../..` descends before it climbs back.
 const MAX_DETOUR: usize = 8;
 const READS_ALIKE: &str = "the service takes that spelling for a path that the guardrail names (if not, set `literal_path`)";
 
@@ -22,7 +22,8 @@ pub fn with_methods(methods: &[String]) -> Requests {
 }
 
 impl PathTest {
-    /// The requests whose path passes as a sidecar reads it. `None` for an expression that cannot be read.
+    /// The requests whose path passes this test as written, which is how a sidecar applies it.
+    /// `None` for an expression that cannot be parsed.
     pub fn literally(&self) -> Option<Requests> {
         let text = match self {
             Self::Exact(path) => Text::Exactly(path.clone()),
@@ -32,8 +33,8 @@ impl PathTest {
         Some(TARGET.holding_before(b'?', text))
     }
 
-    /// Under a doubt, the requests that most applications take for those: with doubled slashes,
-    /// escaped letters, or a detour through `..`.
+    /// The requests whose paths most applications read as passing this test: with doubled slashes,
+    /// escaped letters, or a detour through `..`. Whether this application does is a doubt.
     pub fn respelt(&self) -> Requests {
         let (path, rest) = match self {
             Self::Exact(path) => (path, ""),

@@ -1,4 +1,5 @@
-//! The map of a mesh: one edge for each intention, and one where Envoy departs from them.
+//! The map of a mesh: one edge for each intention, and extra edges where Envoy does something other
+//! than the intentions suggest.
 
 mod planned;
 
@@ -14,14 +15,15 @@ use super::service::Origin;
 use super::{Action, Catalog, Mesh, Service};
 
 const DEFAULT_NAMESPACE: &str = "default";
-/// Beyond this many, the pairs that their intentions do not explain are named by findings only.
+/// The most extra edges to draw. If there are more, only the findings name those pairs.
 const MAX_EXTRA_EDGES: usize = 1000;
 
 pub fn draw(mesh: &Mesh, catalog: &Catalog) -> Result<Map> {
     Ok(draw_with(mesh, catalog, [].iter())?.0)
 }
 
-/// Gives a node to each of `also` too. Returns the place of each node.
+/// Like [`draw`], with a node for each service in `also`. Also returns the index of each service's
+/// node.
 pub(super) fn draw_with<'a>(
     mesh: &Mesh,
     catalog: &Catalog,
@@ -57,7 +59,7 @@ pub(super) fn draw_with<'a>(
     let mut edges = Vec::new();
     for (from, to) in pairs {
         let (Some(source), Some(destination)) = (place(from), place(to)) else { continue };
-        // What was not read is said once, in the notes.
+        // Show a partial view as it was read. The notes say once that it is partial.
         let allowed = mesh.allowed(from, to);
         let allowed = if mesh.is_partial() && mesh.default_policy.is_some() {
             allowed.as_read()
@@ -136,7 +138,7 @@ fn kind_of(service: &Service) -> NodeKind {
     }
 }
 
-/// With its partition, peer or sameness group.
+/// The service's namespace, prefixed with its partition, peer or sameness group.
 fn namespace_of(service: &Service) -> String {
     let wildcard = service.renamed("*").to_string();
     match wildcard.trim_end_matches('*').trim_end_matches('/') {
@@ -145,7 +147,8 @@ fn namespace_of(service: &Service) -> String {
     }
 }
 
-/// Whether looking up the pair and then its wildcards, as the page does, would give a wrong verdict.
+/// Whether the page would get this path wrong without an extra edge. The page looks up the pair's
+/// own edge, and then those of its wildcards.
 fn differs_from_arrows(mesh: &Mesh, path: &Path<Service>) -> bool {
     let (source, destination) = &path.pair;
     if source.is_outsider() {
@@ -242,7 +245,8 @@ fn reasons(mesh: &Mesh, source: &Service, destination: &Service) -> Vec<String> 
 }
 
 impl Catalog {
-    /// A service elsewhere is not missing: this catalog would not list it.
+    /// Whether the service should be in this catalog but is not. One in a namespace that was not
+    /// listed does not count as missing.
     pub(super) fn lacks(&self, service: &Service) -> bool {
         !service.is_wildcard()
             && !self.services.contains(service)

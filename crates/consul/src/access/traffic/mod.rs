@@ -58,7 +58,7 @@ impl Observable for Mesh {
 }
 
 impl Mesh {
-    /// Whether a call that used the rule would be in the source.
+    /// Whether this source of traffic would have recorded a call that used `rule`.
     fn would_show(&self, source: &Source, rule: &Rule, [caller, callee]: &[String; 2]) -> bool {
         let sees_open_connections = match source.kind {
             SourceKind::Declared => return false,
@@ -75,7 +75,7 @@ impl Mesh {
         !service.is_wildcard()
             && (is_http == Requests::all()
                 || self.destinations.get(&service.folded()).is_some_and(|entry| {
-                    // Consul takes permissions only for such a service.
+                    // Consul accepts permissions only for a service that speaks HTTP.
                     entry.rules().any(|it| !it.effect.clauses().is_empty())
                 }))
     }

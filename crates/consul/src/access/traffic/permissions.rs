@@ -1,4 +1,4 @@
-//! From seen paths to the paths of L7 permissions.
+//! Turns recorded paths into the path conditions of L7 permissions.
 
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub enum PathMatch {
 }
 
 impl PathMatch {
-    /// No more than what a recorded path stands for.
+    /// The narrowest condition that matches a recorded path, with any value for its placeholders.
     pub(super) fn tight(path: &str) -> Self {
         match paths::fixed_start(path) {
             Some(_) => Self::Regex(paths::expression(path)),
@@ -23,7 +23,8 @@ impl PathMatch {
         }
     }
 
-    /// With any id in the place of the recorded one. A prefix of `/` would be no limit at all.
+    /// A wider condition: the prefix before the path's first id. A prefix of `/` would match
+    /// everything, so [`Self::tight`] is used instead.
     pub(super) fn roomy(path: &str) -> Self {
         let path = paths::generalised(path);
         match paths::fixed_start(&path) {
@@ -41,7 +42,7 @@ impl PathMatch {
         test.literally().unwrap_or_else(|| Requests::doubt("the path is the recorded one"))
     }
 
-    /// Whether it plainly matches all that `other` does, and more.
+    /// Whether this is a prefix that matches everything that `other` does, and more.
     pub(super) fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Prefix(own), Self::Exact(path) | Self::Prefix(path)) => {

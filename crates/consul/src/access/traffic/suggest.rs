@@ -1,4 +1,5 @@
-//! The least intentions that keep the seen calls working under default deny.
+//! Suggests the narrowest intentions that keep the recorded calls working under a default policy of
+//! deny.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,9 +33,11 @@ pub enum Detail {
 pub struct SuggestedIntention {
     pub source: SourceId,
     pub destination: SourceId,
-    /// The methods allowed on each path, where none means any. Without paths it is a plain allow.
+    /// The methods to allow on each path; an empty set means any method. With no paths, the
+    /// intention is a plain allow.
     pub permissions: BTreeMap<PathMatch, BTreeSet<String>>,
-    /// It outranks a wildcard's denies, so it must refuse other requests before the default does.
+    /// End with a permission that denies all other requests. This intention outranks a wildcard, so
+    /// what the wildcard denied would otherwise fall to the default policy.
     pub denies_the_rest: bool,
 }
 
@@ -217,7 +220,7 @@ impl Scene {
 }
 
 impl Pair<'_> {
-    /// The roomiest permission for a call that opens nothing it must not.
+    /// The widest permission that allows the call without opening anything that is off limits.
     fn permission<'a>(&self, call: &'a Observed<Service>) -> Option<(PathMatch, Option<&'a str>)> {
         let path = call.seen.call.path.as_deref()?;
         let method = call.seen.call.method.as_deref().filter(|it| METHODS.contains(it));
@@ -237,7 +240,7 @@ fn describe(path: &PathMatch, method: Option<&str>) -> String {
     format!("{} with {path}", method.unwrap_or("any method"))
 }
 
-/// Leaves out what a wider permission covers.
+/// Groups the methods by path, and leaves out what a wider permission covers.
 fn by_path(all: &BTreeSet<(PathMatch, Option<&str>)>) -> BTreeMap<PathMatch, BTreeSet<String>> {
     let mut methods = BTreeMap::<_, BTreeSet<String>>::new();
     for (path, method) in all {

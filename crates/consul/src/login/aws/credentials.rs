@@ -1,5 +1,5 @@
-//! Finds AWS credentials where the AWS SDK finds them, and in its order. The library fetches each
-//! kind, but follows only some profiles.
+//! Finds AWS credentials in the same places and order as the AWS SDK. The library can fetch each
+//! kind of credentials, but does not support every kind of profile, so profiles are resolved here.
 
 use anyhow::{Context as _, Result, bail, ensure};
 use futures_executor::block_on;
@@ -51,7 +51,7 @@ impl Finder<'_> {
         if let Some(found) = self.of_profile(chosen.as_deref().unwrap_or("default"), &[])? {
             return Ok(found);
         }
-        // A misspelt name must not log in as the machine.
+        // A misspelt profile name must not fall back to the machine's own credentials.
         if let Some(name) = chosen {
             let profile = self.profile(&name)?;
             let exists = profile.get("region").or(profile.get("output")).is_some();
@@ -67,7 +67,7 @@ impl Finder<'_> {
     /// `dependents` are the profiles whose `source_profile` led here.
     fn of_profile(&self, name: &str, dependents: &[&str]) -> Result<Option<Credential>> {
         let profile = self.profile(name)?;
-        // A source's keys end the chain, even if it also names a role.
+        // A source profile that has access keys ends the chain, even if it also names a role.
         if !dependents.is_empty()
             && let Some(keys) = keys_of(&profile)
         {

@@ -41,8 +41,8 @@ impl HttpSend for Http {
     }
 }
 
-/// Runs this line in place of any command. The SDK gives a `credential_process` to a shell, so it
-/// may hold quotes, variables and pipes.
+/// Runs this line in a shell, whatever command the library asks for. The AWS SDK does the same with
+/// `credential_process`, so the line may hold quotes, variables and pipes.
 #[derive(Debug)]
 pub struct ShellLine(pub String);
 

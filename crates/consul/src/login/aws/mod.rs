@@ -84,7 +84,7 @@ impl AwsLogin {
         .bearer_token()
     }
 
-    /// The environment, with each argument in place of the variable that it stands for.
+    /// The environment variables, each overridden by its argument if that is set.
     fn variables(&self) -> HashMap<String, String> {
         let arguments = [
             ("AWS_ACCESS_KEY_ID", &self.aws_access_key_id),

@@ -86,7 +86,8 @@ impl Prover<'_> {
     }
 }
 
-/// As Go spells header names, because Consul looks them up letter for letter.
+/// The request's headers as JSON. Their names are capitalised as Go does it, because Consul looks
+/// them up in that exact case.
 fn headers_of(request: &Request<Bytes>) -> Result<String> {
     let headers = request.headers().iter().filter(|(name, _)| *name != http::header::HOST);
     let entries =

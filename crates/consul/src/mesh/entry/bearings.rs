@@ -1,10 +1,13 @@
-//! What each key of a config entry has to do with access. A test holds this to the table of shapes.
+//! How each key of a config entry bears on access. A test checks that every key in `shapes` is
+//! declared here.
 //!
-//! A key or a kind that has no declaration is unknown to a review, as is one that is declared so.
+//! A review calls a change unknown if its key is declared unknown, or if the key or kind has no
+//! declaration.
 
 use palisade_model::{Bearing, Json};
 
-/// Dotted paths, apart by spaces. A path covers all below it, and passes through lists.
+/// The declarations of one kind, each a list of dotted paths separated by spaces. A path covers
+/// everything below it, and has no index for a list.
 struct Keys {
     kind: &'static str,
     modelled: &'static str,
@@ -55,7 +58,8 @@ const KINDS: &[Keys] = &[
             UpstreamConfig.Overrides.EnvoyListenerJSON UpstreamConfig.Overrides.EnvoyClusterJSON \
             UpstreamConfig.Defaults.EnvoyListenerJSON UpstreamConfig.Defaults.EnvoyClusterJSON",
     },
-    // `Config` takes any key. Its escape hatches are among those that are left undeclared.
+    // `Config` takes any key. Those not listed here, such as Envoy's escape hatches, count as
+    // unknown.
     Keys {
         kind: "proxy-defaults",
         modelled: "Config.protocol MutualTLSMode",

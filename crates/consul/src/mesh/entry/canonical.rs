@@ -1,4 +1,5 @@
-//! One spelling for each meaning of a config entry. Pure, so that a plan needs no server.
+//! Reduces a config entry to a canonical form, so that entries can be compared by meaning. It does
+//! no I/O, so a plan needs no server.
 
 use palisade_model::{Json, Value, closest};
 use serde_json::Map;
@@ -31,8 +32,8 @@ fn with_sorted_sources(purpose: Purpose, kind: &str, tenancy: &Tenancy, entry: &
     tidy
 }
 
-/// What to send for `entry`, less its kind and name, and what is wrong with it. Every namespace and
-/// partition that is written is sent, unless the server would refuse it.
+/// The body to send for `entry`, without its kind and name, and the faults found in it. Every
+/// namespace and partition that the user wrote is sent, unless the server would refuse it.
 pub fn sendable(kind: &str, placement: &Placement, entry: &Json) -> (Json, Vec<KeyFault>) {
     let refused = |is_known: bool| if is_known { "" } else { DEFAULT }.to_owned();
     let left_out = Tenancy::as_written(&Scope {
@@ -62,7 +63,8 @@ enum Purpose {
 struct Walk<'a> {
     purpose: Purpose,
     shape: Option<&'static Shape>,
-    /// The namespace and partition that go without saying.
+    /// The namespace and partition that are implied, and so are dropped where the entry spells them
+    /// out.
     tenancy: &'a Tenancy,
     path: Vec<String>,
     faults: Vec<KeyFault>,
@@ -97,7 +99,8 @@ impl<'a> Walk<'a> {
         self.path.join(".")
     }
 
-    /// Like Consul, takes a list of one for its element and the other way round.
+    /// Tidies one value. Like Consul, it accepts a list of one in place of a single value, and a
+    /// single value in place of a list.
     fn value(&mut self, shape: &Shape, json: &Json) -> Json {
         match (shape, json) {
             (Shape::Computed, _) | (_, Json::Null) => Json::Null,
@@ -183,7 +186,7 @@ impl<'a> Walk<'a> {
         tidy.into()
     }
 
-    /// The namespace that goes without saying in `object`.
+    /// The namespace that `object` gets if it names none.
     fn implied_namespace(&self, implied: Implied, object: &Map<String, Json>) -> &str {
         match implied {
             _ if self.purpose == Purpose::Send => &self.tenancy.namespace,
@@ -198,7 +201,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// A misspelling, or a key of a newer Consul. Its `false` or 0 may differ from unset.
+    /// Handles a key that the shape lacks: a misspelling, or a key of a newer Consul. A `false` or
+    /// 0 is kept, because it may differ from unset.
     fn unfamiliar(
         &mut self,
         keys: &'static [(&'static str, Shape)],
@@ -232,7 +236,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Null members are dropped: in proxy-defaults one stops the server for good.
+    /// Tidies free-form JSON. Null members are dropped, because one in proxy-defaults stops the
+    /// server for good.
     fn free(&mut self, json: &Json, depth: usize) -> Json {
         let deeper = depth.saturating_add(1);
         match json {
@@ -252,7 +257,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// The depth of JSON that is not a free-form map's, where a list of one stays a list.
+/// Passed as the depth for JSON outside a free-form map, where a list of one is never unwrapped.
 const KEEP_LISTS: usize = usize::MAX;
 
 /// Whether Consul replaces a list that holds `only` with that element, at this depth of a free-form

@@ -1,4 +1,4 @@
-//! What can be known to be wrong with an entry before Consul sees it.
+//! Checks of a config entry that need no server.
 
 use palisade_model::{Check, Json, closest, field};
 
@@ -106,7 +106,7 @@ fn weight_fault(splits: &[Json]) -> Option<String> {
     (sum != 100.0).then(|| format!("The weights of the splits add up to {sum}, not 100."))
 }
 
-/// Consul 1.7 stops on an empty list in the `Config` of proxy-defaults.
+/// An empty list in the `Config` of proxy-defaults stops a Consul 1.7 server.
 pub fn has_empty_list(json: &Json) -> bool {
     match json {
         Json::Array(items) => items.is_empty() || items.iter().any(has_empty_list),

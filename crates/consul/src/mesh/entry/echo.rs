@@ -1,4 +1,4 @@
-//! Whether the server contains_sent a config entry as it was sent.
+//! Whether the server holds a config entry as it was sent.
 
 use palisade_model::Json;
 
@@ -6,8 +6,8 @@ use super::canonical::is_empty;
 use super::shapes::{self, Shape};
 use super::spelling::folded;
 
-/// Whether the server's `echo` has everything in `sent`; both are canonical. It may add keys, and
-/// respell what [`shapes`] does not describe.
+/// Whether `echo`, the entry as the server returned it, has everything in `sent`. Both must be
+/// canonical. The server may add keys, and may rewrite values that [`shapes`] does not describe.
 pub fn contains_sent(kind: &str, sent: &Json, echo: &Json) -> bool {
     fn within(shape: Option<&Shape>, sent: &Json, echo: &Json) -> bool {
         match (shape, sent, echo) {

@@ -1,5 +1,5 @@
-//! Consul has no entry without a source. This one holds an entry's `Meta` and `JWT` while it has no
-//! callers.
+//! A placeholder source. Consul refuses a service-intentions entry without sources, so this one
+//! keeps the entry's `Meta` and `JWT` alive while it has no real callers.
 
 use palisade_model::Json;
 use serde_json::json;
@@ -11,7 +11,7 @@ pub fn is_placeholder(source_name: &str) -> bool {
     source_name == NAME
 }
 
-/// A deny, so that nothing is opened even to a service that takes the name.
+/// It is a deny, so that even a service that registers under this name gains nothing.
 pub fn source() -> Json {
     let description = "Keeps this entry's Meta and JWT while it has no callers. It is no service.";
     json!({"Name": NAME, "Action": "deny", "Description": description})

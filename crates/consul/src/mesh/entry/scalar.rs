@@ -5,7 +5,8 @@ use palisade_model::{Json, Value, duration};
 
 use super::shapes::Shape;
 
-/// Follows Consul's weak typing, or says what was expected.
+/// Converts a value as Consul's weak typing does, such as `"5"` to `5`. The error says what was
+/// expected.
 pub fn scalar(shape: &Shape, json: &Json) -> Result<Json, &'static str> {
     let text = match json {
         Json::String(text) => Some(text.clone()),
@@ -46,12 +47,14 @@ pub fn scalar(shape: &Shape, json: &Json) -> Result<Json, &'static str> {
     })
 }
 
-/// Consul would store base64 text as it is, and answer with that encoded once more.
+/// Sends the raw bytes. Consul would not decode base64 text, but store it as it is and encode it
+/// again in its answers.
 pub fn bytes_to_send(json: &Json) -> Result<Json, &'static str> {
     Ok(String::from_utf8(bytes(json)?).map_or_else(|binary| binary.into_bytes().into(), Json::from))
 }
 
-/// From base64, as Consul shows bytes; from other text, such as PEM; or from a list of numbers.
+/// Reads bytes from base64 (as Consul's answers have them), from other text such as PEM, or from a
+/// list of numbers.
 fn bytes(json: &Json) -> Result<Vec<u8>, &'static str> {
     let bytes = match json {
         Json::String(text) => {

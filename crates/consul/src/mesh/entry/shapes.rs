@@ -13,7 +13,7 @@ pub enum Shape {
     Number,
     /// Rounded to hundredths.
     Weight,
-    /// Go's text, or nanoseconds.
+    /// A Go duration such as `15s`, or a number of nanoseconds.
     Duration,
     /// Base64 in answers, but the bytes themselves in writes.
     Bytes,
@@ -22,21 +22,21 @@ pub enum Shape {
     Partition,
     /// A setting of a newer Consul whose parts are not described here. It is sent as written.
     Opaque,
-    /// Text under another name for the key `means`.
+    /// Text under an alternative key. It is compared as the key `means`, and sent as `sent_as`.
     Alias {
         means: &'static str,
         sent_as: &'static str,
     },
-    /// Any JSON, whose keys and zero values mean what they say.
+    /// Any JSON. Its keys keep their case, and its zero values are kept.
     Free,
-    /// The server's own, whatever is sent.
+    /// Set by the server, whatever is sent.
     Computed,
     List(&'static Shape),
     Map(&'static Shape),
     Object(&'static [(&'static str, Shape)]),
-    /// Zero or empty differs from unset.
+    /// A zero or empty value is kept, because it differs from unset.
     Kept(&'static Shape),
-    /// The server fills in this JSON.
+    /// If it is unset, the server fills in the default, given here as JSON text.
     Default(&'static Shape, &'static str),
 }
 
@@ -215,7 +215,8 @@ pub const KINDS: &[(&str, Shape)] = &[
             Name: Text, Namespace: Namespace(Implied::DefaultNamespace),
             Consumers: List(&object! {
                 Partition | Peer | SamenessGroup: Text,
-                // Consul 1.13 has `PeerName`, and later ones have `Peer`. All take this spelling.
+                // Consul 1.13 calls this key `PeerName`, and later releases `Peer`. All of them
+                // accept `peer_name`.
                 PeerName: Alias { means: "Peer", sent_as: "peer_name" },
             }),
         }),

@@ -1,4 +1,4 @@
-//! What names a source of a service-intentions entry, and its text in import ids.
+//! The identity of a source in a service-intentions entry, and how import ids write it.
 
 use std::fmt;
 
@@ -56,7 +56,7 @@ impl SourceId {
         if self.namespace.is_empty() { self.implied_namespace(tenancy) } else { &self.namespace }
     }
 
-    /// As written, less what the server would refuse.
+    /// Without a `default` namespace or partition, if the server would refuse one.
     pub fn sendable(&self, placement: &Placement) -> Self {
         Self {
             namespace: placement.sendable_namespace(&self.namespace).to_owned(),
@@ -69,7 +69,7 @@ impl SourceId {
         !self.peer.is_empty() || !self.sameness_group.is_empty()
     }
 
-    /// `grant`, as this source's.
+    /// Adds the keys that name this source to `grant`.
     pub fn with(&self, mut grant: Json) -> Json {
         let Self { name, namespace, partition, peer, sameness_group } = self;
         let set = Self::KEYS.into_iter().zip([name, namespace, partition, peer, sameness_group]);

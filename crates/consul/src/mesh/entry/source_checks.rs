@@ -12,7 +12,7 @@ const MAX_DESCRIPTION_BYTES: usize = 512;
 pub const METHODS: [&str; 9] =
     ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"];
 
-/// `sources` have Consul's own key spelling and no zero values.
+/// `sources` must have Consul's own key spelling and no zero values.
 pub fn source_faults(destination: &str, tenancy: &Tenancy, sources: &[Json]) -> Vec<String> {
     let (mut seen, mut faults) = (HashSet::new(), Vec::from_iter(name_fault(destination)));
     for source in sources {

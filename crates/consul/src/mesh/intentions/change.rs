@@ -17,7 +17,8 @@ use crate::mesh::attempts::Attempt;
 use crate::mesh::entry::{EntryKey, INTENTIONS, canonical};
 use crate::{Consul, Scope, Tenancy};
 
-/// The description of a grant between two resources. It outlasts a run that stops in between.
+/// The description that marks a grant while it passes from one resource to another. The mark is on
+/// the server, so it survives a run that stops halfway.
 const UNCLAIMED: &str = "In no Terraform state. The next resource that creates it takes it over.";
 
 #[derive(Clone)]
@@ -29,7 +30,7 @@ pub struct Change {
 
 #[derive(Clone)]
 pub enum Expected {
-    /// One that is there is someone else's.
+    /// The source must not exist. If it does, it is someone else's.
     Absent,
     Grant(Json),
     Anything,
@@ -116,7 +117,8 @@ pub fn apply(
     for change in changes {
         let found = destination.source(&change.source);
         let is_create = matches!(change.expected, Expected::Absent);
-        // An equal source is still another state's, which our destroy would take from it.
+        // Skip a change that is already made, except on the first attempt of a create. An equal
+        // source is then another state's, and our destroy would later take it away.
         if change.is_done(found) && (!is_create || attempt != Attempt::Fresh) {
             continue;
         }
@@ -167,7 +169,8 @@ pub fn write(
     Ok(held)
 }
 
-/// One with other content is the work of someone who came right after.
+/// Fails if Consul still has a source that was to be removed. One with other content does not
+/// count: someone created it right after the removal.
 pub fn ensure_removed(changes: &[Change], held: &Destination) -> Result<()> {
     for change in changes.iter().filter(|it| matches!(it.wanted, Wanted::Absent)) {
         let found = held.source(&change.source);
@@ -200,7 +203,7 @@ pub fn grant_of(source: &Json) -> Json {
     grant
 }
 
-/// As much of a source as a state holds. A newer Consul may have further keys.
+/// The part of a source's grant that the state can hold. A newer Consul may have further keys.
 pub fn as_planned(source: &Json) -> Json {
     let grant = grant_of(source);
     Grant::from_api(&grant).map_or(grant, |known| grant_of(&known.to_api()))

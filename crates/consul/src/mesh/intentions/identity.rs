@@ -80,7 +80,7 @@ impl DestinationScope {
         EntryKey::new(INTENTIONS, name, &self.scope())
     }
 
-    /// A destination as import ids have it.
+    /// A destination as it is written in import ids.
     pub fn display(&self, name: &str) -> String {
         let Scope { namespace, partition } = self.scope();
         SourceId { name: name.to_owned(), namespace, partition, ..SourceId::default() }.to_string()

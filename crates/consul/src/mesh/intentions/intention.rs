@@ -19,7 +19,8 @@ use crate::placement::DEFAULT;
 use crate::values::set_member;
 use crate::{Consul, Scope, Tenancy, unconfirmed};
 
-/// In private state of 0.1.0: the create was cut short, so the id in state is not Consul's.
+/// A key of private state that 0.1.0 set when a create was cut short. The id in the state is then
+/// not Consul's.
 const UNCONFIRMED: &str = "unconfirmed";
 
 /// An intention that Consul names by id.
@@ -64,7 +65,8 @@ impl Intention {
         EntryKey::new(INTENTIONS, &self.destination_name, &scope)
     }
 
-    /// With its namespace, which is never the destination's for being left out.
+    /// The source, always with a namespace. In this resource an unset one means `default`, and not
+    /// the destination's.
     pub fn source(&self) -> SourceId {
         let namespace =
             if self.source_namespace.is_empty() { DEFAULT } else { &self.source_namespace };
@@ -95,7 +97,8 @@ impl Intention {
         Record::of(source, &self.destination_name, &self.tenancy())
     }
 
-    /// A record without an id has no place for `meta` either.
+    /// Takes in what Consul has. A record without an id cannot store `meta` either, so both then
+    /// keep their values from the state.
     fn with(self, record: Record, consul: &Consul) -> Result<Self> {
         let has_id = !record.id.is_empty();
         Ok(Self {
@@ -123,7 +126,8 @@ impl Intention {
         Ok(destination.source(&self.source()).map(|source| self.record_of(source)))
     }
 
-    /// One that has another id was made anew by someone else.
+    /// Finds the intention by id, or by name if Consul has dropped its id. One with the same name
+    /// and another id was created anew by someone else.
     fn find(&self, consul: &Consul) -> Result<Option<Record>> {
         match legacy::find(consul, &self.id)? {
             None => Ok(self.find_by_name(consul)?.filter(|record| record.id.is_empty())),
@@ -185,7 +189,7 @@ impl Resource for Intention {
     fn create(mut self, cx: &mut Context<Consul>) -> Result<Self> {
         let consul = cx.client;
         self.datacenter = consul.datacenter(&self.datacenter)?;
-        // Stands in until Consul names one, which it may never do.
+        // A stand-in id until Consul assigns one, which it may never do.
         self.id = uuid::Uuid::new_v4().to_string();
         destination::forget(consul, &self.key())?;
         let post = legacy::request(consul, Method::POST, None)?.json(&self.record());
@@ -210,7 +214,7 @@ impl Resource for Intention {
         if cx.private().remove(UNCONFIRMED).is_some() {
             return self.recover(&Json::Null, cx);
         }
-        // By name first, since that also finds one whose id is gone.
+        // Look by name first, since that also finds an intention whose id Consul has dropped.
         let named = match self.destination_name.as_str() {
             "" => None,
             _ => refresh_source(consul, &self.key(), &self.source())?.map(|it| self.record_of(&it)),
@@ -264,7 +268,7 @@ impl Resource for Intention {
                     bail!(error)
                 }
                 Err(_) if self.find(consul)?.is_none() => return Ok(()),
-                // It has just lost its id.
+                // It has just lost its id, so delete it by name below.
                 Err(_) => {}
                 Ok(_) => {
                     let is_gone = legacy::find(consul, &found.id)?.is_none();
@@ -287,7 +291,8 @@ impl Resource for Intention {
 
     fn import(id: &str, cx: &mut Context<Consul>) -> Result<Self> {
         if uuid::Uuid::try_parse(id).is_ok() {
-            // The refresh that follows keeps these wherever Consul means the same.
+            // Start from the defaults. The refresh that follows keeps this spelling if Consul's
+            // answer means the same.
             let (source_namespace, destination_namespace) = (DEFAULT.into(), DEFAULT.into());
             let id = id.to_owned();
             return Ok(Self { id, source_namespace, destination_namespace, ..Self::default() });
@@ -315,7 +320,7 @@ impl Resource for Intention {
     }
 }
 
-/// Only those that still have an id; `consul_service_intention` lists all.
+/// Lists only the intentions that still have an id. `consul_service_intention` lists all.
 fn list(consul: &Consul) -> Result<Vec<Intention>> {
     let mut found = Vec::new();
     for entry in all_entries(consul, &Scope::default())? {

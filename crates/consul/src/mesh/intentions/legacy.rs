@@ -34,7 +34,7 @@ pub struct Record {
     pub meta: BTreeMap<String, String>,
 }
 
-/// Takes keys in any case.
+/// Written by hand so that keys match in any case.
 impl<'de> Deserialize<'de> for Record {
     fn deserialize<D: Deserializer<'de>>(answer: D) -> Result<Self, D::Error> {
         let answer = Json::Object(Deserialize::deserialize(answer)?);
@@ -52,7 +52,7 @@ impl<'de> Deserialize<'de> for Record {
 }
 
 impl Record {
-    /// What this API would say of an entry's source.
+    /// A source of a service-intentions entry, as this API would return it.
     pub fn of(source: &Json, destination: &str, tenancy: &Tenancy) -> Self {
         Self {
             id: text(source, "LegacyID"),
@@ -75,7 +75,8 @@ fn labels(object: &Json, key: &str) -> BTreeMap<String, String> {
     member(object, key).and_then(|it| Deserialize::deserialize(it).ok()).unwrap_or_default()
 }
 
-/// To the primary datacenter. Namespaces go in the body, as these endpoints refuse `?ns=*`.
+/// A request to the primary datacenter. Namespaces go in the body, because these endpoints refuse
+/// `?ns=*`.
 pub fn request<'a>(consul: &'a Consul, method: Method, id: Option<&str>) -> Result<Request<'a>> {
     let proof = if method == Method::DELETE { Proof::True } else { Proof::Member("ID") };
     let datacenter = &consul.primary_datacenter()?;
@@ -97,7 +98,8 @@ pub fn find(consul: &Consul, id: &str) -> Result<Option<Record>> {
 /// The destination's intentions as the entry of a later Consul would hold them.
 pub fn entry(consul: &Consul, key: &EntryKey) -> Result<Json> {
     let namespace = key.placement(consul)?.tenancy.namespace;
-    // Unlike the list, this refuses a token without rights, so absence from it is proof.
+    // The list hides what the token may not read, but this endpoint refuses such a token. So an
+    // intention that it lacks does not exist.
     let request = key.request(consul, Method::GET, "/v1/connect/intentions/match")?;
     let request = (request.without_query("ns").query("by", "destination"))
         .query("name", format!("{namespace}/{}", key.name));
@@ -135,7 +137,8 @@ pub fn id_of(source: &Json) -> Option<&str> {
     source.get("LegacyID")?.as_str().filter(|id| !id.is_empty())
 }
 
-/// Takes the first step from `before` to `after`. Denies are written first, and removed last.
+/// Makes one of the changes from `before` to `after`, since this API takes one intention in each
+/// request. Denies are written first and removed last, so that access never widens in between.
 pub fn commit(
     consul: &Consul,
     key: &EntryKey,
@@ -191,7 +194,8 @@ pub fn is_gone(error: &palisade_http::Error) -> bool {
     error.is_not_found() || error.says(Refusal::UnknownIntention)
 }
 
-/// The destination has been written as an entry, after which Consul takes no ids for it.
+/// Whether this API no longer works for the destination, because it has been written as a config
+/// entry.
 pub fn is_closed(error: &palisade_http::Error) -> bool {
     error.says(Refusal::LegacyIntentionsClosed)
 }

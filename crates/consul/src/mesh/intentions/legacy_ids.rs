@@ -34,14 +34,14 @@ pub fn is_plain(id: &SourceId, source: &Json) -> bool {
     source.get("Permissions").is_none() && !id.is_remote() && id.partition.is_empty()
 }
 
-/// Whether the older API can make `before` into `after`.
+/// Whether the older API can turn `before` into `after`, which keeps the ids.
 pub fn can_keep(before: &Destination, after: &Destination) -> bool {
     has_ids(before)
         && !after.has_settings()
         && after.sources.iter().all(|(id, source)| is_plain(id, source))
 }
 
-/// Fails if `after` can only be written at the cost of the id of a source that it leaves as it is.
+/// Fails if writing `after` would drop the id of a source that the write does not change.
 pub fn ensure_kept(before: &Destination, after: &Destination) -> Result<()> {
     if !has_ids(before) || can_keep(before, after) {
         return Ok(());
@@ -54,7 +54,8 @@ pub fn ensure_kept(before: &Destination, after: &Destination) -> Result<()> {
     Ok(())
 }
 
-/// Before a write of the entry, which Consul refuses with `LegacyMeta`. Returns a warning.
+/// Removes the legacy keys before the entry is written, because Consul refuses `LegacyMeta` there.
+/// Returns a warning if any source loses its id.
 pub fn shed(destination: &mut Destination) -> Option<String> {
     let with_ids = destination.sources.iter().filter(|(_, source)| id_of(source).is_some());
     let sources = join(with_ids.map(|(id, _)| id));

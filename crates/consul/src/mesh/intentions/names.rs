@@ -1,4 +1,5 @@
-//! One name for each grant, however a resource spells it, so that the engine sees a hand-over.
+//! One name for each grant, however a resource spells it. By it, the engine sees when a grant
+//! passes from one resource to another.
 
 use super::SourceId;
 use crate::mesh::entry::EntryKey;
@@ -8,7 +9,8 @@ pub fn grant_name(consul: Option<&Consul>, key: &EntryKey, source: &SourceId) ->
     format!("the intention from {} to {}", shortest(consul, key, source), key.full_name(consul))
 }
 
-/// Without what Consul would fill in. It sends no request for a source that names no place.
+/// `source` without the namespace and partition that Consul would fill in. It sends no request if
+/// the source names neither.
 pub fn shortest(consul: Option<&Consul>, key: &EntryKey, source: &SourceId) -> SourceId {
     if source.namespace.is_empty() && source.partition.is_empty() {
         return source.clone();

@@ -22,8 +22,8 @@ use crate::{Consul, Scope, Tenancy, plan_scope, unconfirmed};
 #[access(modelled(destination_name))]
 pub struct ServiceIntention {
     /// The two ends of the intention, as `<source>:<destination>`.
-    // It alone is the identity: Terraform rewrites the whole state after each create, and the eight
-    // arguments that it stands for would make that a third larger.
+    // Only `id` makes up the identity. Terraform rewrites the whole state after each create, and an
+    // identity of all eight naming arguments would make the state a third larger.
     #[field(computed)]
     pub id: String,
     #[field(flatten, replace)]
@@ -51,7 +51,8 @@ impl ServiceIntention {
         Ok(held.source(&self.caller.id()).cloned())
     }
 
-    /// With the grant that the server holds, which the engine compares with the configuration.
+    /// Takes in the grant that the server holds, so that the engine can compare it with the
+    /// configuration.
     fn written(self, held: Option<Json>) -> Result<Self> {
         let held = held.context("it was deleted right after it was written")?;
         Ok(Self { grant: Grant::from_api(&held)?, ..self })
@@ -180,7 +181,7 @@ impl Resource for ServiceIntention {
     }
 }
 
-/// Fails if this grant can only be written at the cost of other intentions' ids.
+/// Fails if writing this grant would make Consul drop the ids of other intentions.
 pub fn plan_legacy_ids(
     key: &EntryKey,
     source: &SourceId,
@@ -202,7 +203,8 @@ pub fn plan_legacy_ids(
     }))
 }
 
-/// Spelling out the namespace or partition that Consul would fill in names the same source.
+/// Plans an update in place, not a replacement, if the configuration only starts or stops spelling
+/// out the namespace or partition that Consul would fill in.
 pub fn keep_same_caller(
     caller: &Caller,
     prior: &Caller,

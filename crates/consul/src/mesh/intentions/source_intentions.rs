@@ -44,17 +44,18 @@ pub struct SourceIntentions {
     pub legacy_ids: LegacyIds,
 }
 
-/// What the state cannot say, in private state.
+/// What the resource keeps in private state, because its attributes have no place for it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Notes {
-    /// Destinations where our allow was made into something else, which an update may overwrite.
+    /// The destinations where someone changed our allow into something else. An update may
+    /// overwrite those.
     altered: BTreeSet<String>,
-    /// The description that every grant should have. The state's is that only until there is drift.
+    /// The configured description. After drift, the state holds the drifted one instead.
     description: Option<String>,
-    /// The grants that differ from the one that the state describes.
+    /// The grants on the server that differ from what the state describes, by destination.
     seen: BTreeMap<String, Json>,
-    /// What a write without an answer may have added.
+    /// The grants that an unanswered write may have added, by destination.
     unconfirmed: BTreeMap<String, Json>,
 }
 
@@ -84,7 +85,8 @@ impl SourceIntentions {
         Author { type_name: Self::NAME, import_id: self.import_id(), legacy_ids: self.legacy_ids }
     }
 
-    /// Adds the destinations that an unanswered write did reach. Other content is someone else's.
+    /// Adds the destinations that an unanswered write did reach. A source with other content is
+    /// someone else's, and is not added.
     fn confirm(&mut self, notes: &mut Notes, consul: &Consul) -> Result<()> {
         for (name, grant) in std::mem::take(&mut notes.unconfirmed) {
             let live = Destination::fetch(consul, &self.place.key(&name))?;
@@ -96,7 +98,8 @@ impl SourceIntentions {
         Ok(())
     }
 
-    /// Takes the server from `done` to `self`, and records how far it came. Grants are added first.
+    /// Changes the server from `done` to `self`, adding grants before it removes any. After a
+    /// failure, the state records how far it got.
     fn converge(self, mut done: Self, cx: &mut Context<Consul>) -> Result<Self> {
         let mut notes = Notes::load(cx.private());
         done.confirm(&mut notes, cx.client)?;
@@ -121,7 +124,8 @@ impl SourceIntentions {
         let ours: BTreeMap<String, Json> = (done.destinations.union(&notes.altered))
             .map(|name| (name.to_lowercase(), done.seen_at(name, notes)))
             .collect();
-        // Looking first spares a half-made resource in the likeliest failure.
+        // Check for other states' sources before writing any. That is the likeliest failure, and it
+        // should not leave the resource half made.
         for name in self.destinations.iter().filter(|it| !ours.contains_key(&it.to_lowercase())) {
             let key = self.place.key(name);
             let is_foreign = |found: &Json| !is_unclaimed(found);

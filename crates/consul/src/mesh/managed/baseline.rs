@@ -19,7 +19,8 @@ pub struct Baseline {
     /// Its index when it was last read, whether or not it matched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<u64>,
-    /// What was sent and what came back, if the server added something that we cannot foresee.
+    /// The entry as it was sent and as it came back, if the server added defaults that Palisade
+    /// does not know.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exchange: Option<(Json, Json)>,
 }
@@ -33,8 +34,8 @@ impl Baseline {
         private.insert(KEY.into(), serde_json::to_value(self).unwrap_or_default());
     }
 
-    /// Whether `live` is still what the plan saw as `stored`. A controller that writes an entry's
-    /// status moves its index too.
+    /// Whether `live` is still what the plan saw as `stored`. A new index alone is no change,
+    /// because a controller that writes the entry's status also moves the index.
     pub fn is_unchanged(&self, kind: &str, stored: &Json, live: &Json) -> bool {
         if self.seen == Some(index_of(live)) {
             return true;

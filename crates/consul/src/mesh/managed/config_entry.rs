@@ -159,7 +159,7 @@ impl Resource for ConfigEntry {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
-        // The name alone says where exports are.
+        // An exported-services entry is placed by its name alone, so its scope does not matter.
         if let Some(prior) = prior
             && self.kind != EXPORTS
         {

@@ -1,4 +1,4 @@
-//! Writing and deleting an entry only if it is what the plan took it to be.
+//! Writes or deletes an entry only if nobody has changed it since the plan.
 
 use anyhow::{Result, bail};
 use palisade_model::Json;
@@ -37,7 +37,7 @@ pub fn delete(stored: &Managed, cx: &mut Context<Consul>) -> Result<()> {
     if successor == Successor::InPlace {
         return Ok(());
     }
-    // It is read first, since Consul before 1.11 ignores the condition of a delete.
+    // Read the entry first, because Consul before 1.11 ignores `cas` in a delete.
     let attempt_delete = |attempt| {
         let Some(live) = key.get(consul)? else { return Ok(Outcome::Done(())) };
         if !baseline.is_unchanged(&key.kind, &stored.entry, &live) {
@@ -61,7 +61,8 @@ pub fn plan_create(wanted: &Managed, consul: &Consul, plan: &Plan<Consul>) -> Re
     }))
 }
 
-/// Tries `expected_index` first, which spares a read. `may_replace` judges any other entry.
+/// Writes with check-and-set. It tries `expected_index` first, which saves a read. If that misses,
+/// `may_replace` decides whether the entry that is there may be overwritten.
 fn put(
     wanted: &Managed,
     mut expected_index: Option<u64>,
@@ -89,7 +90,8 @@ fn put(
     until_consistent(consul, || until_written(consul, Attempt::Fresh, &mut attempt_put))
 }
 
-/// After a write of our own, the server may have added what we cannot foresee.
+/// Whether `live` already is the wanted entry. If our own write may have landed, extra keys are
+/// tolerated, since the server may have added defaults that we do not know.
 fn is_held(wanted: &Managed, live: &Json, attempt: Attempt) -> bool {
     let (sent, held) = wanted.canonical_pair(live);
     sent == held

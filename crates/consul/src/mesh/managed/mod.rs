@@ -1,4 +1,5 @@
-//! The life of a whole entry under Terraform, for the JSON resource and the typed ones alike.
+//! Creating, refreshing, updating and deleting a whole config entry, for the JSON resource and the
+//! typed ones alike.
 
 mod baseline;
 mod config_entry;
@@ -26,7 +27,7 @@ pub struct Managed {
     pub entry: Json,
     pub unmanaged: Unmanaged,
     pub legacy_ids: LegacyIds,
-    /// Of the resource, for an error that shows its import block.
+    /// The resource's type and import id, for an error that shows its import block.
     pub type_name: &'static str,
     pub import_id: String,
 }

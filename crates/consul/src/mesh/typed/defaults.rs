@@ -138,7 +138,8 @@ struct EnvoyExtension {
     envoy_version: String,
 }
 
-/// Terraform holds every argument as text, and extensions refuse text in place of other values.
+/// Sends objects, lists and booleans as such. Terraform holds every argument as text, but
+/// extensions refuse text where they expect another type.
 const ARGUMENTS: Codec = Codec {
     encode: |mut arguments| {
         for argument in arguments.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {

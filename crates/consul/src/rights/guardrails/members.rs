@@ -1,4 +1,4 @@
-//! How a guardrail names holders and rights, and whom it then means.
+//! The ways in which a guardrail names holders and rights, and which holders each of them matches.
 
 use std::collections::BTreeMap;
 
@@ -30,11 +30,11 @@ pub enum Member {
 
 pub(super) enum Party {
     Holder(Holder),
-    /// Those that the guardrail names.
+    /// The rights that the guardrail names.
     Rights,
 }
 
-/// What each holder is in one version of an estate.
+/// Every holder with its rules, in one version of an estate.
 pub(super) struct Holders<'a> {
     pub estate: &'a Estate,
     pub holdings: BTreeMap<Holder, Holding>,
@@ -46,7 +46,8 @@ impl<'a> Holders<'a> {
         Self { estate, holdings: estate.holders().into_iter().filter_map(holding).collect() }
     }
 
-    /// The names of the kind that `member` asks about.
+    /// The names of `holder` that `member` is matched against, such as the names of its roles for a
+    /// role.
     fn names_of<'h>(&'h self, holder: &'h Holder, member: &Member) -> Vec<&'h str> {
         let estate = self.estate;
         let token = match holder {
@@ -87,7 +88,8 @@ impl<'a> Holders<'a> {
         is_everyone || self.names_of(holder, member).iter().any(is_match)
     }
 
-    /// Selectors are not evaluated, so one login may match this one and a member's too.
+    /// Whether a login of `holder` may also match the selector of a login that is a member.
+    /// Selectors are not evaluated, so that cannot be ruled out.
     fn may_also_be(&self, holder: &Holder, member: &Member) -> bool {
         let Holder::Login(login) = holder else { return false };
         self.holdings.keys().any(|other| {

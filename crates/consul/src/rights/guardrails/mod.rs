@@ -1,4 +1,4 @@
-//! Holds ACL rights to guardrails.
+//! Checks ACL rights against guardrails.
 
 mod members;
 #[cfg(test)]
@@ -32,7 +32,8 @@ struct Case<'a> {
 type Question = (Right, Option<String>);
 
 impl RightsSystem {
-    /// Reads the ACLs of the cluster that `part` addresses, and judges them as `part` leaves them.
+    /// Reads the ACLs of the cluster that `part` of a plan addresses, and checks them as they will
+    /// be after the apply.
     pub fn verify(&self, guardrails: &[Guardrail<Member>], part: &Part) -> Result<Report> {
         let mut reading = Review::default();
         let is_about_rights = |type_name: &str| !crate::access::is_modelled(type_name);
@@ -87,7 +88,8 @@ pub(super) fn judge(
 }
 
 impl Case<'_> {
-    /// Adds the holder's gravest new breach, and its gravest old one.
+    /// Adds at most two breaches for the holder: the most certain one that the plan brings, and the
+    /// most certain one that was there before.
     fn judge(&self, judgement: &mut Judgement) {
         let (holder, now) = (Party::Holder(self.holder.clone()), &self.versions[0]);
         let judged: Vec<_> = self
@@ -137,7 +139,8 @@ impl Case<'_> {
         }
     }
 
-    /// One for each region of names and each datacenter that any version tells apart.
+    /// The rights to test: one for each region of names and each datacenter that the rules of any
+    /// version treat differently.
     fn questions(&self) -> Vec<Question> {
         let holdings = || self.versions.iter().filter_map(|it| it.holdings.get(self.holder));
         let identity = self.holder.identity_globs().pop();

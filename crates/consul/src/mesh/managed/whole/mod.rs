@@ -1,4 +1,4 @@
-//! A whole service-intentions entry, among sources that other states own.
+//! Manages a whole service-intentions entry, which may also hold sources that other states own.
 
 mod ownership;
 mod planning;
@@ -89,7 +89,8 @@ pub(crate) fn write(
     Ok(outcome?.to_entry())
 }
 
-/// The entry's `Meta` and `JWT` stay while any source does, since they may restrict it.
+/// Removes the resource's sources. The entry's `Meta` and `JWT` stay while any source remains,
+/// since they may restrict it.
 pub(crate) fn delete(managed: &Managed, cx: &mut Context<Consul>) -> Result<()> {
     let (consul, key) = (cx.client, &managed.key);
     let ownership = Ownership::confirmed(key, cx)?;
@@ -153,7 +154,8 @@ pub(crate) fn holds(
     names
 }
 
-/// The part of the server's entry that this resource answers for; `None` if it is gone.
+/// The part of the server's entry that this resource is responsible for. `None` if the entry is
+/// gone.
 pub(crate) fn refresh(
     managed: &Managed,
     live: Option<Json>,
@@ -182,7 +184,7 @@ pub(crate) fn has_written(cx: &mut Context<Consul>) -> bool {
     Ownership::load(cx.private()).written().is_some_and(|written| !written.is_empty())
 }
 
-/// Leaves in `live` the sources that `managed` names. True if there were others.
+/// Removes from `live` the sources that `managed` does not name. Returns whether there were any.
 pub(crate) fn retain_sources_of(managed: &Managed, live: &mut Json) -> bool {
     let mut held = Destination::from(live.take());
     let (named, count) = (parts(&managed.entry, &held.placement).sources, held.sources.len());
@@ -191,7 +193,8 @@ pub(crate) fn retain_sources_of(managed: &Managed, live: &mut Json) -> bool {
     held.sources.len() < count
 }
 
-/// Whether each source that `managed` names may do in `echo` just what it was given.
+/// Whether each source that `managed` names has exactly its configured grant in `echo`, the
+/// server's entry.
 pub(crate) fn has_same_grants(managed: &Managed, echo: &Json) -> bool {
     let held = Destination::from(echo.clone());
     parts(&managed.entry, &held.placement).sources.iter().all(|(id, sent)| {

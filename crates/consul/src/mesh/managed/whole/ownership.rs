@@ -1,5 +1,5 @@
-//! Which parts of a whole entry are the resource's own. Its state may also hold other teams', from an
-//! import or a refresh, so this is kept in private state.
+//! Which parts of a whole entry the resource owns. This is kept in private state, because an import
+//! or a refresh can put other teams' sources into the ordinary state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,11 +22,11 @@ const WROTE_SETTINGS: &str = "wrote_settings";
 pub struct Ownership {
     /// The sources that the last apply named. `None` after an import or a switch from upstream.
     written: Option<BTreeSet<SourceId>>,
-    /// Until then, those that the state had when Palisade first saw it.
+    /// Until the first apply: the sources that the state had when Palisade first saw it.
     adopted: Option<BTreeSet<SourceId>>,
-    /// What a write without an answer may have added.
+    /// The sources that an unanswered write may have added.
     unconfirmed: BTreeMap<SourceId, Json>,
-    /// Those of them that this call has found on the server.
+    /// The unconfirmed sources that this call has found on the server.
     landed: BTreeMap<SourceId, Json>,
     /// Whether the last apply named `Meta` or `JWT`.
     wrote_settings: Option<bool>,
@@ -58,7 +58,8 @@ impl Ownership {
         }
     }
 
-    /// [`Self::load`] for an apply, which may follow no refresh.
+    /// Like [`Self::load`], but first looks for the unconfirmed sources on the server, because an
+    /// apply may run without a refresh.
     pub fn confirmed(key: &EntryKey, cx: &mut Context<Consul>) -> Result<Self> {
         let mut ownership = Self::load(cx.private());
         if !ownership.unconfirmed.is_empty() {
@@ -89,7 +90,7 @@ impl Ownership {
         self.written.as_ref()
     }
 
-    /// The sources that a destroy removes; `None` for all in the state.
+    /// The sources that a destroy removes. `None` means all that the state has.
     pub fn named(&self) -> Option<&BTreeSet<SourceId>> {
         self.written.as_ref().or(self.adopted.as_ref())
     }
@@ -117,7 +118,7 @@ impl Ownership {
         }
     }
 
-    /// `stored` is what the state held before.
+    /// Updates the ownership during a refresh. `stored` is what the state held before it.
     pub fn refresh(&mut self, stored: &Destination, live: &Destination) {
         if self.named().is_none() {
             let is_import = stored.is_blank();
@@ -125,13 +126,14 @@ impl Ownership {
             self.adopted = Some(first_seen.sources.keys().cloned().collect());
         }
         self.confirm(live);
-        // Whoever creates one of these again is another team.
+        // Give up the sources that are gone. If one comes back, another team created it.
         for ids in [&mut self.written, &mut self.adopted].into_iter().flatten() {
             ids.retain(|id| live.sources.contains_key(id));
         }
     }
 
-    /// A source with other content is someone else's.
+    /// Takes ownership of the unconfirmed sources that are on the server. One with other content is
+    /// someone else's.
     fn confirm(&mut self, live: &Destination) {
         for (id, grant) in std::mem::take(&mut self.unconfirmed) {
             if live.source(&id).is_some_and(|found| same_grant(found, &grant)) {

@@ -1,4 +1,4 @@
-//! What a plan can say of a whole entry, beyond its diff.
+//! The warnings and errors that a plan gives for a whole entry, beyond its diff.
 
 use anyhow::Result;
 use palisade_model::Json;
@@ -24,7 +24,8 @@ pub(crate) fn plan_create(wanted: &Managed, consul: &Consul, plan: &Plan<Consul>
 pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul>) -> Result<()> {
     let (key, ownership) = (&wanted.key, Ownership::load(plan.private()));
     let named = ids(&as_written(&wanted.entry, key), key, plan.client);
-    // Drift that the configuration has come to name becomes the resource's own only by an apply.
+    // The configuration now names a source that came in as drift. Only an apply records that the
+    // resource owns it, so force one.
     if ownership.named().is_some_and(|own| !named.is_subset(own)) && !plan.has_changes() {
         plan.recompute("id");
     }
@@ -35,7 +36,8 @@ pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul
     foreign
         .retain(|id| !named.contains(id) && !ownership.written().is_some_and(|it| it.contains(id)));
     let (sources, name) = (join(&foreign), &key.name);
-    // A plan's diff of JSON or of many blocks can hide whose grant it removes, or seem to remove one.
+    // Warn, because a diff of JSON or of many blocks can hide whose grant is removed, or can seem
+    // to remove one that stays.
     match wanted.unmanaged {
         _ if foreign.is_empty() => {}
         Unmanaged::Keep => plan.warn("", format!(
@@ -63,7 +65,7 @@ pub(crate) fn plan_update(wanted: &Managed, prior: &Json, plan: &mut Plan<Consul
     let outcome = key.placement(consul).and_then(|placement| {
         dry_run(wanted, Basis::update(parts(prior, &placement), &ownership), consul)
     });
-    // Anything else may be the work of another resource of this run.
+    // Fail only over legacy ids. Any other conflict may be caused by another resource of this run.
     match outcome {
         Err(error) if matches!(error.downcast_ref(), Some(Conflict::LegacyIds { .. })) => {
             Err(error)

@@ -26,10 +26,10 @@ pub struct Rewrite {
     pub author: Author,
 }
 
-/// What the plan took the entry to be.
+/// What the plan assumed about the entry on the server.
 pub enum Basis {
     Nothing(OnExisting),
-    /// As the destroy of this same resource has just left it.
+    /// The resource is being replaced, so the entry is as its destroy has just left it.
     Replacement,
     State {
         seen: Box<Destination>,
@@ -95,7 +95,8 @@ impl Rewrite {
         let is_shared = self.policy == Unmanaged::Keep;
         let is_lost = |(id, found): &(&SourceId, &Json)| match self.wanted.sources.get(*id) {
             _ if is_unclaimed(found) => false,
-            // An equal source is another state's too, which a later destroy would take from it.
+            // In a shared entry even an equal source is another state's, and our destroy would
+            // later take it away.
             Some(wanted) => !same_grant(found, wanted) || (is_shared && attempt == Attempt::Fresh),
             None => !is_shared,
         };
