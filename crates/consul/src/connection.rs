@@ -58,8 +58,8 @@ pub struct Connection {
     /// How long to wait for one answer. Defaults to `PALISADE_REQUEST_TIMEOUT`, then `30s`.
     #[field(format = format::duration)]
     pub request_timeout: String,
-    /// How long to retry a passing failure, and to wait for a config entry that another one needs.
-    /// Defaults to `PALISADE_RETRY_TIMEOUT`, then `30s`.
+    /// How long to retry after a transient failure, and how long to wait for a config entry that
+    /// another one needs. Defaults to `PALISADE_RETRY_TIMEOUT`, then `30s`.
     #[field(format = format::duration)]
     pub retry_timeout: String,
 }

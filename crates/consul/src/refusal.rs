@@ -227,7 +227,7 @@ fn lacked_right(text: &str) -> Option<Right> {
     let (resource, access) = permission.split_once(':')?;
     let name = rest.strip_prefix(" on \"").and_then(|it| it.rsplit_once('"')).map(|(name, _)| name);
     // Only a plain name makes a rule. A refused `list` is about a prefix, Enterprise appends a
-    // namespace, and text such as `all keys` stands for many names.
+    // namespace, and text such as `all services` stands for many names.
     let is_plain = name.is_none_or(|it| !it.contains('"') && !it.starts_with("all "));
     Right::parse(access, resource, name).ok().filter(|it| is_plain && it.access != Access::List)
 }

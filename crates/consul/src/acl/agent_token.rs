@@ -31,7 +31,8 @@ pub struct AgentToken {
     #[field(computed)]
     id: String,
     /// Which of the agent's tokens to set. `agent` is for its own work, `default` for requests that
-    /// bring no token, and `replication` for a secondary datacenter's copying.
+    /// bring no token, and `replication` for a secondary datacenter's copying. `dns` needs Consul
+    /// 1.17.
     #[field(required, replace)]
     r#type: TokenType,
     /// The accessor of the token. The provider reads its secret, which needs `acl = "write"`.

@@ -24,18 +24,21 @@ pub struct AuthMethod {
     /// The unique name by which logins and binding rules refer to the method.
     #[field(required, replace, identity, format = names::auth_method)]
     pub name: String,
-    /// The kind of proof that a login brings: `kubernetes`, `jwt`, `oidc` or `aws-iam`. It decides
-    /// which settings the method takes.
+    /// The kind of proof that a login brings: `kubernetes`, `jwt`, `aws-iam`, or in Consul
+    /// Enterprise `oidc`. It decides which settings the method takes.
     #[field(required, replace)]
     pub r#type: String,
     /// A note on what the method is for. It has no effect on logins.
     pub description: String,
     /// The name that Consul's UI shows in place of `name`.
     pub display_name: String,
-    /// How long its tokens live. The default is for ever.
+    /// How long the token of a login is valid, as a duration of at least `1m`. Older releases
+    /// refuse more than `24h`. By default it never expires, but an `oidc` method must set it. Needs
+    /// Consul 1.8.
     #[field(default = "0s", api = "MaxTokenTTL", format = format::duration)]
     pub max_token_ttl: String,
-    /// Whether its tokens are `local`, the default, or `global`.
+    /// Whether the token of a login is valid in this datacenter only (`local`, the default) or in
+    /// all (`global`). Needs Consul 1.8.
     pub token_locality: TokenLocality,
     /// The settings of its type, if they are all text.
     #[field(local, sensitive, conflicts = &["config_json"], deprecated = "Use `config_json`.")]

@@ -38,7 +38,7 @@ pub struct BindingRule {
     /// An expression over the login's attributes. The default matches all.
     pub selector: String,
     /// What a matching login gets: the `service` or `node` identity, `role`, `policy` or
-    /// `templated-policy` that `bind_name` names.
+    /// `templated-policy` that `bind_name` names. `templated-policy` needs Consul 1.17.
     #[field(required, replace)]
     pub bind_type: BindType,
     /// The name to bind, which may interpolate the login's attributes.

@@ -12,7 +12,7 @@ pub struct Identities {
     /// Write access to a service and its sidecar, and read access to all services and nodes.
     #[field(unordered)]
     pub service_identities: Vec<ServiceIdentity>,
-    /// Write access to a node, and read access to all services. Needs Consul 1.8.
+    /// Write access to a node, and read access to all services. Needs Consul 1.8.1.
     #[field(unordered)]
     pub node_identities: Vec<NodeIdentity>,
     /// Policies that Consul generates from a template. Needs Consul 1.17.

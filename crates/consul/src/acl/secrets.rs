@@ -85,7 +85,8 @@ impl Ephemeral for EphemeralSecret {
 pub struct EphemeralToken {
     #[field(flatten)]
     token: Token,
-    /// When Consul deletes the token, should Terraform be killed first. The default is `1h`.
+    /// How long until the token expires, in case Terraform is killed before it can delete it. It
+    /// must be at least `1m`. The default is `1h`.
     #[field(format = format::duration)]
     expiration_ttl: String,
     /// The secret that a client sends to act as the token. It is kept in neither plan nor state.

@@ -55,7 +55,8 @@ pub struct Token {
     /// Valid only in the datacenter of the agent that the provider talks to.
     #[field(replace)]
     pub local: bool,
-    /// When Consul deletes the token, in RFC 3339.
+    /// When the token expires, in RFC 3339. It must be at least a minute after the token is
+    /// created, and older releases refuse more than 24 hours. By default the token never expires.
     #[field(replace, format = format::timestamp)]
     pub expiration_time: String,
     #[field(flatten, identity)]

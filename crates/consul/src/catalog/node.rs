@@ -27,7 +27,7 @@ pub struct Node {
     address: String,
     /// Keys and values to store with the node. Catalog and health queries can filter by them.
     meta: BTreeMap<String, String>,
-    /// The admin partition (Consul Enterprise). Defaults to the provider's.
+    /// The admin partition (Consul Enterprise). Defaults to `CONSUL_PARTITION`, else the token's.
     #[field(local, replace, identity, format = tenancy_name)]
     partition: String,
     #[field(flatten)]

@@ -34,7 +34,8 @@ pub struct Nodes {
 #[derive(Model)]
 #[model(pascal_case)]
 pub struct NodeSummary {
-    /// The node's UUID. It is empty for an external node that was registered without one.
+    /// The node's UUID. An external node may have none: `consul_nodes` then gives its name here,
+    /// and `consul_service_health` leaves it empty.
     #[field(api = "ID")]
     id: String,
     /// The name under which the node is found in DNS and the catalog.

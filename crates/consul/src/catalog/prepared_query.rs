@@ -73,13 +73,15 @@ pub struct PreparedQuery {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Failover {
-    /// Try this many of the nearest datacenters first.
+    /// How many other datacenters to try when no local instance is healthy, nearest first by
+    /// round-trip time.
     #[field(range = 0..=i64::MAX)]
     nearest_n: i64,
     /// Datacenters to try in this order when no local instance is healthy, after those of
     /// `nearest_n`.
     datacenters: Vec<String>,
-    /// Try these in order, in place of the two others (Consul 1.13).
+    /// Datacenters and cluster peers to try in this order (Consul 1.13). Consul refuses it together
+    /// with `nearest_n` or `datacenters`.
     targets: Vec<FailoverTarget>,
 }
 
@@ -103,10 +105,12 @@ struct Dns {
 #[derive(Model)]
 #[model(pascal_case)]
 struct Template {
-    /// Consul has only `name_prefix_match`.
+    /// How names are matched to the template. Consul knows only `name_prefix_match`, which answers
+    /// every name that starts with the query's `name`.
     #[field(required)]
     r#type: String,
-    /// Its groups are what `match(N)` gives in the other arguments.
+    /// An RE2 expression that is applied to the name that was asked for. In the other arguments,
+    /// `${match(N)}` gives its Nth group.
     #[field(required)]
     regexp: String,
     /// Leave out tags that are empty once filled in.

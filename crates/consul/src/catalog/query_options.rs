@@ -31,11 +31,12 @@ pub struct QueryOptions {
     /// An ACL token to use in place of the provider's.
     #[field(sensitive)]
     token: String,
-    /// Wait until the answer's index is past this one.
+    /// Makes this a blocking query: Consul answers only once the index of the result is greater
+    /// than this, or `wait_time` has passed.
     #[field(range = 0..=i64::MAX)]
     wait_index: i64,
     /// How long to wait for a change past `wait_index` before Consul answers anyway, as a duration
-    /// such as `30s`.
+    /// such as `30s`. The default is 5 minutes, and Consul waits at most 10.
     #[field(format = format::duration)]
     wait_time: String,
     #[field(flatten)]

@@ -195,10 +195,10 @@ pub struct AgentSelf {
     /// (`retry_join_wan`).
     #[field(api = "RetryJoinWAN")]
     retry_join_wan: Vec<String>,
-    /// How often the agent tries `retry_join` before it exits; 0 is without end (`retry_max`).
+    /// How many times the agent tries `retry_join` before it exits; 0 means no limit (`retry_max`).
     #[field(api = "RetryJoinMaxAttemptsLAN")]
     retry_max_attempts: i64,
-    /// How often a server tries `retry_join_wan` before it exits; 0 is without end
+    /// How many times a server tries `retry_join_wan` before it exits; 0 means no limit
     /// (`retry_max_wan`).
     #[field(api = "RetryJoinMaxAttemptsWAN")]
     retry_max_attempts_wan: i64,

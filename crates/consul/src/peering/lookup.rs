@@ -32,7 +32,7 @@ pub struct Peerings {
     /// Always `peers`, since this data source stands for no single object.
     #[field(computed)]
     id: String,
-    /// The admin partition (Consul Enterprise). Defaults to the provider's.
+    /// The admin partition (Consul Enterprise). Defaults to `CONSUL_PARTITION`, else the token's.
     partition: String,
     /// One item for each of the cluster's peerings, whatever its state.
     #[field(computed)]

@@ -20,7 +20,7 @@ pub struct Peer {
     /// What this cluster calls the other one.
     #[field(local, required, replace, identity, length = 1..=usize::MAX)]
     pub peer_name: String,
-    /// The admin partition (Consul Enterprise). Defaults to the provider's.
+    /// The admin partition (Consul Enterprise). Defaults to `CONSUL_PARTITION`, else the token's.
     #[field(local, replace, identity, format = tenancy_name)]
     pub partition: String,
 }

@@ -41,7 +41,8 @@ pub struct Namespace {
     role_defaults: Vec<String>,
     /// Keys and values to store with the namespace. Consul does not interpret them.
     meta: BTreeMap<String, String>,
-    /// The admin partition. Defaults to the provider's.
+    /// The admin partition that holds the namespace. Defaults to `CONSUL_PARTITION`, else the
+    /// token's.
     #[field(local, replace, identity, format = tenancy_name)]
     partition: String,
 }

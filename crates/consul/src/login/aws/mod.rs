@@ -27,7 +27,8 @@ pub struct AwsLogin {
     pub partition: String,
     /// The auth method's `ServerIDHeaderValue`.
     pub server_id_header_value: String,
-    /// Or `AWS_ACCESS_KEY_ID`. Without keys, credentials come from a profile, a web identity, ECS or EC2.
+    /// The id of the AWS access key that signs the login. The default is `AWS_ACCESS_KEY_ID`.
+    /// Without a key, credentials come from a profile, a web identity, ECS or EC2.
     pub aws_access_key_id: String,
     /// The secret of the AWS access key that signs the login. The default is
     /// `AWS_SECRET_ACCESS_KEY`.
@@ -44,12 +45,14 @@ pub struct AwsLogin {
     /// The path of a file with the OIDC token with which the AWS role is assumed. The default is
     /// `AWS_WEB_IDENTITY_TOKEN_FILE`.
     pub aws_web_identity_token_file: String,
-    /// A role to assume first, or `AWS_ROLE_ARN`. Access keys are used as they are.
+    /// The ARN of an AWS role to assume before the login. The default is `AWS_ROLE_ARN`. It is
+    /// ignored when an access key is given.
     pub aws_role_arn: String,
     /// The name of the session in which the AWS role is assumed. The default is
     /// `AWS_ROLE_SESSION_NAME`.
     pub aws_role_session_name: String,
-    /// Or `AWS_REGION`, `AWS_DEFAULT_REGION`, `us-east-1`.
+    /// The AWS region whose STS endpoint is used. The default is `AWS_REGION`, then
+    /// `AWS_DEFAULT_REGION`, then `us-east-1`.
     pub aws_region: String,
     /// The URL of STS, in place of the region's.
     pub aws_sts_endpoint: String,

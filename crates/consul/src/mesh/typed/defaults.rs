@@ -19,7 +19,9 @@ pub struct ServiceDefaults {
     protocol: String,
     /// How the proxy gets traffic: `direct` or `transparent`.
     mode: String,
-    /// `strict`, or `permissive` to accept traffic from outside the mesh too.
+    /// `strict`, or `permissive` to accept traffic from outside the mesh too. `permissive` works
+    /// only in `transparent` mode, and needs a mesh entry that sets
+    /// `AllowEnablingPermissiveMutualTLS`. Needs Consul 1.16.
     #[field(api = "MutualTLSMode")]
     mutual_tls_mode: String,
     /// The TLS server name to use for a service outside the mesh.
@@ -27,12 +29,15 @@ pub struct ServiceDefaults {
     external_sni: String,
     /// `exact_balance` spreads inbound connections evenly over the proxy's threads.
     balance_inbound_connections: String,
-    /// The most connections that one instance accepts.
+    /// The most inbound connections that one instance accepts at once. By default Envoy's limit of
+    /// 1024 applies. Needs Consul 1.13.
     #[field(range = 0..=i64::MAX)]
     max_inbound_connections: i64,
-    /// How long the proxy may take to connect to the local application.
+    /// How long the proxy may take to connect to the local application, in milliseconds. The
+    /// default is 5000.
     local_connect_timeout_ms: i64,
-    /// How long the local application may take to answer an HTTP request.
+    /// How long the local application may take to answer an HTTP request, in milliseconds. By
+    /// default Envoy's 15 seconds apply.
     local_request_timeout_ms: i64,
     /// Paths that can be reached from outside the mesh.
     #[field(set, unbounded)]
@@ -43,13 +48,14 @@ pub struct ServiceDefaults {
     /// How the service's proxies behave when traffic is redirected to them, in `transparent` mode.
     #[field(set, unbounded)]
     transparent_proxy: Option<TransparentProxy>,
-    /// Makes this a service outside the catalog, reached through a terminating gateway.
+    /// Makes this a service outside the catalog, reached through a terminating gateway. Consul
+    /// refuses it together with `upstream_config`.
     #[field(set, unbounded)]
     destination: Option<ExternalDestination>,
     /// Timeouts, limits and health checks for the calls that this service makes to others.
     #[field(set, unbounded)]
     upstream_config: Option<UpstreamConfig>,
-    /// Envoy extensions, applied in order.
+    /// Extensions that change the proxy's Envoy configuration, applied in order. Needs Consul 1.15.
     envoy_extensions: Vec<EnvoyExtension>,
 }
 
@@ -102,7 +108,8 @@ struct MeshGateway {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct TransparentProxy {
-    /// The port that outbound traffic is redirected to.
+    /// The port on which the proxy listens for the outbound traffic that is redirected to it. The
+    /// default is 15001.
     #[field(range = 0..=65535)]
     outbound_listener_port: i64,
     /// Lets callers dial single instances by address.
@@ -221,7 +228,8 @@ struct Limits {
     /// limit applies.
     #[field(range = 0..=i64::MAX)]
     max_connections: Option<i64>,
-    /// The most requests that wait for a connection.
+    /// The most requests that may wait for a connection to the upstream. It needs an HTTP protocol.
+    /// Unset, Envoy's own limit applies.
     #[field(range = 0..=i64::MAX)]
     max_pending_requests: Option<i64>,
     /// The most requests that each proxy has in flight to the upstream at once. It needs an HTTP
@@ -233,21 +241,23 @@ struct Limits {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct PassiveHealthCheck {
-    /// How often the proxy decides which instances to eject or take back, as a duration such as
-    /// `10s`.
+    /// How often the proxy decides which instances to eject or take back, as a duration. Envoy's
+    /// default is `10s`.
     #[field(format = format::duration)]
     interval: String,
-    /// How many failures in a row eject an instance.
+    /// How many failures in a row eject an instance. Envoy's default is 5.
     #[field(range = 0..=i64::MAX)]
     max_failures: i64,
-    /// The chance, in percent, that such an instance is ejected.
+    /// The chance, in percent, that an instance which has reached `max_failures` is really ejected.
+    /// Envoy's default is 100.
     #[field(api = "EnforcingConsecutive5xx", range = 0..=100)]
     enforcing_consecutive_5xx: Option<i64>,
-    /// The largest share of instances that may be ejected.
+    /// The largest share of instances that may be ejected at once, in percent. Envoy's default is
+    /// 10.
     #[field(range = 0..=100)]
     max_ejection_percent: Option<i64>,
-    /// How long an ejected instance gets no traffic, as a duration such as `30s`. It is multiplied
-    /// by the number of its ejections.
+    /// How long an ejected instance gets no traffic, as a duration. It is multiplied by the number
+    /// of times that the instance has been ejected. Envoy's default is `30s`.
     #[field(format = format::duration)]
     base_ejection_time: String,
 }

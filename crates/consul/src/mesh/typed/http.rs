@@ -18,9 +18,9 @@ pub struct HeaderMatch {
     pub prefix: String,
     /// Matches if the header's value ends with this text.
     pub suffix: String,
-    /// Matches values that hold this. Intentions only, from Consul 1.20.
+    /// Matches if the header's value contains this text. Intentions only, from Consul 1.20.1.
     pub contains: String,
-    /// Compares without regard to case. Intentions only, from Consul 1.20.
+    /// Compares the value without regard to case. Intentions only, from Consul 1.20.1.
     pub ignore_case: bool,
     /// Matches if the header's whole value matches this RE2 expression.
     pub regex: String,

@@ -13,17 +13,19 @@ pub struct ServiceResolver {
     head: Head,
     /// The subset to use when a caller names none.
     default_subset: String,
-    /// How long a connection to the service may take to open, as a duration such as `15s`.
+    /// How long a connection to the service may take to open, as a duration. The default is `5s`.
     #[field(format = format::duration)]
     connect_timeout: String,
-    /// How long a caller's proxy waits for the whole HTTP response, as a duration such as `30s`.
+    /// How long a caller's proxy waits for the whole HTTP response, as a duration. The default is
+    /// `15s`.
     #[field(format = format::duration)]
     request_timeout: String,
     /// A named group of the service's instances, such as one version, to which routers and
     /// splitters can send traffic.
     #[field(set, keyed = "Name")]
     subsets: Vec<Subset>,
-    /// Sends all traffic for this service to another service, subset or place.
+    /// Sends all traffic for this service to another service, subset or place. Consul refuses it
+    /// together with `failover`.
     #[field(set, unbounded)]
     redirect: Option<Redirect>,
     /// Where traffic goes when no instance is healthy.
@@ -104,6 +106,8 @@ struct Failover {
     /// The datacenters to try, in this order, when no instance is healthy.
     datacenters: Vec<String>,
     /// A service, subset or place to try when no instance is healthy. Targets are tried in order.
+    /// Consul refuses them together with `service`, `service_subset`, `datacenters` or
+    /// `sameness_group`.
     targets: Vec<ResolverTarget>,
 }
 

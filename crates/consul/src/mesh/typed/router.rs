@@ -98,11 +98,11 @@ struct RouteDestination {
     /// The text that replaces the matched part of the path before the request is passed on. It
     /// needs `path_prefix` or `path_exact`.
     prefix_rewrite: String,
-    /// How long a request may take, retries included.
+    /// How long a request may take, retries included, as a duration such as `30s`.
     #[field(format = format::duration, default = "0s")]
     request_timeout: String,
     /// How long a request's stream may be silent before the proxy ends it, as a duration such as
-    /// `5m`.
+    /// `5m`. Needs Consul 1.14.2.
     #[field(format = format::duration, default = "0s")]
     idle_timeout: String,
     /// The most times that a request is sent again after a failure that the `retry_on` arguments
@@ -111,7 +111,10 @@ struct RouteDestination {
     num_retries: i64,
     /// Retries when no connection can be made.
     retry_on_connect_failure: bool,
-    /// Envoy's conditions for a retry, such as `5xx`.
+    /// The failures after which the proxy sends the request again: `5xx`, `gateway-error`, `reset`,
+    /// `connect-failure`, `envoy-ratelimited`, `retriable-4xx`, `refused-stream`, or gRPC's
+    /// `cancelled`, `deadline-exceeded`, `internal`, `resource-exhausted` and `unavailable`. Needs
+    /// Consul 1.14.
     retry_on: Vec<String>,
     /// The HTTP status codes, such as 503, after which the proxy sends the request again.
     retry_on_status_codes: Vec<i64>,
