@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use palisade_access::glob_matches;
-use palisade_rules::{Access, Label, Merged, Resource, Right, Rules, Scope};
+use palisade_rules::{Label, Merged, Resource, Right, Rules, Scope};
 
 use super::holding::Holding;
 use super::implied::SIDECAR_SUFFIX;
@@ -57,49 +57,6 @@ impl<'a> Labels<'a> {
 }
 
 impl Estate {
-    /// The most open decision for any name that matches `glob`, in any datacenter. A `*` stands for
-    /// any text, and a resource without names ignores the glob.
-    pub fn search(&self, holder: &Holder, access: Access, resource: Resource, glob: &str) -> Found {
-        let all = self.decide_all(holder, access, resource, glob).into_iter();
-        all.min_by_key(|it| it.decision.outcome()).unwrap_or_else(|| {
-            let right = Right::new(access, resource, glob);
-            Found { decision: self.decide(holder, &right, None), right, datacenter: None }
-        })
-    }
-
-    /// A decision for each region of names that `glob` reaches, in each datacenter. Together they
-    /// cover every name that matches.
-    pub fn decide_all(
-        &self,
-        holder: &Holder,
-        access: Access,
-        resource: Resource,
-        glob: &str,
-    ) -> Vec<Found> {
-        let holding = self.holding(holder, "");
-        let identity = holder.identity_globs().pop();
-        let names = if resource.has_names() {
-            sample_names(&Labels::of(&holding, resource), glob, identity.as_deref())
-        } else {
-            [String::new()].into()
-        };
-        let datacenters = self.datacenters(holder, &holding);
-        let mut found = Vec::new();
-        for name in names {
-            let right = Right::new(access, resource, &name);
-            for datacenter in &datacenters {
-                let decision =
-                    self.decide_reusing(holder, holding.as_ref(), &right, datacenter.as_deref());
-                found.push(Found {
-                    right: right.clone(),
-                    datacenter: datacenter.clone(),
-                    decision,
-                });
-            }
-        }
-        found
-    }
-
     /// The decision in each datacenter that the holder's rights tell apart, the most open first.
     pub fn decide_everywhere(&self, holder: &Holder, right: &Right) -> Vec<Found> {
         let holding = self.holding(holder, &right.name);

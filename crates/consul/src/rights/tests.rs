@@ -1,4 +1,4 @@
-//! Rights, without a server. Their precedence is held to a real one in the tests of `palisade acl`.
+//! Rights, without a server. The tests of `palisade acl` check their precedence against a real one.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::*;
 use crate::acl::{BindingRule, Policy, Role, Token};
+use super::search::{Found, Labels, sample_names};
 
 /// Policies are `name: rules`. Roles and tokens are as the API has them, with links as names.
 pub(super) fn estate(default: Action, policies: &[(&str, &str)], holders: &Json) -> Estate {
@@ -53,6 +54,16 @@ fn right(words: &str) -> Right {
 
 fn token(name: &str) -> Holder {
     Holder::Token(name.into())
+}
+
+/// The most open decision on writing, among the names that guardrails would try for `glob`.
+fn most_open_write(estate: &Estate, holder: &Holder, resource: Resource, glob: &str) -> Found {
+let holding = estate.holding(holder, "");
+let identity = holder.identity_globs().pop();
+let names = sample_names(&Labels::of(&holding, resource), glob, identity.as_deref());
+let rights = names.iter().map(|name| Right::new(Access::Write, resource, name));
+let found = rights.flat_map(|right| estate.decide_everywhere(holder, &right));
+found.min_by_key(|it| it.decision.outcome()).unwrap()
 }
 
 fn review(before: &Estate, after: &Estate) -> Review {
@@ -203,7 +214,7 @@ fn binding_rules_give_and_take_rights() {
     for (glob, expected) in
         [("pod-a", true), ("*-db", true), ("pod-a-sidecar-proxy", true), ("db*", false)]
     {
-        let found = pods.search(&login, Access::Write, Resource::Service, glob);
+        let found = most_open_write(&pods, &login, Resource::Service, glob);
         assert_eq!(found.decision.outcome() == Outcome::Allowed, expected, "{glob}");
     }
 }
@@ -265,7 +276,7 @@ fn searches_and_reviews_agree_with_trying_every_name() {
                 gained.insert(resource);
             }
             for glob in ["e*", "*a", "a*e"] {
-                let found = before.search(&token("t"), Access::Write, resource, glob);
+                let found = most_open_write(&before, &token("t"), resource, glob);
                 let is_found = found.decision.outcome() == Outcome::Allowed;
                 let is_tried = rights(Access::Write)
                     .any(|it| glob_matches(glob, &it.name) && allows(&before, &it));
