@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use palisade_http::{Method, Request, Result};
 use palisade_model::Json;
-
 use palisade_plugin::Plan;
 use parking_lot::Mutex;
 

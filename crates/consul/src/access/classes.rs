@@ -58,7 +58,7 @@ pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPat
         let own = if destination.is_wildcard() {
             BTreeSet::new()
         } else {
-            callers(versions, &destination, Within::Own)
+            callers(versions, &destination, Lookup::OwnEntry)
         };
         let (mut wildcard_callers, mut named): (BTreeSet<_>, BTreeSet<_>) =
             own.into_iter().partition(Service::is_wildcard);
@@ -76,8 +76,8 @@ pub(super) fn paths(versions: &[&Mesh]) -> Result<Vec<Path<Service>>, TooManyPat
         );
         let exceptions = named.into_iter().filter(|it| inherited.all.contains(it)).collect();
         let settings = versions.iter().map(|mesh| settings(mesh, &destination)).collect();
-        kinds
-            .add(DestinationKind { wildcard, exceptions, wildcard_callers, settings }, destination);
+        let kind = DestinationKind { wildcard, exceptions, wildcard_callers, settings };
+        kinds.add(kind, destination);
     }
     for (kind, members) in kinds.into_ordered() {
         let destinations = Class::of(members);
@@ -114,15 +114,16 @@ fn destinations(versions: &[&Mesh]) -> impl Iterator<Item = Service> {
     spellings.into_values()
 }
 
-enum Within {
-    Own,
+/// Which entries to take a destination's callers from.
+enum Lookup {
+    OwnEntry,
     WithWildcardEntries,
 }
 
 /// The sources of a destination's intentions. A sameness group is replaced by its members.
-fn callers(versions: &[&Mesh], destination: &Service, scope: Within) -> BTreeSet<Service> {
+fn callers(versions: &[&Mesh], destination: &Service, lookup: Lookup) -> BTreeSet<Service> {
     let mut places = destination.folded().patterns();
-    if matches!(scope, Within::Own) {
+    if matches!(lookup, Lookup::OwnEntry) {
         places.truncate(1);
     }
     let mut callers = BTreeSet::new();
@@ -140,7 +141,7 @@ fn callers(versions: &[&Mesh], destination: &Service, scope: Within) -> BTreeSet
 }
 
 fn inherit(versions: &[&Mesh], wildcard: &Service) -> Inherited {
-    let all = callers(versions, wildcard, Within::WithWildcardEntries);
+    let all = callers(versions, wildcard, Lookup::WithWildcardEntries);
     let mut alike = Groups::default();
     for caller in &all {
         let treatment: Vec<_> = versions.iter().map(|it| it.treatment(caller, wildcard)).collect();

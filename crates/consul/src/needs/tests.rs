@@ -1,4 +1,4 @@
-//! Needs, without a server. The tests of `palisade acl needs` hold them to a real one.
+//! Needs, without a server. The tests of `palisade acl needs` check them against a real one.
 
 use palisade_access::plan::{Mode, Plan};
 use palisade_http::Call;

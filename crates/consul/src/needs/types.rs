@@ -8,9 +8,8 @@ use palisade_rules::Resource::{
 };
 use palisade_rules::{Level, Resource};
 
-use super::{entries, keys};
-
 use super::ledger::{Act, FILTERED, Ledger, Side};
+use super::{entries, keys};
 use crate::values::planned_items;
 
 const ANY_AGENT: &str = "the plan does not name the agent's node; `agent \"NODE\"` is enough.";

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use palisade_http::{Method, Request};
-
 use palisade_model::{Json, Model};
 use palisade_plugin::{Context, Resource, Successor, already_exists};
 

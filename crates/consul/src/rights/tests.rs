@@ -8,9 +8,9 @@ use palisade_model::{Json, Model};
 use palisade_rules::{Access, Resource, Right};
 use serde_json::json;
 
+use super::search::{Found, Labels, sample_names};
 use super::*;
 use crate::acl::{BindingRule, Policy, Role, Token};
-use super::search::{Found, Labels, sample_names};
 
 /// Policies are `name: rules`. Roles and tokens are as the API has them, with links as names.
 pub(super) fn estate(default: Action, policies: &[(&str, &str)], holders: &Json) -> Estate {
@@ -58,12 +58,12 @@ fn token(name: &str) -> Holder {
 
 /// The most open decision on writing, among the names that guardrails would try for `glob`.
 fn most_open_write(estate: &Estate, holder: &Holder, resource: Resource, glob: &str) -> Found {
-let holding = estate.holding(holder, "");
-let identity = holder.identity_globs().pop();
-let names = sample_names(&Labels::of(&holding, resource), glob, identity.as_deref());
-let rights = names.iter().map(|name| Right::new(Access::Write, resource, name));
-let found = rights.flat_map(|right| estate.decide_everywhere(holder, &right));
-found.min_by_key(|it| it.decision.outcome()).unwrap()
+    let holding = estate.holding(holder, "");
+    let identity = holder.identity_globs().pop();
+    let names = sample_names(&Labels::of(&holding, resource), glob, identity.as_deref());
+    let rights = names.iter().map(|name| Right::new(Access::Write, resource, name));
+    let found = rights.flat_map(|right| estate.decide_everywhere(holder, &right));
+    found.min_by_key(|it| it.decision.outcome()).unwrap()
 }
 
 fn review(before: &Estate, after: &Estate) -> Review {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use palisade_access::listed;
 use palisade_access::traffic::{Call, Platform, Source, SourceKind};
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

@@ -48,7 +48,7 @@ fn scene(mesh: Mesh) -> Scene {
     Scene { mesh, directory }
 }
 
-/// Each as its chain and its example.
+/// Each breach, as its chain and its example.
 fn breaches(mesh: Mesh, guardrail: Guardrail<Member>) -> String {
     let judgement = scene(mesh).verify(&[guardrail], Secrets::Hidden).unwrap().remove(0);
     let line = |it: &palisade_access::guardrails::Breach| {
@@ -261,7 +261,7 @@ fn each_verdict_is_that_of_trying_every_pair_and_request() {
         let [old, new] = [&before, &after].map(Trial::of);
         for demand in [Demand::Never, Demand::Only, Demand::Always, Demand::NeverByChain].repeat(3)
         {
-            // Between patterns there is mostly a direct call, and so no chain to find.
+            // Two patterns mostly have a direct call between them, which leaves no chain to find.
             let ends = &["a", "b", "ab", "a*", "*b", "*"]
                 [..if demand == Demand::NeverByChain { 4 } else { 6 }];
             let [from, to, excused] = [(); 3].map(|()| *random.choice(ends).unwrap());

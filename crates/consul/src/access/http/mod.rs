@@ -52,7 +52,6 @@ fn matching(http: &HttpPermission) -> Requests {
         ("", prefix, _) => of_path(Text::Prefix(prefix.into())),
         (exact, ..) => of_path(Text::Exactly(exact.into())),
     };
-
     let methods =
         if http.methods.is_empty() { Requests::all() } else { with_methods(&http.methods) };
     Requests::intersection_of(

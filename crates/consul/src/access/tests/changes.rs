@@ -22,7 +22,7 @@ fn review(mut before: Mesh, mut after: Mesh) -> Review {
     Review::of_forecast(&forecast, Secrets::Hidden)
 }
 
-/// Each as `kind source destination example`.
+/// Each change, as `kind source destination example`.
 fn changes(default: Action, before: &[Json], after: &[Json]) -> Vec<String> {
     let mut changes = review(mesh(default, before), mesh(default, after)).changes;
     changes.sort();

@@ -55,7 +55,7 @@ pub(super) fn service(text: &str) -> Service {
     Service::new(SourceId::parse(text).unwrap())
 }
 
-/// Each is `source destination action`.
+/// Each intention is written as `source destination action`.
 pub(super) fn intentions(lines: &[&str]) -> Vec<Json> {
     let entry = |line: &&str| {
         let [source, destination, action] = line.split(' ').collect::<Vec<_>>().try_into().unwrap();

@@ -21,7 +21,7 @@ fn enterprise(namespace: &str) -> Placement {
     Placement::shown_as(&Scope { namespace: namespace.into(), partition: "default".into() })
 }
 
-/// Each accepted write in the recordings of a real server that is read back at once.
+/// The writes in the recordings of a real server that it accepted, and that were read back at once.
 fn recorded_writes() -> Vec<(String, Json, Json)> {
     let mut writes = Vec::new();
     let files = ["1.10.9", "1.16.4"]

@@ -13,7 +13,8 @@ use crate::mesh::entry::{EntryKey, INTENTIONS};
 use crate::mesh::managed::whole::{Basis, Rewrite, Unmanaged};
 use crate::{OnExisting, Scope};
 
-/// From words such as `till:allow`. `till:l7` has permissions, and `+meta` gives the entry `Meta`.
+/// An entry from words such as `till:allow`. `till:l7` has permissions, and `+meta` gives the entry
+/// `Meta`.
 fn entry(words: &str) -> Destination {
     let sources = words.split_whitespace().filter_map(|word| word.split_once(':'));
     let sources: Vec<_> = sources.map(|(name, action)| id(name).with(grant(action))).collect();
@@ -40,7 +41,7 @@ fn edit(changes: Vec<Change>, author: Author) -> Edit {
     change::edit(changes, &EntryKey::new(INTENTIONS, "db", &Scope::default()), author)
 }
 
-/// The entry afterwards, or the kind of refusal, which must leave it as it was.
+/// The entry after the edit, or the kind of refusal. A refusal must leave the entry as it was.
 fn outcome(edit: &Edit, mut live: Destination, attempt: Attempt) -> String {
     let before = live.to_entry();
     if let Err(error) = edit.apply(&mut live, attempt) {

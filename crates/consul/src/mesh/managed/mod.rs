@@ -18,6 +18,7 @@ use super::entry::store::index_of;
 use super::entry::{EntryKey, INTENTIONS, Tenancy, canonical, presentable, shapes};
 use super::intentions::{Author, LegacyIds};
 use crate::{Consul, Placement, Scope, unconfirmed};
+
 use baseline::Baseline;
 use whole::Unmanaged;
 

@@ -20,6 +20,7 @@ use crate::mesh::intentions::{LegacyIds, SourceId};
 use crate::mesh::managed::Managed;
 use crate::unconfirmed::may_have_landed;
 use crate::{Consul, Placement, Tenancy};
+
 use ownership::Ownership;
 pub(crate) use planning::{plan_create, plan_update};
 pub(crate) use rewrite::{Basis, Rewrite};
