@@ -32,6 +32,24 @@ macro_rules! text_attribute {
 }
 pub(crate) use text_attribute;
 
+/// The name of a model's field, as in `field_of!(Rule.rule_set_href)`, for code that has no such
+/// model at hand to give to `field!`. A misspelt name does not compile.
+macro_rules! field_of {
+    ($model:ident . $field:ident) => {{
+        let _ = ::std::mem::offset_of!($model, $field);
+        stringify!($field)
+    }};
+}
+pub(crate) use field_of;
+
+// The fields that generic code reads or sets. A test in `resource` checks that each model has them.
+pub(crate) const ID: &str = field_of!(Identity.id);
+pub(crate) const HREF: &str = field_of!(Identity.href);
+pub(crate) const CREATED_AT: &str = field_of!(History.created_at);
+pub(crate) const UPDATED_BY: &str = field_of!(History.updated_by);
+pub(crate) const REVISION: &str = field_of!(DraftFields.revision);
+pub(crate) const UPDATE_TYPE: &str = field_of!(DraftFields.update_type);
+
 /// How much of the policy a host enforces.
 #[derive(Clone, Debug, PartialEq, Model)]
 pub enum EnforcementMode {

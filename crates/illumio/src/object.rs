@@ -6,7 +6,7 @@ use palisade_model::{Bearing, Check, Field, Json, Model, Problem, Schema, Type, 
 use palisade_plugin::{Context, Plan};
 use serde_json::json;
 
-use crate::fields::items;
+use crate::fields::{HREF, ID, items};
 use crate::kind::{self, Home, Kind};
 use crate::row::Row;
 use crate::{Client, Feature, Href, Saved, Session};
@@ -160,13 +160,13 @@ pub(crate) fn overlay<T: Object>(object: &T, answer: &Json) -> Result<T> {
     T::schema().fill_defaults(&mut value);
     fill_null_map_members(T::schema(), &mut value);
     // Singletons may come without an href.
-    if value.get("id").is_zero() {
-        let id = object.to_value().get("id").clone();
-        value.set("href", id.clone());
-        value.set("id", id);
+    if value.get(ID).is_zero() {
+        let id = object.to_value().get(ID).clone();
+        value.set(HREF, id.clone());
+        value.set(ID, id);
     }
     if let (Home::Parent(_, field), Some(own)) =
-        (&T::KIND.home, value.get("id").as_str().map(Href::from))
+        (&T::KIND.home, value.get(ID).as_str().map(Href::from))
     {
         let parent = if T::KIND.is_singleton { own.collection() } else { own.parent() };
         value.set(field, parent.as_str().into());
@@ -215,11 +215,11 @@ pub(crate) fn bears_on_access(field: &Field) -> bool {
 }
 
 pub(crate) fn text_of(object: &impl Model, field: &str) -> String {
-    object.to_value().get(field).as_str().unwrap_or_default().to_owned()
+    object.to_value().text_in(field).to_owned()
 }
 
 pub(crate) fn id_of(object: &impl Model) -> Href {
-    text_of(object, "id").into()
+    text_of(object, ID).into()
 }
 
 pub(crate) fn with_text<T: Model>(object: &T, field: &str, text: &str) -> T {
@@ -267,18 +267,21 @@ pub(crate) fn changes<T: Model>(prior: &T, wanted: &T) -> Json {
     changes.into()
 }
 
-/// What unsets a field; `None` where setting its alternative does that.
+/// The fields that the PCE clears when it is sent null, and not an empty value.
+pub(crate) const CLEARED_BY_NULL: [&str; 5] = [
+    "external_data_set",
+    "external_data_reference",
+    "service_principal_name",
+    "agent_to_pce_certificate_authentication_id",
+    "agent_software_release",
+];
+
+/// The fields that the PCE refuses empty. Each is cleared by setting its alternative.
+pub(crate) const ALTERNATIVES: [&str; 4] =
+    ["service", "service_ports", "windows_services", "remote_syslog"];
+
+/// The value that clears a field in a PUT. `None` if setting the field's alternative clears it.
 fn cleared(field: &Field, body: &Json) -> Option<Json> {
-    const CLEARED_BY_NULL: [&str; 5] = [
-        "external_data_set",
-        "external_data_reference",
-        "service_principal_name",
-        "agent_to_pce_certificate_authentication_id",
-        "agent_software_release",
-    ];
-    // The PCE takes none of these empty.
-    const ALTERNATIVES: [&str; 4] =
-        ["service", "service_ports", "windows_services", "remote_syslog"];
     let is_superseded = field.single || ALTERNATIVES.iter().any(|it| body.get(it).is_some());
     if ALTERNATIVES.contains(&field.name) && is_superseded {
         return None;

@@ -37,6 +37,9 @@ pub(super) struct Interface {
     cidr_block: Option<u8>,
 }
 
+/// An [`EnforcementMode`](crate::fields::EnforcementMode) whose effect on traffic is known. It has
+/// no variant for other words: a workload in a newer mode must fail the reading of the estate,
+/// since any verdict about it would be a guess.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Mode {
@@ -103,4 +106,21 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     input: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use palisade_model::Attribute;
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::fields::EnforcementMode;
+
+    #[test]
+    fn the_modes_are_those_that_a_configuration_may_set() {
+        for word in EnforcementMode::CHOICES {
+            assert_eq!(from_value::<Mode>(json!(word)).unwrap().word(), *word);
+        }
+        assert!(from_value::<Machine>(json!({"enforcement_mode": "newer"})).is_err());
+    }
 }

@@ -13,7 +13,8 @@ use super::machine::Machine;
 use super::rulebook::Void;
 use super::selection::Filter;
 use super::{Estate, Rulebook};
-use crate::estate::{ManagedWorkload, Workload};
+use crate::estate::{Binding, ManagedWorkload, Workload};
+use crate::fields::{HREF, ID, UPDATE_TYPE, field_of};
 use crate::policy::{Label, RuleSet};
 use crate::provisioning::Revision;
 use crate::resource::Provisioning;
@@ -66,7 +67,7 @@ impl Edits {
         }
         let listed = |object: &Value| -> BTreeSet<_> {
             object
-                .get("objects")
+                .get(field_of!(Provisioning.objects))
                 .items()
                 .iter()
                 .filter_map(|it| Some(Revision::parse(it.as_str()?)?.to_string()))
@@ -76,7 +77,12 @@ impl Edits {
         let revised = old
             .symmetric_difference(&new)
             .filter_map(|it| Some(String::from(Revision::parse(it)?.href)));
-        let waiting = before.get("pending").items().iter().filter_map(Value::as_str).map(draft_key);
+        let waiting = before
+            .get(field_of!(Provisioning.pending))
+            .items()
+            .iter()
+            .filter_map(Value::as_str)
+            .map(draft_key);
         for key in revised.chain(waiting).filter(|it| !self.in_plan.contains(it)) {
             self.causes.entry(key.clone()).or_default().insert(written.resource.address.clone());
             self.addresses.insert(written.resource.address.clone());
@@ -88,13 +94,13 @@ impl Edits {
     fn add(&mut self, written: &Written) -> Result<()> {
         let Written { resource, schema, .. } = written;
         let (address, old) = (&resource.address, written.before()?);
-        let resolved = written.resolved(&["href", "id"])?;
+        let resolved = written.resolved(&[HREF, ID])?;
         let mut new = resolved.object;
         // An earlier apply may have left its draft unprovisioned.
-        let is_waiting = !old.get("update_type").is_zero() && !new.is_null();
+        let is_waiting = !old.get(UPDATE_TYPE).is_zero() && !new.is_null();
         let is_changed =
             resource.is_created() || resource.is_deleted() || schema.changes_modelled(&old, &new);
-        let old_key = old.get("href").as_str().map(draft_key);
+        let old_key = old.get(HREF).as_str().map(draft_key);
         self.in_plan.extend(old_key.clone());
         let counts = is_waiting || (resource.is_written() && is_changed);
         if !counts {
@@ -105,7 +111,7 @@ impl Edits {
             return Ok(());
         }
         if resource.type_name == ManagedWorkload::TYPE && resource.is_deleted() {
-            if *old.get("unpair_on_destroy") != Value::Bool(false) {
+            if *old.get(field_of!(ManagedWorkload.unpair_on_destroy)) != Value::Bool(false) {
                 self.unknown.push(Change::unknown(
                     address,
                     "it unpairs the VEN, which then enforces nothing",
@@ -120,7 +126,9 @@ impl Edits {
             ));
             return Ok(());
         }
-        if [&old, &new].iter().any(|it| !it.get("ip_tables_rules").is_zero()) && is_changed {
+        let has_iptables =
+            |object: &Value| !object.get(field_of!(RuleSet.ip_tables_rules)).is_zero();
+        if is_changed && (has_iptables(&old) || has_iptables(&new)) {
             self.unknown.push(Change::unknown(
                 address,
                 "it holds custom iptables rules, which are not modelled",
@@ -148,7 +156,7 @@ impl Edits {
                 self.workloads.insert(key, None);
             }
         }
-        let bound = [&old, &new].map(|it| it.at("virtual_service.0.href").as_str());
+        let bound = [&old, &new].map(bound_service);
         for service in bound.into_iter().flatten() {
             self.causes.entry(draft_key(service)).or_default().insert(address.clone());
         }
@@ -156,7 +164,7 @@ impl Edits {
             return Ok(());
         }
         schema.fill_defaults(&mut new);
-        new.set("href", new_key.as_str().into());
+        new.set(HREF, new_key.as_str().into());
         self.named.insert(address.clone(), references(schema, &new));
         if let Some(make) = make {
             self.items.insert(new_key, Some(Arc::new(make(new))));
@@ -270,6 +278,11 @@ impl Edits {
         }
         machines.into_values().collect()
     }
+}
+
+/// The href of the virtual service, if `object` is a binding.
+fn bound_service(object: &Value) -> Option<&str> {
+    object.get(field_of!(Binding.virtual_service)).items().first()?.get(HREF).as_str()
 }
 
 /// A host that stays paired when its resource is destroyed loses the labels that the run destroys.

@@ -11,8 +11,12 @@ use palisade_model::{Attribute, Value};
 
 use super::planned::Edits;
 use super::{Estate, PolicyVersion, Rulebook};
+use crate::fields::{REVISION, field_of};
 use crate::provisioning::Revision;
 use crate::{Client, Illumio};
+
+const PCE_HOST: &str = field_of!(Illumio.pce_host);
+const ORG_ID: &str = field_of!(Illumio.org_id);
 
 pub(super) const OTHERS_DRAFT: &str = "someone else's draft is provisioned along with this plan's";
 
@@ -23,7 +27,7 @@ pub struct IllumioSystem {
 impl System for IllumioSystem {
     type Policy = Rulebook;
 
-    const SERVER_ARGUMENTS: &[&str] = &["pce_host", "org_id"];
+    const SERVER_ARGUMENTS: &[&str] = &[PCE_HOST, ORG_ID];
 
     fn forecast(
         &self,
@@ -85,7 +89,7 @@ impl IllumioSystem {
         block: &ProviderBlock,
         resources: &[Written],
     ) -> Result<bool> {
-        let is_named = named_host(block).is_some() && block.get("org_id").value().is_some();
+        let is_named = named_host(block).is_some() && block.get(ORG_ID).value().is_some();
         Ok(is_named
             || self.reading == Reading::TrustingEnvironment
             || has_revision_of(pce, resources)?)
@@ -96,18 +100,17 @@ impl IllumioSystem {
             bail!("--offline");
         }
         let host = named_host(block);
-        let is_told = (host.is_some() || *block.get("pce_host") == Setting::Unset)
-            && *block.get("org_id") != Setting::Unknown;
+        let is_told = (host.is_some() || *block.get(PCE_HOST) == Setting::Unset)
+            && *block.get(ORG_ID) != Setting::Unknown;
         if !is_told && self.reading != Reading::TrustingEnvironment {
             bail!(
                 "the plan does not tell which PCE its provider addresses; set the ILLUMIO_* variables and give --trust-environment"
             );
         }
         let mut settings = block.known_arguments();
-        settings.set("pce_host", host.unwrap_or_default().into());
-        if let Some(number) = settings.get("org_id").as_str().and_then(|it| it.parse::<i64>().ok())
-        {
-            settings.set("org_id", number.into());
+        settings.set(PCE_HOST, host.unwrap_or_default().into());
+        if let Some(number) = settings.get(ORG_ID).as_str().and_then(|it| it.parse::<i64>().ok()) {
+            settings.set(ORG_ID, number.into());
         }
         Illumio::from_value(settings).client(signals::interrupt())
     }
@@ -150,14 +153,13 @@ pub(super) fn describe(pce: &Client) -> String {
 
 /// A variable may be only a part of the URL. One with a scheme is taken to be all of it.
 fn named_host(block: &ProviderBlock) -> Option<&str> {
-    block.get("pce_host").value().and_then(Value::as_str).filter(|it| it.contains("://"))
+    block.get(PCE_HOST).value().and_then(Value::as_str).filter(|it| it.contains("://"))
 }
 
 /// A revision in the state names the PCE and the organization that it was written to.
 fn has_revision_of(pce: &Client, resources: &[Written]) -> Result<bool> {
     for written in resources {
-        if let Some(revision) = written.before()?.get("revision").as_str().and_then(Revision::parse)
-        {
+        if let Some(revision) = written.before()?.get(REVISION).as_str().and_then(Revision::parse) {
             return Ok(revision.pce == pce.fingerprint());
         }
     }

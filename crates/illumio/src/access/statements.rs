@@ -65,6 +65,18 @@ pub(super) struct Side<'a> {
     pub inverted_by: Option<&'a str>,
 }
 
+impl Statement<'_> {
+    /// Marks each side for which the rule sets `all_ips_except_for_in_…`.
+    fn invert_sides(&mut self, conditions: &Conditions) {
+        if conditions.all_ips_except_for_in_consumers {
+            self.consumers.inverted_by = Some(self.key);
+        }
+        if conditions.all_ips_except_for_in_providers {
+            self.providers.inverted_by = Some(self.key);
+        }
+    }
+}
+
 impl<'a> Side<'a> {
     fn of(targets: impl IntoIterator<Item = (&'a Target, bool)>) -> Self {
         let mut side = Self::default();
@@ -98,10 +110,6 @@ impl<'a> Side<'a> {
         side
     }
 
-    fn inverted_if(self, is_inverted: bool, rule: &'a str) -> Self {
-        Self { inverted_by: if is_inverted { Some(rule) } else { None }, ..self }
-    }
-
     /// Whether it has labels and other actors too.
     pub fn is_mixed(&self) -> bool {
         let has_others = self.has_all_workloads
@@ -128,22 +136,23 @@ impl Estate {
             }
             Item::DenyRule(rule) if rule.enabled => {
                 let rule_set = holder(&rule.rule_set_href)?;
-                Some(Statement {
-                    effect: if rule.r#override { Effect::OverrideDeny } else { Effect::Deny },
+                let effect = if rule.r#override { Effect::OverrideDeny } else { Effect::Deny };
+                let mut statement = Statement {
+                    effect,
                     key,
                     href: &rule.draft.identity.href,
                     name: &rule_set.name,
                     description: &rule.description,
                     scopes: self.valid_scopes(&rule.scoped(), &rule_set.scopes),
                     is_extra_scope: rule.unscoped_consumers,
-                    consumers: Side::of_selectors(&rule.consumers)
-                        .inverted_if(rule.conditions.all_ips_except_for_in_consumers, key),
-                    providers: Side::of_selectors(&rule.providers)
-                        .inverted_if(rule.conditions.all_ips_except_for_in_providers, key),
+                    consumers: Side::of_selectors(&rule.consumers),
+                    providers: Side::of_selectors(&rule.providers),
                     services: &rule.ingress_services,
                     conditions: on_networks(&rule.network_type)
                         .and(&programs(key, &rule.conditions)),
-                })
+                };
+                statement.invert_sides(&rule.conditions);
+                Some(statement)
             }
             Item::Boundary(boundary) if boundary.enabled => Some(Statement {
                 effect: Effect::Boundary,
@@ -166,7 +175,7 @@ impl Estate {
         let (resolution, subnets) = (rule.resolve_labels_as.as_ref(), &rule.use_workload_subnets);
         let certificates =
             only_if("both hosts have machine certificates").or(&Requests::when(!rule.machine_auth));
-        Statement {
+        let mut statement = Statement {
             effect: Effect::Allow,
             key,
             href: &rule.draft.identity.href,
@@ -177,13 +186,11 @@ impl Estate {
             consumers: Side {
                 uses_subnets: subnets.contains("consumers"),
                 ..Side::of_actors(&rule.consumers, resolution.map(|it| &it.consumers))
-            }
-            .inverted_if(rule.conditions.all_ips_except_for_in_consumers, key),
+            },
             providers: Side {
                 uses_subnets: subnets.contains("providers"),
                 ..Side::of_actors(&rule.providers, resolution.map(|it| &it.providers))
-            }
-            .inverted_if(rule.conditions.all_ips_except_for_in_providers, key),
+            },
             services: &rule.ingress_services,
             conditions: Requests::intersection_of([
                 on_networks(&rule.network_type),
@@ -191,7 +198,9 @@ impl Estate {
                 self.users(key, rule),
                 programs(key, &rule.conditions),
             ]),
-        }
+        };
+        statement.invert_sides(&rule.conditions);
+        statement
     }
 
     fn users(&self, key: &str, rule: &Rule) -> Requests {

@@ -84,8 +84,8 @@ impl Object for ClusterProfile {
     fn validate(&self, check: &mut Check) {
         for (index, rule) in self.labels.iter().enumerate() {
             let choices = [
-                ("assignment", rule.assignment.is_some()),
-                ("restriction", !rule.restriction.is_empty()),
+                (field!(rule.assignment), rule.assignment.is_some()),
+                (field!(rule.restriction), !rule.restriction.is_empty()),
             ];
             check_one_of(check, &format!("labels.{index}"), &choices);
         }
@@ -116,7 +116,7 @@ impl Object for ClusterProfile {
     fn update(&self, pce: &Client, prior: &Self) -> Result<Saved> {
         let mut changes = changes(prior, self);
         if prior.has_labels() && !self.has_labels() {
-            clear_list(&mut changes, "labels");
+            clear_list(&mut changes, field!(self.labels));
         }
         put_changes(pce, prior, changes)
     }

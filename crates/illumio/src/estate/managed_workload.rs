@@ -111,7 +111,8 @@ impl Object for ManagedWorkload {
             cx.private().remove(MODE_BEFORE_FULL);
             return Ok(());
         }
-        let is_relabelled = crate::object::changes(prior, self).get("labels").is_some();
+        let changes = crate::object::changes(prior, self);
+        let is_relabelled = changes.get(field!(self.placement.labels)).is_some();
         if awaits_provisioning && (!prior.is_in_full() || is_relabelled) {
             cx.client.provisioner.schedule.ensure_provisioned_before(&prior.host.hostname)?;
         }

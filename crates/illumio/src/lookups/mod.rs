@@ -14,12 +14,19 @@ use self::tables::Table;
 use crate::client::PAGE;
 use crate::digest::short_digest;
 use crate::estate::with_virtual_service;
+use crate::fields::{HREF, ID};
 use crate::kind::{self, Home, Kind};
 use crate::object::fill_null_map_members;
 use crate::{Client, Session};
 
 /// Upstream gives every data source this schema version.
 const VERSION: i64 = 1;
+
+// The fields that lists have besides their filters.
+const MATCH_TYPE: &str = "match_type";
+const POLICY_VERSION: &str = "pversion";
+const MAX_RESULTS: &str = "max_results";
+const ITEMS: &str = "items";
 
 #[derive(Clone, Copy)]
 pub struct Lookup {
@@ -94,7 +101,7 @@ impl Lookup {
         let Some(_) = self.filters else {
             let mut schema = (self.table)().0;
             schema.description = self.description();
-            if let Some(href) = schema.field_mut("href") {
+            if let Some(href) = schema.field_mut(HREF) {
                 match self.kind {
                     &kind::FIREWALL_SETTINGS => {
                         href.optional().description =
@@ -113,7 +120,7 @@ impl Lookup {
         schema.fields.extend(self.filters().map(filters::field));
         if self.name_filter().is_some() {
             let description = "With `exact`, the whole name (of a label, its value) must match, case included. The default is `partial`.";
-            argument(&mut schema, "match_type", description)
+            argument(&mut schema, MATCH_TYPE, description)
                 .one_of(&["partial", "exact"])
                 .default("partial");
         }
@@ -121,7 +128,7 @@ impl Lookup {
             Home::Policy => {
                 argument(
                     &mut schema,
-                    "pversion",
+                    POLICY_VERSION,
                     "`draft`, `active`, or the number of a policy version.",
                 )
                 .format(policy_version)
@@ -134,31 +141,27 @@ impl Lookup {
         }
         argument(
             &mut schema,
-            "max_results",
+            MAX_RESULTS,
             "The most items to return. By default there is no limit.",
         )
         .range(1..=i64::MAX);
-        argument(
-            &mut schema,
-            "id",
-            "The path of the collection, or a digest of it and the filters.",
-        )
-        .computed();
-        schema.fields.push(
-            (self.table)().list_field("items", "The objects that match, in the PCE's order."),
-        );
+        argument(&mut schema, ID, "The path of the collection, or a digest of it and the filters.")
+            .computed();
+        schema
+            .fields
+            .push((self.table)().list_field(ITEMS, "The objects that match, in the PCE's order."));
         schema
     }
 
     fn read_one(&self, pce: &Client, schema: &Schema, config: Value) -> Result<Value> {
         let default = pce.collection(self.kind, "");
-        let href = config.get("href").as_str().filter(|href| !href.is_empty()).unwrap_or(&default);
-        check_href(self.kind, "href", href)?;
+        let href = config.get(HREF).as_str().filter(|href| !href.is_empty()).unwrap_or(&default);
+        check_href(self.kind, HREF, href)?;
         let answer =
             pce.read(href)?.with_context(|| format!("there is no {} at {href}", self.kind.noun))?;
         let mut found = self.decode(schema, answer)?;
-        found.set("id", href.into());
-        found.set("href", href.into());
+        found.set(ID, href.into());
+        found.set(HREF, href.into());
         Ok(found)
     }
 
@@ -167,13 +170,13 @@ impl Lookup {
         let collection = match self.kind.home {
             Home::Parent(parent, name) => pce
                 .collection(self.kind, check_href(parent, name, given(name).unwrap_or_default())?),
-            _ => pce.collection(self.kind, "").in_version(given("pversion").unwrap_or("draft")),
+            _ => pce.collection(self.kind, "").in_version(given(POLICY_VERSION).unwrap_or("draft")),
         };
-        let exact = match (self.name_filter(), given("match_type")) {
+        let exact = match (self.name_filter(), given(MATCH_TYPE)) {
             (Some(key), Some("exact")) => given(key).map(|name| (key, name)),
             _ => None,
         };
-        let limit = given("max_results").and_then(|limit| limit.parse().ok()).unwrap_or(usize::MAX);
+        let limit = given(MAX_RESULTS).and_then(|limit| limit.parse().ok()).unwrap_or(usize::MAX);
         let parameters: Vec<_> = self
             .filters()
             .filter_map(|name| Some((filters::parameter(name), given(name)?)))
@@ -190,18 +193,16 @@ impl Lookup {
         rows.retain(|row| exact.is_none_or(|(key, name)| row[key] == name));
         rows.truncate(limit);
 
-        let element = schema
-            .field("items")
-            .and_then(|items| items.ty.object())
-            .context("a list has items")?;
+        let element =
+            schema.field(ITEMS).and_then(|items| items.ty.object()).context("a list has items")?;
         let items = rows.into_iter().map(|row| self.decode(element, row)).collect::<Result<_>>()?;
         let id: String = if query.is_empty() {
             collection.into()
         } else {
             short_digest(&format!("{collection}{query:?}"), 8)
         };
-        config.set("id", id.into());
-        config.set("items", Value::List(items));
+        config.set(ID, id.into());
+        config.set(ITEMS, Value::List(items));
         Ok(config)
     }
 

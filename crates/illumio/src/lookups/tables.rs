@@ -6,7 +6,7 @@ use palisade_model::{Attribute, Codec, Field, Json, Model, Schema, Type};
 
 use crate::Href;
 use crate::estate::{Binding, Cluster, ClusterProfile, Report};
-use crate::fields::{Link, text};
+use crate::fields::{HREF, ID, Link, REVISION, field_of, text};
 use crate::policy::{Boundary, DenyRule, LabelType, Rule, RuleSet, Service, VirtualService};
 use crate::settings::FirewallSettings;
 
@@ -31,7 +31,7 @@ const fn decoding(decode: fn(Json) -> Json) -> Codec {
 impl Table {
     /// With the model's own collection types.
     pub fn of<T: Model>() -> Self {
-        Self(T::schema().clone().without(&["revision"]).into_lookup(&[]))
+        Self(T::schema().clone().without(&[REVISION]).into_lookup(&[]))
     }
 
     /// With every set as a list.
@@ -67,7 +67,7 @@ impl Table {
 
     fn with_parent(self, name: &str) -> Self {
         self.change(&[name], |field| {
-            field.api("href").codec(decoding(|own| Href::from(text(&own)).parent().as_str().into()))
+            field.api(HREF).codec(decoding(|own| Href::from(text(&own)).parent().as_str().into()))
         })
     }
 
@@ -79,7 +79,7 @@ impl Table {
     pub fn list_field(self, name: &'static str, description: &'static str) -> Field {
         let mut field = Field::new(
             name,
-            Type::List(Box::new(Type::Object(Cow::Owned(self.0.without(&["id"]))))),
+            Type::List(Box::new(Type::Object(Cow::Owned(self.0.without(&[ID]))))),
             description,
         );
         field.output();
@@ -95,7 +95,7 @@ pub fn cluster() -> Table {
     let id = decoding(|own| Href::from(text(&own)).id().into());
     Table::of::<Cluster>()
         .without(&["container_cluster_token"])
-        .change(&["container_cluster_id"], |field| field.api("href").codec(id))
+        .change(&["container_cluster_id"], |field| field.api(HREF).codec(id))
 }
 
 pub fn cluster_profile() -> Table {
@@ -116,10 +116,8 @@ pub fn boundary() -> Table {
 /// Upstream spells one attribute differently here; both spellings work.
 pub fn boundaries() -> Table {
     let mut table = Table::listed::<Boundary>();
-    let misspelt = table
-        .0
-        .field("ingress_services")
-        .map(|field| Field { name: "ingress_service", ..field.clone() });
+    let services = table.0.field(field_of!(Boundary.ingress_services));
+    let misspelt = services.map(|field| Field { name: "ingress_service", ..field.clone() });
     table.0.fields.extend(misspelt);
     table
 }

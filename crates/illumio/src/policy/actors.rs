@@ -1,6 +1,6 @@
 //! The parts that allow rules, deny rules and enforcement boundaries share.
 
-use palisade_model::{Check, Choice, Model};
+use palisade_model::{Check, Choice, Model, field};
 
 use crate::fields::{FieldOptions, PORTS, check_one_of, check_port_range};
 use crate::references::{
@@ -99,11 +99,11 @@ impl Target {
     /// `others` are the choices that only an allow rule has.
     pub(super) fn validate(&self, check: &mut Check, path: &str, others: &[(&str, bool)]) {
         let own = [
-            ("actors", !self.actors.is_unset()),
-            ("label", self.label.is_some()),
-            ("label_group", self.label_group.is_some()),
-            ("ip_list", self.ip_list.is_some()),
-            ("workload", self.workload.is_some()),
+            (field!(self.actors), !self.actors.is_unset()),
+            (field!(self.label), self.label.is_some()),
+            (field!(self.label_group), self.label_group.is_some()),
+            (field!(self.ip_list), self.ip_list.is_some()),
+            (field!(self.workload), self.workload.is_some()),
         ];
         check_one_of(check, path, &[&own, others].concat());
         if self.actors == Everyone::ContainerHost
@@ -117,8 +117,8 @@ impl Target {
 impl Selector {
     pub(super) fn validate(&self, check: &mut Check, path: &str, others: &[(&str, bool)]) {
         self.target.validate(check, path, others);
-        let known =
-            ["label", "label_group"].iter().all(|name| check.known(&format!("{path}.{name}")));
+        let labelled = [field!(self.target.label), field!(self.target.label_group)];
+        let known = labelled.iter().all(|name| check.known(&format!("{path}.{name}")));
         if self.exclusion && self.target.labelled().is_none() && known {
             let message = "Only a `label` or `label_group` can be excluded. \
                            To leave out addresses, set `exclusion` on a range of the IP list.";
@@ -130,8 +130,8 @@ impl Selector {
 impl Actor {
     pub(super) fn validate(&self, check: &mut Check, path: &str) {
         let others = [
-            ("virtual_service", self.virtual_service.is_some()),
-            ("virtual_server", self.virtual_server.is_some()),
+            (field!(self.virtual_service), self.virtual_service.is_some()),
+            (field!(self.virtual_server), self.virtual_server.is_some()),
         ];
         self.selector.validate(check, path, &others);
         if self.virtual_server.is_some() && path.starts_with("consumers") {
@@ -146,7 +146,10 @@ pub(super) fn validate_services(check: &mut Check, services: &[IngressService]) 
         check_one_of(
             check,
             &path,
-            &[("href", !service.href.is_empty()), ("proto", service.proto.is_set())],
+            &[
+                (field!(service.href), !service.href.is_empty()),
+                (field!(service.proto), service.proto.is_set()),
+            ],
         );
         check_port_range(check, &path, &service.port, &service.to_port);
     }

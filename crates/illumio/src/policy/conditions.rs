@@ -7,7 +7,8 @@ use anyhow::{Result, bail, ensure};
 use palisade_model::{Choice, Model, Problem, field};
 use palisade_plugin::Plan;
 
-use super::Target;
+use super::{Rule, Target};
+use crate::fields::field_of;
 use crate::{Feature, Href, Object, Session, kind};
 
 /// The networks on which a rule applies. The first is what the PCE takes when none is sent.
@@ -77,13 +78,18 @@ impl Conditions {
     }
 }
 
+// Deny rules have these fields under the same names, and so do boundaries but for the first.
+const RULE_SET_HREF: &str = field_of!(Rule.rule_set_href);
+const NETWORK_TYPE: &str = field_of!(Rule.network_type);
+const SIDES: [&str; 2] = [field_of!(Rule.providers), field_of!(Rule.consumers)];
+
 /// A rule that moves to another rule set is made anew from its configuration alone.
 pub(super) fn ensure_none_is_lost<T: Object>(
     config: &T,
     prior: &T,
     plan: &Plan<Session>,
 ) -> Result<()> {
-    if !plan.changes("rule_set_href") {
+    if !plan.changes(RULE_SET_HREF) {
         return Ok(());
     }
     let (config, prior) = (config.to_value(), prior.to_value());
@@ -95,7 +101,7 @@ pub(super) fn ensure_none_is_lost<T: Object>(
                 "The PCE holds `{name}` for this rule, which its replacement in another rule set \
                  would lose. Add it to the configuration: `terraform state show` gives its value."
             );
-            bail!(Problem::error("rule_set_href", message));
+            bail!(Problem::error(RULE_SET_HREF, message));
         }
     }
     Ok(())
@@ -108,13 +114,14 @@ pub(super) fn check_network(
     sides: [Vec<&Target>; 2],
     plan: &Plan<Session>,
 ) -> Result<()> {
-    let changes = ["network_type", "providers", "consumers"].iter().any(|it| plan.changes(it));
-    if !changes || !plan.known("network_type") || network_type.is_corporate() {
+    let changes = plan.changes(NETWORK_TYPE) || SIDES.iter().any(|side| plan.changes(side));
+    if !changes || !plan.known(NETWORK_TYPE) || network_type.is_corporate() {
         return Ok(());
     }
-    let may_fit = ["providers", "consumers"].into_iter().zip(sides).any(|(side, targets)| {
+    let may_fit = SIDES.into_iter().zip(sides).any(|(side, targets)| {
         let may_be_ip_list = |(index, target): (usize, &&Target)| {
-            target.ip_list.is_some() || !plan.known(&format!("{side}.{index}.ip_list"))
+            target.ip_list.is_some()
+                || !plan.known(&format!("{side}.{index}.{}", field!(target.ip_list)))
         };
         targets.iter().enumerate().all(may_be_ip_list)
     });
@@ -122,6 +129,6 @@ pub(super) fn check_network(
         "With the network type \"{network_type}\", the PCE needs all `consumers` or all `providers` \
          to be IP lists. Name only IP lists on one side, or set `network_type = \"brn\"`."
     );
-    ensure!(may_fit, Problem::error("network_type", message));
+    ensure!(may_fit, Problem::error(NETWORK_TYPE, message));
     Ok(())
 }

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use ipnet::IpNet;
 use palisade_model::{Attribute, Check, Json, Model, Problem, Type, Value, field};
 
-use crate::fields::{self, DraftFields, External, FieldOptions};
+use crate::fields::{self, DraftFields, External, FieldOptions, field_of};
 use crate::kind::{self, Kind};
 use palisade_plugin::Plan;
 
@@ -146,7 +146,8 @@ impl PlannedRanges {
         for (index, range) in configured.iter().map(IpRange::as_stored).enumerate() {
             let mut value = range.to_value();
             for field in &IpRange::schema().fields {
-                if !plan.known(&format!("ip_ranges.{index}.{}", field.name)) {
+                let path = format!("{}.{index}.{}", field_of!(IpList.ip_ranges), field.name);
+                if !plan.known(&path) {
                     value.set(field.name, Value::Unknown);
                 }
             }

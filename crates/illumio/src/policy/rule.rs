@@ -9,13 +9,13 @@ use super::conditions::{
     Conditions, NetworkType, check_network, ensure_none_is_lost, network_type,
 };
 use super::void::{self, Scoped};
-use crate::fields::{DraftFields, External};
+use crate::fields::{DraftFields, External, field_of};
 use crate::kind::{self, Kind};
 use crate::object::{changes, clear_list, put_changes};
 use crate::references::UserGroupRef;
 use crate::{Client, Feature, Href, Object, Operation, Saved, Session};
 
-const USER_GROUPS: &str = "consuming_security_principals";
+const USER_GROUPS: &str = field_of!(Rule.consuming_security_principals);
 /// In private state: the configuration that was last applied named user groups.
 const OWNS_USER_GROUPS: &str = "owns_user_groups";
 

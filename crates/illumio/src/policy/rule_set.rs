@@ -106,10 +106,10 @@ impl Object for RuleSet {
         for (index, rule) in self.ip_tables_rules.iter().enumerate() {
             for (place, actor) in rule.actors.iter().enumerate() {
                 let choices = [
-                    ("actors", !actor.actors.is_empty()),
-                    ("label", actor.label.is_some()),
-                    ("label_group", actor.label_group.is_some()),
-                    ("workload", actor.workload.is_some()),
+                    (field!(actor.actors), !actor.actors.is_empty()),
+                    (field!(actor.label), actor.label.is_some()),
+                    (field!(actor.label_group), actor.label_group.is_some()),
+                    (field!(actor.workload), actor.workload.is_some()),
                 ];
                 check_one_of(check, &format!("ip_tables_rules.{index}.actors.{place}"), &choices);
             }

@@ -104,7 +104,11 @@ impl Object for Service {
         let is_outbound_only = !self.is_inbound() && !self.windows_egress_services.is_empty();
         if is_known && is_outbound_only && prior.is_inbound() {
             let has_ports = !prior.service_ports.is_empty();
-            plan.replace(if has_ports { "service_ports" } else { "windows_services" });
+            plan.replace(if has_ports {
+                field!(self.service_ports)
+            } else {
+                field!(self.windows_services)
+            });
         }
         Ok(())
     }

@@ -106,7 +106,10 @@ impl Object for VirtualService {
             check_one_of(
                 check,
                 &path,
-                &[("fqdn", !address.fqdn.is_empty()), ("ip", !address.ip.is_empty())],
+                &[
+                    (field!(address.fqdn), !address.fqdn.is_empty()),
+                    (field!(address.ip), !address.ip.is_empty()),
+                ],
             );
             if !address.ip.is_empty() && !address.port.is_set() && address.network.is_none() {
                 check.error(&path, "`ip` needs a `port` or a `network`.");

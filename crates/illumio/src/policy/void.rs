@@ -6,7 +6,7 @@ use anyhow::Result;
 use palisade_model::{Attribute, Json, Model, Problem};
 
 use super::{DenyRule, Rule, RuleSet, Scope};
-use crate::fields::{items, text};
+use crate::fields::{field_of, items, text};
 use crate::row::Row;
 use crate::session::IneffectiveRules;
 use crate::{Href, Operation, Session};
@@ -90,7 +90,7 @@ pub(super) fn check_scopes(
         let (extent, cause) = (reason.extent(), reason.cause);
         let message =
             format!("The PCE will ignore a rule in {extent}. The rule is {rule}: {cause}");
-        problems.push(Problem::warning("scopes", message));
+        problems.push(Problem::warning(field_of!(RuleSet.scopes), message));
     }
     Ok(problems)
 }

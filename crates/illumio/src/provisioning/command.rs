@@ -21,8 +21,15 @@ pub struct Provisioned {
     pub left_for_other_pces: usize,
 }
 
+/// Whether to provision, or only to report what would be provisioned.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Run {
+    Real,
+    Dry,
+}
+
 /// Provisions the drafts that the file lists for this PCE, and takes them off the list.
-pub fn provision_file(pce: &Client, path: &Path, note: &str, dry_run: bool) -> Result<Provisioned> {
+pub fn provision_file(pce: &Client, path: &Path, note: &str, run: Run) -> Result<Provisioned> {
     let mut journal = Journal::open(path)?.with_context(|| {
         format!("there is no {}. Terraform writes it, in its working directory, when it changes the policy", path.display())
     })?;
@@ -46,7 +53,7 @@ pub fn provision_file(pce: &Client, path: &Path, note: &str, dry_run: bool) -> R
         not_pending: units.into_iter().collect(),
         left_for_other_pces: 0,
     };
-    if !dry_run {
+    if run == Run::Real {
         let version = subset.map(|subset| subset.commit(pce, note)).transpose()?;
         outcome.version = version.map(|version| version.href);
         let left = journal.clear_pce(pce.fingerprint());

@@ -11,7 +11,7 @@ mod provisioner;
 pub(crate) mod revision;
 pub(crate) mod schedule;
 
-pub use self::command::{Provisioned, provision_file};
+pub use self::command::{Provisioned, Run, provision_file};
 pub(crate) use self::provisioner::{Provisioner, marked_for_deletion};
 pub(crate) use self::revision::Revision;
 

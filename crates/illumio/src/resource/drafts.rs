@@ -6,9 +6,10 @@ use palisade_plugin::{Context, Plan, Private};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::fields::Pending;
+use crate::fields::{Pending, REVISION, UPDATED_BY, field_of};
 use crate::kind::{self, Kind};
 use crate::object::{bears_on_access, id_of, text_of};
+use crate::policy::{DenyRule, RuleSet};
 use crate::provisioning::claims::{Claim, changes};
 use crate::provisioning::revision::content_digest;
 use crate::provisioning::schedule::{DenyStep, DraftEffect};
@@ -78,7 +79,7 @@ fn removed_rules(private: &Private) -> Vec<Href> {
 /// Call after a write that changed the draft.
 pub fn note_author<T: Object>(written: &T, cx: &mut Context<Session>) {
     if *T::KIND == kind::RULE_SET
-        && let Some(author) = written.to_value().get("updated_by").get("href").as_str()
+        && let Some(author) = written.to_value().get(UPDATED_BY).get("href").as_str()
     {
         cx.private().insert(AUTHOR.into(), author.into());
     }
@@ -97,7 +98,7 @@ pub fn plan_write<T: Object>(
     }
     let removed_rules = removed_rules(plan.private());
     if !removed_rules.is_empty() {
-        plan.recompute("revision");
+        plan.recompute(REVISION);
         plan.warn(
             "",
             format!(
@@ -110,7 +111,7 @@ pub fn plan_write<T: Object>(
     }
     let is_pending = plan.private().remove(IS_PENDING).is_some() && prior.is_some();
     if is_pending {
-        plan.recompute("revision");
+        plan.recompute(REVISION);
         plan.warn(
             "",
             format!(
@@ -128,7 +129,7 @@ pub fn plan_write<T: Object>(
     if is_deny(T::KIND) && changes_access {
         schedule.plan_deny_step(&name, DenyStep::Written)?;
     }
-    if is_deny(T::KIND) && prior.is_some() && plan.changes("rule_set_href") {
+    if is_deny(T::KIND) && prior.is_some() && plan.changes(field_of!(DenyRule.rule_set_href)) {
         schedule.plan_deny_step(&name, DenyStep::Removed)?;
     }
     let only_blocks = is_deny(T::KIND) || *T::KIND == kind::FIREWALL_SETTINGS;
@@ -211,7 +212,8 @@ fn holds_grants(kind: &Kind) -> bool {
 }
 
 fn describe<T: Object>(object: &T) -> String {
-    let (noun, name, href) = (T::KIND.noun, text_of(object, "name"), text_of(object, "id"));
+    let (noun, href) = (T::KIND.noun, id_of(object));
+    let name = text_of(object, field_of!(RuleSet.name));
     match (name.as_str(), href.as_str()) {
         ("", "") => format!("a new {noun}"),
         ("", href) => format!("the {noun} {href}"),

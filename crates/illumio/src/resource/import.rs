@@ -3,15 +3,16 @@
 use anyhow::{Result, bail, ensure};
 use palisade_model::{Json, Problem};
 
-use crate::fields::text;
+use crate::fields::{ID, text};
 use crate::kind::{self, Kind};
 use crate::object::{members, with_text};
 use crate::row::Row;
 use crate::{Href, Object, Session};
 
-pub const fn forms(kind: &Kind, importable: bool) -> &'static str {
-    match kind.names.len() {
-        _ if !importable => "",
+/// The import ids that a type accepts, for its reference page. Empty if it cannot be imported.
+pub const fn forms<T: Object>() -> &'static str {
+    match T::KIND.names.len() {
+        _ if !T::IMPORTABLE => "",
         0 => "The href.",
         1 => {
             "The href, or the exact name (of a label type, its key; of a workload or VEN, also its hostname)."
@@ -49,7 +50,7 @@ pub fn import<T: Object>(session: &Session, id: &str) -> Result<T> {
             "a workload with a VEN is an illumio-core_managed_workload, and any other an illumio-core_unmanaged_workload"
         );
     }
-    Ok(with_text(&T::default(), "id", &href))
+    Ok(with_text(&T::default(), ID, &href))
 }
 
 fn find_by_name(

@@ -7,7 +7,7 @@ use palisade_plugin::{Context, Plan, Successor, ensure_as_planned};
 
 use super::drafts;
 use crate::client::{CreateWindow, may_have_landed};
-use crate::fields::Pending;
+use crate::fields::{CREATED_AT, ID, Pending, REVISION, UPDATE_TYPE};
 use crate::object::{
     bears_on_access, changes, collection_of, id_of, recognises, text_of, with_text,
 };
@@ -71,7 +71,7 @@ pub fn create<T: Object>(wanted: &T, cx: &mut Context<Session>) -> Result<T> {
     let left = wanted.unique_name().and_then(|name| cx.client.handed_on.lock().remove(&name));
     let Some(prior) = left.map(T::from_value) else { return write(wanted, None, cx) };
     cx.checkpoint(&prior);
-    let written = write(&with_text(wanted, "id", &own_href(&prior)?), Some(&prior), cx)?;
+    let written = write(&with_text(wanted, ID, &own_href(&prior)?), Some(&prior), cx)?;
     cx.warn(format!(
         "The {} was kept. The plan showed it as replaced, but that would have lifted what it \
          blocks until the next provisioning, so it was updated in place.",
@@ -142,7 +142,7 @@ fn write_draft<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Sessio
     {
         // The next plan may find nothing to change, so claim the draft all the same. Clear the
         // revision, so that the next refresh takes it from the draft.
-        cx.checkpoint(&with_text(prior, "revision", ""));
+        cx.checkpoint(&with_text(prior, REVISION, ""));
         provisioner.claim(&own_href(prior)?, Claim::Unread)?;
     }
     let (written, answer) = outcome?;
@@ -161,7 +161,7 @@ fn write_draft<T: Object>(wanted: &T, prior: Option<&T>, cx: &mut Context<Sessio
             provisioner.claim_content(&href, &without_foreign_edit(&answer, active, is_ours))?
         }
     };
-    Ok(with_text(&written.with_answer(&answer)?, "revision", &revision.to_string()))
+    Ok(with_text(&written.with_answer(&answer)?, REVISION, &revision.to_string()))
 }
 
 /// Checks the draft that is about to be overwritten against the plan. If it holds someone else's
@@ -172,7 +172,7 @@ fn inspect_draft<T: Object>(
     session: &Session,
 ) -> Result<Option<Json>> {
     let (href, revision) = match prior {
-        Some(prior) => (own_href(prior)?, text_of(prior, "revision")),
+        Some(prior) => (own_href(prior)?, text_of(prior, REVISION)),
         None if T::KIND.is_singleton => (collection_of(wanted, &session.pce), String::new()),
         None => return Ok(None),
     };
@@ -208,7 +208,7 @@ fn read_back<T: Object>(
         Saved::Whole(answer) => answer.href(),
         Saved::At(href) => href.clone(),
     };
-    let written = with_text(wanted, "id", &href);
+    let written = with_text(wanted, ID, &href);
     if prior.is_none() {
         cx.checkpoint(&written);
     }
@@ -245,20 +245,20 @@ pub fn read<T: Object>(state: &T, cx: &mut Context<Session>) -> Result<Option<T>
     }
     // An import starts from an id alone. An edit that is pending then is someone else's, so the
     // revision is taken from the active copy.
-    let known = text_of(state, "revision");
-    let is_import = known.is_empty() && text_of(state, "created_at").is_empty();
+    let known = text_of(state, REVISION);
+    let is_import = known.is_empty() && text_of(state, CREATED_AT).is_empty();
     let has_foreign_edit = is_import && answer.pending() == Some(Pending::Update);
     let active = if has_foreign_edit { pce.fetch(&href.active())? } else { None };
     let revision =
         cx.client.provisioner.revision(&known, &href, active.as_ref().unwrap_or(&answer));
     drafts::refresh(&revision, &answer, cx)?;
-    Ok(Some(with_text(&stored, "revision", &revision)))
+    Ok(Some(with_text(&stored, REVISION, &revision)))
 }
 
 /// A rule whose draft we deleted stays in the state for as long as it is in force.
 fn is_half_deleted<T: Object>(state: &T, href: &Href, pce: &Client) -> Result<bool> {
     Ok(href.is_rule()
-        && Pending::from_word(&text_of(state, "update_type")) == Pending::Delete
+        && Pending::from_word(&text_of(state, UPDATE_TYPE)) == Pending::Delete
         && pce.fetch(href)?.is_none_or(|draft| draft.is_marked_for_deletion())
         && pce.fetch(&href.active())?.is_some())
 }
@@ -283,7 +283,7 @@ pub fn delete<T: Object>(state: &T, cx: &mut Context<Session>) -> Result<()> {
     drafts::prepare_deletion(T::KIND, &href, cx)?;
     let outcome = state.delete(&href, cx);
     if outcome.is_err() && href.is_rule() {
-        cx.checkpoint(&with_text(state, "update_type", Pending::Delete.word()));
+        cx.checkpoint(&with_text(state, UPDATE_TYPE, Pending::Delete.word()));
     }
     outcome
 }
@@ -292,7 +292,7 @@ pub fn recover<T: Object>(sent: &T, clue: &Json, cx: &mut Context<Session>) -> R
     let (pce, window) = (&cx.client.pce, CreateWindow::from_clue(clue)?);
     let collection = collection_of(sent, pce);
     match pce.find_created(&collection, &sent.to_api(), || window, &recognises(sent))? {
-        Some(found) => read(&with_text(sent, "id", &found.href()), cx),
+        Some(found) => read(&with_text(sent, ID, &found.href()), cx),
         None => Ok(None),
     }
 }

@@ -4,13 +4,15 @@ mod drafts;
 mod import;
 mod lifecycle;
 mod provisioning;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 use palisade_model::Json;
 use palisade_plugin::{Context, Plan};
 
 pub use self::provisioning::Provisioning;
-use crate::object::text_of;
+use crate::object::id_of;
 use crate::{Object, Session};
 
 /// Implements `Resource` for each object, and defines `register`, which adds them all to a catalog.
@@ -20,6 +22,11 @@ macro_rules! resources {
             $(catalog.resource::<$object>();)*
         }
 
+        #[cfg(test)]
+        fn tables() -> Vec<(&'static crate::kind::Kind, &'static palisade_model::Schema)> {
+            vec![$((<$object>::KIND, <$object as palisade_model::Model>::schema())),*]
+        }
+
         $(impl palisade_plugin::Resource for $object {
             type Client = Session;
 
@@ -27,7 +34,7 @@ macro_rules! resources {
             const VERSION: i64 = Self::SCHEMA_VERSION;
             const ORIGIN: palisade_plugin::Origin =
                 if Self::INHERITED { palisade_plugin::Origin::Inherited } else { palisade_plugin::Origin::New };
-            const IMPORT_ID: &str = import::forms(Self::KIND, Self::IMPORTABLE);
+            const IMPORT_ID: &str = import::forms::<Self>();
             const LIST: Option<palisade_plugin::List<Self>> =
                 if Self::KIND.is_singleton { None } else { Some(lifecycle::manageable) };
 
@@ -56,7 +63,7 @@ macro_rules! resources {
                 import::import(cx.client, id)
             }
             fn import_id(&self) -> String {
-                text_of(self, "id")
+                id_of(self).into()
             }
             fn display_name(&self) -> String {
                 let fields = palisade_model::Attribute::to_value(self).to_json();

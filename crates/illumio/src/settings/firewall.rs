@@ -78,7 +78,8 @@ impl Object for FirewallSettings {
         for (name, index, scope) in self.scopes.each() {
             let path = format!("{name}.{index}");
             scope.validate(check, &path);
-            if scope.members().next().is_none() && name != "blocked_connection_reject_scopes" {
+            let may_be_empty = name == field!(self.scopes.blocked_connection_reject_scopes);
+            if scope.members().next().is_none() && !may_be_empty {
                 check.error(
                     &path,
                     format!("Each `{name}` block needs a `label` or a `label_group`."),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use palisade_http::signals;
 use palisade_illumio::Client;
-use palisade_illumio::provisioning::{DEFAULT_NOTE, JOURNAL, Provisioned, provision_file};
+use palisade_illumio::provisioning::{DEFAULT_NOTE, JOURNAL, Provisioned, Run, provision_file};
 use palisade_output::say;
 
 /// Provision the Illumio drafts that Terraform listed in hrefs.csv, and nobody else's
@@ -34,8 +34,8 @@ pub struct Provision {
 impl Provision {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let _stop_in_order = signals::defer();
-        let outcome =
-            provision_file(&Client::from_environment()?, &self.file, &self.message, self.dry_run)?;
+        let run = if self.dry_run { Run::Dry } else { Run::Real };
+        let outcome = provision_file(&Client::from_environment()?, &self.file, &self.message, run)?;
         if self.json {
             say(serde_json::to_string_pretty(&outcome)?);
         } else {

@@ -25,6 +25,7 @@ use super::planned::Edits;
 use super::review::{OTHERS_DRAFT, describe};
 use super::{Estate, IllumioSystem, PolicyVersion, Rulebook};
 use crate::Object;
+use crate::fields::{HREF, field_of};
 use crate::policy::Label;
 
 impl Estate {
@@ -97,10 +98,10 @@ fn rename_labels(
     let labels = part.resources.iter().filter(|it| it.resource.type_name == Label::TYPE);
     for written in labels.filter(|it| it.resource.is_written()) {
         let (old, new, address) = (written.before()?, written.after()?, &written.resource.address);
-        if !new.get("value").is_known() {
+        if !new.get(field_of!(Label.value)).is_known() {
             let cause = "the label's value is not known until apply".into();
             gaps.push(Gap { cause, resources: vec![address.clone()] });
-        } else if let Some(own) = old.get("href").as_str().map(draft_key)
+        } else if let Some(own) = old.get(HREF).as_str().map(draft_key)
             && !written.resource.is_deleted()
         {
             causes.entry(own.clone()).or_default().insert(address.clone());
