@@ -74,10 +74,10 @@ pub enum Pending {
 pub trait FieldOptions {
     /// Text in Terraform and an integer in the API.
     fn numeral(&mut self) -> &mut Self;
-    /// As long as the PCE lets a name be.
+    /// From 1 to 255 characters, which is the PCE's limit for names.
     fn short(&mut self) -> &mut Self;
-    /// Leaves out the outputs of its blocks, such as a label's value, at any depth. In a type that
-    /// is not upstream's, Terraform would not let them change when that label is renamed.
+    /// Removes the outputs of nested blocks, such as a label's value. In a type that is not
+    /// upstream's, Terraform would not let them change when that label is renamed.
     fn bare(&mut self) -> &mut Self;
 }
 

@@ -66,7 +66,8 @@ impl Href {
         if self.is_rule() { self.parent() } else { self.clone() }
     }
 
-    /// The key under which a change subset lists it; `None` outside the policy.
+    /// The key under which a provisioning request (`change_subset`) lists it, such as `ip_lists`.
+    /// `None` for an object that needs no provisioning.
     pub fn subset_key(&self) -> Option<&str> {
         self.split_once("/sec_policy/")?.1.split('/').nth(1)
     }

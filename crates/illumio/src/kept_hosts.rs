@@ -11,7 +11,7 @@ use crate::{Client, Href};
 
 pub(crate) struct KeptHost {
     pub href: Href,
-    /// Set if Terraform put it in full enforcement.
+    /// The mode that it had before, if it was Terraform that put it in full enforcement.
     pub mode_before_full: Option<EnforcementMode>,
 }
 
@@ -30,7 +30,8 @@ impl KeptHosts {
         Ok(())
     }
 
-    /// Call before the policy is taken down, so that no kept host is cut off by that.
+    /// Call before the policy is destroyed. A kept host that stayed in full enforcement would be
+    /// cut off.
     pub fn restore_modes(&mut self, pce: &Client) -> Result<()> {
         self.is_policy_going = true;
         for host in &mut self.hosts {

@@ -10,7 +10,7 @@ pub struct Kind {
     /// Its collection below the organization, the policy or the parent.
     pub collection: &'static str,
     pub home: Home,
-    /// The keys that people know a member by. Joined with `:`, they are an import id.
+    /// The fields by which people know a member. Their values, joined with `:`, are an import id.
     pub names: &'static [&'static str],
     /// There is exactly one, at the collection's own path.
     pub is_singleton: bool,
@@ -120,7 +120,8 @@ impl Kind {
         self.parse(text).map(String::from)
     }
 
-    /// Gives the draft's href for that of any version, or says what is expected.
+    /// Turns a member's href in any policy version into its draft's. The error says what form is
+    /// expected.
     pub fn parse(&self, text: &str) -> Result<Href, String> {
         let (draft, pattern) = (Href::from(text).draft(), self.pattern());
         let fits = |(wanted, given): (&str, &str)| match wanted {

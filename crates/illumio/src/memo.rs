@@ -1,4 +1,4 @@
-//! Answers that are asked for once in a run.
+//! A cache for answers that a run needs to fetch only once.
 
 use std::collections::BTreeMap;
 

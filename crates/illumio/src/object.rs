@@ -1,4 +1,5 @@
-//! What a PCE object has to say for itself. `resource` makes a Terraform resource of it.
+//! The [`Object`] trait: what is particular to each type of PCE object. `resource` turns each into
+//! a Terraform resource.
 
 use anyhow::Result;
 use palisade_model::equivalence::{field_satisfies, satisfies};
@@ -31,12 +32,13 @@ pub trait Object: Model + Clone + Default + 'static {
     /// Checks of the configuration beyond the field table's.
     fn validate(&self, _check: &mut Check) {}
 
-    /// What it uses that older PCEs lack.
+    /// The features that this object uses and older PCEs lack.
     fn features(&self) -> Vec<Feature> {
         Vec::new()
     }
 
-    /// Checks that need the PCE: best-effort at plan, and binding before a write.
+    /// Checks that need the PCE. During a plan they are skipped if the PCE cannot be read; before a
+    /// write they must pass.
     fn preflight(&self, _session: &Session, _operation: Operation) -> Result<Vec<Problem>> {
         Ok(Vec::new())
     }
@@ -62,7 +64,7 @@ pub trait Object: Model + Clone + Default + 'static {
         true
     }
 
-    /// Whether every PCE comes with it, so that it is nobody's to manage.
+    /// Whether every PCE comes with this object. Such objects are left out of lists and exports.
     fn is_built_in(&self) -> bool {
         false
     }
@@ -88,7 +90,7 @@ pub trait Object: Model + Clone + Default + 'static {
         put_changes(pce, prior, changes(prior, self))
     }
 
-    /// Names it in words that fit no other object on the PCE, if that can be done without its href.
+    /// A phrase that identifies it on the PCE without its href, if the PCE keeps its name unique.
     fn unique_name(&self) -> Option<String> {
         let parts: Vec<_> = Self::KIND.names.iter().map(|key| text_of(self, key)).collect();
         if !Self::KIND.has_unique_names() || parts.iter().any(String::is_empty) {
@@ -154,7 +156,7 @@ pub(crate) fn members(pce: &Client, kind: &Kind, version: &str) -> Result<Vec<Js
     Ok(members)
 }
 
-/// `object` with the fields that the PCE holds taken from `answer`.
+/// A copy of `object`, with each field that the PCE holds replaced by its value in `answer`.
 pub(crate) fn overlay<T: Object>(object: &T, answer: &Json) -> Result<T> {
     let mut value = api::decode_over(T::schema(), answer, object.to_value())?;
     T::schema().fill_defaults(&mut value);
@@ -201,7 +203,7 @@ fn fill_within(ty: &Type, value: &mut Value) {
     }
 }
 
-/// Tells whether an answer is what `wanted` asks for.
+/// A function that tells whether an object in the PCE's answer has all that `wanted` configures.
 pub(crate) fn recognises<T: Object>(wanted: &T) -> impl Fn(&Json) -> bool {
     move |answer| {
         wanted
@@ -252,7 +254,8 @@ pub(crate) fn clear_list(changes: &mut Json, key: &str) {
     }
 }
 
-/// The body of a PUT. The PCE leaves absent keys alone, so what was removed has to be cleared.
+/// The body of a PUT that turns `prior` into `wanted`. The PCE leaves absent keys alone, so a
+/// removed value has to be cleared explicitly.
 pub(crate) fn changes<T: Model>(prior: &T, wanted: &T) -> Json {
     let (body, prior, wanted) = (wanted.to_api(), prior.to_value(), wanted.to_value());
     let mut changes = serde_json::Map::new();

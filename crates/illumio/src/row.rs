@@ -1,4 +1,4 @@
-//! What every object in the PCE's answers says of itself.
+//! The fields that all objects in the PCE's answers share.
 
 use palisade_model::{Choice, Json};
 
@@ -6,7 +6,7 @@ use crate::Href;
 use crate::fields::{Pending, items, text};
 
 pub(crate) trait Row {
-    /// Empty if it has none.
+    /// Its href, or an empty one if it has none.
     fn href(&self) -> Href;
 
     /// The change of a draft that waits to be provisioned.

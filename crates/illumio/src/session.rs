@@ -27,7 +27,8 @@ pub struct Session {
     pub(crate) provisioner: Provisioner,
     pub(crate) ineffective_rules: IneffectiveRules,
     pub(crate) kept_hosts: Mutex<KeptHosts>,
-    /// By unique name, the states that the destroy half of a replacement left for its create.
+    /// Objects that the destroy half of a replacement kept for the create to take over: the state
+    /// of each, by its unique name.
     pub(crate) handed_on: Mutex<BTreeMap<String, Value>>,
     /// Rule sets by href, as they will be after this run; `None` where that is not known.
     pub(crate) rule_sets: Memo<Option<Value>>,

@@ -14,8 +14,8 @@ use crate::Client;
 
 /// The most that a PCE gives for one query.
 pub const MAX_ROWS: u32 = 200_000;
-/// A result that is short of its matches with fewer rows than this was cut by the key's scope, and
-/// a shorter time span would not help.
+/// A PCE's row limit is taken to be at least this. A smaller result that lacks some matches was cut by the API
+/// key's scope, and a shorter time span would not help.
 const LOWEST_ROW_LIMIT: u64 = 10_000;
 const MAX_QUERIES: usize = 128;
 const SHORTEST_SPAN: SignedDuration = SignedDuration::from_mins(30);
@@ -86,7 +86,8 @@ struct Flows {
     not_understood: usize,
 }
 
-/// Halves the time span of each query that meets the row limit.
+/// Reads the flows since `since`. A query that hits the row limit is split into two halves of its
+/// time span.
 pub fn read_flows(pce: &Client, since: Timestamp, max_rows: u32) -> Result<Source> {
     let name = format!("the flows of {}", pce.address());
     let mut source = Source::new(Platform::Illumio, SourceKind::Flows, name);
@@ -126,12 +127,13 @@ pub fn read_flows(pce: &Client, since: Timestamp, max_rows: u32) -> Result<Sourc
     if flows.not_understood > 0 {
         source.notes.push(format!("{} not understood.", counted(flows.not_understood, "row")));
     }
-    // The PCE prunes old flows, so the span is that of the flows and not that of the question.
+    // The PCE prunes old flows, so report the time span that the flows cover, and not the one asked
+    // for.
     if let Some((first, last)) = flows.span {
         (source.since, source.until) = (Some(moment(first.max(since))), Some(moment(last)));
     }
     for (call, Reports { by_caller, by_callee }) in flows.reports {
-        // What the caller's VEN let out, the callee's may still have refused.
+        // Prefer the callee's report: its VEN may have refused what the caller's let out.
         let counts = if by_callee.is_empty() { by_caller } else { by_callee };
         source.calls.extend(counts.into_iter().map(|(result, count)| Call {
             result,

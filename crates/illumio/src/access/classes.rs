@@ -13,29 +13,34 @@ use super::hosts::{Hosts, Identity, Party};
 use super::rulebook::{Group, Roles};
 
 const MAX_PATHS: usize = 1_000_000;
-/// A group of consumers that spans more classes than this is judged as a whole, not class by class.
-const BROAD: usize = 24;
-/// A crowd of no more classes than this is listed class by class.
+/// A group of consumers that spans more classes than this is *broad*. Its classes share one path,
+/// where those of a narrow group get a path each.
+const MAX_NARROW_CLASSES: usize = 24;
+/// A crowd of at most this many classes still gets one path for each class.
 const SMALL_CROWD: usize = 4;
 
+/// How finely hosts are sorted into classes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Grain {
-    /// A class of sources is alike as sources, and one of destinations as destinations.
+    /// Sources are sorted by the rules that they consume, and destinations by those that they
+    /// provide. Classes may be joined into crowds.
     ByRole,
-    /// Every class is alike in both roles, and no classes are joined.
+    /// Hosts share a class only if they are alike in both roles, and no classes are joined.
     Finest,
 }
 
-/// The classes of sources that no broad group tells apart.
+/// Classes of sources that are in the same broad groups, and so can share one path.
 struct Crowd {
-    /// Places among the classes of sources.
+    /// Indexes into the classes of sources.
     classes: Vec<usize>,
+    /// All the hosts of those classes, as one class.
     whole: Arc<Class<Party>>,
-    /// The same hosts, under a title that excepts those with a path of their own.
+    /// The same hosts, titled "any other of". It is used when some of them have a path of their
+    /// own.
     rest: Arc<Class<Party>>,
 }
 
-/// `among` are the hosts to take as sources, and as destinations.
+/// The paths that stand for every pair of hosts. `among` holds the sources, then the destinations.
 pub(super) fn paths(
     versions: &[&Rulebook],
     among: [&[usize]; 2],
@@ -44,7 +49,7 @@ pub(super) fn paths(
     Ok(paths_with_breadth(versions, among, grain)?.into_iter().map(|(path, _)| path).collect())
 }
 
-/// A path from a crowd is broad.
+/// Like [`paths`], and marks as broad each path that starts at a crowd.
 pub(super) fn paths_with_breadth(
     versions: &[&Rulebook],
     among: [&[usize]; 2],
@@ -55,8 +60,8 @@ pub(super) fn paths_with_breadth(
         (finest(versions, among[0]), finest(versions, among[1]))
     } else {
         (
-            sort(versions, among[0], |_, it| it.consumer_in.clone()),
-            sort(versions, among[1], |_, it| it.provider_in.clone()),
+            sort_into_classes(versions, among[0], |_, it| it.consumer_in.clone()),
+            sort_into_classes(versions, among[1], |_, it| it.provider_in.clone()),
         )
     };
     let mut classes_in = BTreeMap::<(usize, Group), Vec<usize>>::new();
@@ -68,13 +73,14 @@ pub(super) fn paths_with_breadth(
         }
     }
     let is_broad = |version, group| {
-        grain == Grain::ByRole
-            && classes_in.get(&(version, group)).is_some_and(|it| it.len() > BROAD)
+        let classes = classes_in.get(&(version, group)).map_or(0, Vec::len);
+        grain == Grain::ByRole && classes > MAX_NARROW_CLASSES
     };
     let crowds = crowds(versions, &sources, is_broad);
 
     let mut paths = Vec::new();
     for destination in &destinations {
+        // A source class needs its own path if a rule for this destination selects it narrowly.
         let mut singled_out = BTreeSet::new();
         for (version, roles) in roles_of(versions, destination) {
             let consumers = roles
@@ -118,23 +124,24 @@ pub(super) fn paths_with_breadth(
     Ok(paths)
 }
 
-/// The hosts that no rule tells apart in either role.
+/// Sorts hosts into classes whose members no rule tells apart, as consumers or as providers.
 pub(super) fn finest(versions: &[&Rulebook], among: &[usize]) -> Vec<Arc<Class<Party>>> {
-    sort(versions, among, |_, it| (it.consumer_in.clone(), it.provider_in.clone()))
+    sort_into_classes(versions, among, |_, it| (it.consumer_in.clone(), it.provider_in.clone()))
 }
 
-fn sort<Key: Eq + Hash>(
+fn sort_into_classes<Key: Eq + Hash>(
     versions: &[&Rulebook],
     among: &[usize],
     key: impl Fn(usize, &Roles) -> Key,
 ) -> Vec<Arc<Class<Party>>> {
     let Some(hosts) = versions.first().map(|it| &it.hosts) else { return Vec::new() };
-    let classes = alike(versions, among.iter().map(|it| (*it, *it)), key);
+    let classes = group_alike(versions, among.iter().map(|it| (*it, *it)), key);
     classes.into_iter().map(|members| class(hosts, &members, "")).collect()
 }
 
-/// Groups items by what a host of each is, by its mode and by `key`, in every version.
-fn alike<Key: Eq + Hash>(
+/// Each item comes with a host that stands for it. Two items share a group if their hosts are of
+/// the same kind, and have the same mode and `key` in every version.
+fn group_alike<Key: Eq + Hash>(
     versions: &[&Rulebook],
     items: impl Iterator<Item = (usize, usize)>,
     key: impl Fn(usize, &Roles) -> Key,
@@ -176,9 +183,10 @@ fn crowds(
             rest: class(hosts, &members, "any other of "),
         }
     };
-    alike(versions, firsts, broad_groups).into_iter().map(crowd).collect()
+    group_alike(versions, firsts, broad_groups).into_iter().map(crowd).collect()
 }
 
+/// The roles that a class has in each version, with the version's index.
 fn roles_of<'a>(versions: &[&'a Rulebook], class: &Class<Party>) -> Vec<(usize, &'a Roles)> {
     let first = class.members.first().map(|it| it.place);
     versions
@@ -188,6 +196,8 @@ fn roles_of<'a>(versions: &[&'a Rulebook], class: &Class<Party>) -> Vec<(usize, 
         .collect()
 }
 
+/// A source and a destination that can stand for the two classes. Two members of each are enough to
+/// try, since all that can go wrong within a class is pairing a host with itself.
 fn pair(
     hosts: &Hosts,
     source: &Class<Party>,
@@ -202,7 +212,8 @@ fn pair(
     possible.next().map(|(from, to)| (from.clone(), to.clone()))
 }
 
-/// Titled by what its members have in common, and by the first of them.
+/// A class of these hosts. Its title shows the labels or IP lists that they share, and the first
+/// names.
 fn class(hosts: &Hosts, places: &[usize], prefix: &str) -> Arc<Class<Party>> {
     let members: Vec<_> = places.iter().map(|it| hosts.party(*it)).collect();
     let first = places.first().map(|it| &hosts.all[*it]);

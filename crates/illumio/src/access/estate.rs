@@ -21,11 +21,12 @@ pub enum PolicyVersion {
     Draft,
 }
 
-/// Everything is kept by its draft href; what a plan creates, by its address.
+/// Objects are keyed by their draft hrefs. One that a plan creates has no href yet, so its key is
+/// its resource's address.
 #[derive(Clone, Default)]
 pub struct Estate {
     pub(super) items: BTreeMap<String, Arc<Item>>,
-    /// With and without a VEN.
+    /// Managed and unmanaged workloads alike.
     pub(super) workloads: BTreeMap<String, Arc<Machine>>,
     /// For each rule with user groups, their names. A rule's own fields have only their hrefs.
     pub(super) user_groups: BTreeMap<String, Vec<String>>,
@@ -38,7 +39,8 @@ macro_rules! items {
         pub(super) enum Item { $($model(Box<$model>)),* }
 
         impl Item {
-            /// How to make one from a resource of this type.
+            /// The function that makes an item from a resource of this type, if the type is one of
+            /// these.
             pub fn maker(type_name: &str) -> Option<fn(Value) -> Self> {
                 $(if type_name == $model::TYPE {
                     return Some(|object| Self::$model(Box::new($model::from_value(object))));
@@ -46,7 +48,7 @@ macro_rules! items {
                 None
             }
 
-            /// The draft hrefs of what it names.
+            /// The draft hrefs of the objects that it refers to.
             pub fn references(&self) -> Vec<String> {
                 match self { $(Self::$model(it) => references($model::schema(), &it.to_value())),* }
             }
@@ -90,7 +92,7 @@ impl Estate {
         Ok(estate)
     }
 
-    /// Only what is provisioned.
+    /// Reads only the objects that need provisioning: no labels, bindings or workloads.
     pub(super) fn load_policy(pce: &Client, version: PolicyVersion) -> Result<Self> {
         let mut estate = Self::default();
         estate.list::<LabelGroup>(pce, version)?;
@@ -122,9 +124,9 @@ impl Estate {
     }
 
     pub(super) fn add<T: Object + Into<Item>>(&mut self, answer: &Json) -> Result<()> {
-        let own = draft_key(text(&answer["href"]));
+        let key = draft_key(text(&answer["href"]));
         if answer.pending().is_some() {
-            self.pending.insert(own.clone());
+            self.pending.insert(key.clone());
         }
         if answer.is_marked_for_deletion() {
             return Ok(());
@@ -132,21 +134,25 @@ impl Estate {
         let group = |it: &Json| text(it.get("name").unwrap_or(&it["href"])).to_owned();
         let groups = items(&answer["consuming_security_principals"]);
         if !groups.is_empty() {
-            self.user_groups.insert(own.clone(), groups.iter().map(group).collect());
+            self.user_groups.insert(key.clone(), groups.iter().map(group).collect());
         }
-        self.items.insert(own, Arc::new(T::default().with_answer(answer)?.into()));
+        self.items.insert(key, Arc::new(T::default().with_answer(answer)?.into()));
         Ok(())
     }
 
-    /// Makes one object what it is in `other`.
-    pub(super) fn copy(&mut self, own: &str, other: &Self) {
-        self.items.remove(own);
-        self.items.extend(other.items.get(own).map(|it| (own.to_owned(), it.clone())));
-        self.user_groups.remove(own);
-        self.user_groups.extend(other.user_groups.get(own).map(|it| (own.to_owned(), it.clone())));
+    /// Replaces one object with its copy in `other`, or removes it if `other` has none.
+    pub(super) fn copy(&mut self, key: &str, other: &Self) {
+        match other.items.get(key) {
+            Some(item) => self.items.insert(key.to_owned(), item.clone()),
+            None => self.items.remove(key),
+        };
+        match other.user_groups.get(key) {
+            Some(names) => self.user_groups.insert(key.to_owned(), names.clone()),
+            None => self.user_groups.remove(key),
+        };
     }
 
-    /// By its href in any version.
+    /// Finds an object by its href in any policy version.
     pub(super) fn get(&self, href: &str) -> Option<&Item> {
         self.items.get(&draft_key(href)).map(Arc::as_ref)
     }
@@ -164,7 +170,8 @@ impl Estate {
         }
     }
 
-    /// The label itself, or those of a group and of its groups.
+    /// The labels that an href stands for: the label itself, or all those in a group and its
+    /// subgroups.
     pub(super) fn labels_of<'a>(&'a self, href: &'a str) -> BTreeSet<&'a str> {
         let (mut labels, mut seen, mut waiting) = (BTreeSet::new(), BTreeSet::new(), vec![href]);
         while let Some(href) = waiting.pop() {
@@ -182,7 +189,7 @@ impl Estate {
         labels
     }
 
-    /// Such as `app=shop`.
+    /// A label as text, such as `app=shop`.
     pub(super) fn label_text(&self, href: &str) -> Option<String> {
         match self.get(href)? {
             Item::Label(label) => Some(format!("{}={}", label.key, label.value)),
@@ -190,7 +197,7 @@ impl Estate {
         }
     }
 
-    /// `hrefs`, with all that they name at any depth.
+    /// `hrefs`, and every object that they refer to, directly or through others.
     pub(super) fn closure(&self, hrefs: impl IntoIterator<Item = String>) -> BTreeSet<String> {
         let (mut found, mut waiting) = (BTreeSet::new(), Vec::from_iter(hrefs));
         while let Some(href) = waiting.pop() {
@@ -202,20 +209,28 @@ impl Estate {
         found
     }
 
-    /// What the verdicts leave out of this policy, in sentences.
+    /// One sentence for each part of this policy that verdicts do not take into account.
     pub(super) fn caveats(&self) -> Vec<String> {
-        let has_iptables = |(_, item): &(_, &Item)| matches!(item, Item::RuleSet(it) if it.enabled && it.ip_tables_rules.iter().any(|it| it.enabled));
-        let caveat = |(href, _)| format!("The custom iptables rules of {href} are not evaluated.");
-        self.all().filter(has_iptables).map(caveat).collect()
+        let mut caveats = Vec::new();
+        for (href, item) in self.all() {
+            if let Item::RuleSet(rule_set) = item
+                && rule_set.enabled
+                && rule_set.ip_tables_rules.iter().any(|rule| rule.enabled)
+            {
+                caveats.push(format!("The custom iptables rules of {href} are not evaluated."));
+            }
+        }
+        caveats
     }
 }
 
-/// The key in an estate of what an href, or the address of a new resource, refers to.
+/// The key under which an estate keeps an object, given its href or the address of its new
+/// resource.
 pub(super) fn draft_key(reference: &str) -> String {
     Href::from(reference).draft().into()
 }
 
-/// The draft hrefs in the modelled arguments of an object.
+/// The draft hrefs that an object refers to, in those arguments whose effect on access is modelled.
 pub(super) fn references(schema: &Schema, object: &Value) -> Vec<String> {
     let mut hrefs = Vec::new();
     for field in schema.fields.iter().filter(|it| it.bearing == Some(Bearing::Modelled)) {

@@ -1,4 +1,4 @@
-//! Everyone whom rules can name, in all the versions of an estate that are compared.
+//! Every party that rules can name, gathered from all the versions of an estate that are compared.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -13,7 +13,7 @@ use super::estate::Item;
 use super::machine::Machine;
 use crate::policy::{IpList, IpRange};
 
-/// A host by its place in [`Hosts`].
+/// A host, identified by its index in [`Hosts::all`].
 #[derive(Clone)]
 pub struct Party {
     pub(super) place: usize,
@@ -23,31 +23,37 @@ pub struct Party {
 pub(super) struct Host {
     pub name: Arc<str>,
     pub identity: Identity,
-    /// In a version that lacks its workload, a host is only these. A range has its first.
+    /// In a version without its workload, the host is just these addresses. A range of addresses is
+    /// represented by its first.
     pub addresses: Vec<IpAddr>,
-    /// Its labels, or the IP lists that hold it, in the last version that has any.
+    /// A workload's labels, or the names of the IP lists that hold a range. They come from the last
+    /// version that has any.
     pub tags: BTreeSet<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Identity {
+    /// A workload, by its href.
     Workload(String),
+    /// A range of addresses that no rule divides.
     Addresses,
     /// The one address that a question names, to which a domain name may or may not resolve.
     Address,
+    /// A domain name of an IP list, which may have wildcards.
     Domain,
-    /// Such as a virtual server. It is taken to enforce in full, so that every rule for it shows.
+    /// A party whose hosts are not known, such as a virtual server. It is treated as being in full
+    /// enforcement, so that every rule for it makes a difference.
     Opaque,
 }
 
 pub(super) struct Hosts {
     pub all: Vec<Host>,
-    /// Sorted.
+    /// Each address with the place of its host, sorted by address.
     by_address: Vec<(IpAddr, usize)>,
 }
 
 impl Hosts {
-    /// `asked` are added at the end.
+    /// The hosts of all `versions`, followed by those that a question names (`asked`).
     pub fn of(versions: &[&Estate], asked: Vec<Host>) -> Self {
         let mut all = workloads(versions);
         for (first, last) in address_ranges(versions) {
@@ -86,7 +92,8 @@ impl Hosts {
         Party { place, name: self.all[place].name.clone() }
     }
 
-    /// Policy has no say between outside addresses, nor within one host.
+    /// Whether policy applies between the two. It does not within one host, or between outside
+    /// addresses.
     pub fn is_pair(&self, source: &Party, destination: &Party) -> bool {
         let (from, to) = (&self.all[source.place], &self.all[destination.place]);
         let is_one_host = source.place == destination.place
@@ -94,6 +101,7 @@ impl Hosts {
         !(is_one_host || (from.is_outside() && to.is_outside()))
     }
 
+    /// The known addresses in `range`, each with the place of its host.
     pub fn within(&self, range: &RangeInclusive<IpAddr>) -> impl Iterator<Item = (IpAddr, usize)> {
         let first = self.by_address.partition_point(|(address, _)| address < range.start());
         self.by_address
@@ -116,7 +124,7 @@ impl Hosts {
     fn tag_with_lists(&mut self, versions: &[&Estate]) {
         for estate in versions {
             let mut names = BTreeMap::<_, BTreeSet<_>>::new();
-            // The built-in list of all addresses says nothing about one of them.
+            // Skip the built-in list of all addresses, whose name would tell the reader nothing.
             for list in estate.ip_lists().filter(|it| !crate::Object::is_built_in(*it)) {
                 for place in self.listed_in(list) {
                     names.entry(place).or_default().insert(list.name.clone());
@@ -136,13 +144,19 @@ impl Host {
         Self { name: name.into(), identity, addresses, tags: BTreeSet::new() }
     }
 
-    /// Its workload in this version, if that has the host's addresses.
+    /// The host's workload in this version, provided that it has the host's addresses there.
     pub fn machine<'a>(&self, estate: &'a Estate) -> Option<&'a Machine> {
         let Identity::Workload(href) = &self.identity else { return None };
         let machine = estate.workloads.get(href)?;
         let has_addresses =
             self.addresses.first().is_none_or(|first| machine.addresses().any(|it| it == *first));
         if has_addresses { Some(machine) } else { None }
+    }
+
+    /// Its labels as `key=value`. An outside host has none: its tags name IP lists.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        let labels = if self.is_outside() { None } else { Some(&self.tags) };
+        labels.into_iter().flatten().map(String::as_str)
     }
 
     pub fn is_outside(&self) -> bool {
@@ -157,7 +171,7 @@ impl Estate {
         })
     }
 
-    /// The virtual services that stand for more than their bound workloads.
+    /// The virtual services that have addresses or containers besides their bound workloads.
     fn services_with_own_hosts(&self) -> impl Iterator<Item = &str> {
         self.all().filter_map(|(href, item)| match item {
             Item::VirtualService(it)
@@ -178,7 +192,8 @@ pub(super) fn opaque_name(service: &str) -> String {
     format!("the addresses and containers of {}", super::estate::draft_key(service))
 }
 
-/// A workload whose addresses change is a host for those that stay, one for the new and one for the old.
+/// One host for each workload. If its addresses differ between the versions, it is split into up to
+/// three: the addresses that stay, the old ones and the new ones.
 fn workloads(versions: &[&Estate]) -> Vec<Host> {
     let mut machines = BTreeMap::<&str, Vec<(&Estate, &Machine)>>::new();
     for estate in versions {
@@ -193,11 +208,13 @@ fn workloads(versions: &[&Estate]) -> Vec<Host> {
     let mut hosts = Vec::new();
     for (href, copies) in &machines {
         let Some((estate, last)) = copies.last() else { continue };
-        let name = if namesakes.get(last.title()) > Some(&1) {
+        let is_ambiguous = namesakes.get(last.title()).is_some_and(|count| *count > 1);
+        let name = if is_ambiguous {
             format!("{} [{href}]", last.title())
         } else {
             last.title().to_owned()
         };
+        // Group the addresses by which versions have them.
         let mut by_presence = BTreeMap::<Vec<bool>, Vec<IpAddr>>::new();
         for address in copies.iter().flat_map(|(_, it)| it.addresses()).collect::<BTreeSet<_>>() {
             let presence = copies.iter().map(|(_, it)| it.addresses().any(|it| it == address));
@@ -222,7 +239,8 @@ fn workloads(versions: &[&Estate]) -> Vec<Host> {
     hosts
 }
 
-/// Cuts both address families wherever a range of an IP list or, if rules use them, a subnet begins or ends.
+/// Splits all IPv4 and IPv6 addresses into ranges, at every bound of an IP list. The workloads'
+/// subnets are bounds too, if any rule uses subnets.
 fn address_ranges(versions: &[&Estate]) -> Vec<(IpAddr, IpAddr)> {
     let mut starts =
         BTreeSet::<IpAddr>::from([Ipv4Addr::UNSPECIFIED.into(), Ipv6Addr::UNSPECIFIED.into()]);
@@ -232,9 +250,12 @@ fn address_ranges(versions: &[&Estate]) -> Vec<(IpAddr, IpAddr)> {
         if estate.statements().any(|it| it.consumers.uses_subnets || it.providers.uses_subnets) {
             ranges.extend(estate.workloads.values().flat_map(|it| it.subnets()).map(of_block));
         }
-        starts
-            .extend(ranges.iter().flat_map(|it| [Some(*it.start()), step(*it.end(), 1)]).flatten());
+        for range in ranges {
+            starts.insert(*range.start());
+            starts.extend(step(*range.end(), 1));
+        }
     }
+    // The first IPv6 address has none before it, so the range before it ends with IPv4.
     let ends =
         starts.iter().skip(1).map(|next| step(*next, -1).unwrap_or(Ipv4Addr::BROADCAST.into()));
     starts.iter().copied().zip(ends.chain([Ipv6Addr::from_bits(u128::MAX).into()])).collect()
@@ -245,12 +266,13 @@ pub(super) fn of_block(block: IpNet) -> RangeInclusive<IpAddr> {
 }
 
 fn bounds(range: &IpRange) -> Option<RangeInclusive<IpAddr>> {
-    let first = range
-        .from_ip
-        .parse::<IpNet>()
-        .map(of_block)
-        .or(range.from_ip.parse().map(|it| it..=it))
-        .ok()?;
+    let first = match range.from_ip.parse::<IpNet>() {
+        Ok(block) => of_block(block),
+        Err(_) => {
+            let address: IpAddr = range.from_ip.parse().ok()?;
+            address..=address
+        }
+    };
     Some(*first.start()..=range.to_ip.parse().unwrap_or(*first.end()))
 }
 

@@ -1,4 +1,5 @@
-//! As much of a workload as rules can ask about. An estate may have tens of thousands.
+//! The few fields of a workload that rules depend on. An estate may have tens of thousands of
+//! workloads, so the rest is not kept.
 
 use std::net::IpAddr;
 
@@ -50,7 +51,7 @@ pub(super) enum Mode {
 }
 
 impl Machine {
-    /// One that is not paired yet, and will be in full enforcement.
+    /// A made-up workload that is not paired yet, and will be in full enforcement.
     pub fn future(href: String, name: String, labels: &[impl ToString]) -> Self {
         let link = |href| Link { href, status: None };
         Self {
@@ -67,7 +68,7 @@ impl Machine {
         [&self.name, &self.hostname].into_iter().find(|it| !it.is_empty()).unwrap_or(&self.href)
     }
 
-    /// The enforcement mode of its VEN, if it has one at work.
+    /// Its enforcement mode. `None` if it has no VEN, or the VEN is suspended.
     pub fn mode(&self) -> Option<Mode> {
         let ven = self.ven.as_ref()?;
         let is_at_work = !ven.href.is_empty() && ven.status.as_deref() != Some("suspended");

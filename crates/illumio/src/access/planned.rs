@@ -20,23 +20,24 @@ use crate::provisioning::Revision;
 use crate::resource::Provisioning;
 use crate::{Href, Object};
 
-/// All that a plan does to the objects of the policy.
+/// The changes that a plan makes to policy objects and workloads.
 #[derive(Default)]
 pub(super) struct Edits {
-    /// By key in the estate. `None` deletes.
+    /// The new content of each object, by its key in the estate. `None` means that it is deleted.
     items: BTreeMap<String, Option<Arc<Item>>>,
     workloads: BTreeMap<String, Option<Machine>>,
-    /// The drafts that its provisioning resource makes active as they are.
+    /// Drafts outside the plan that its provisioning resource will make active as they are.
     provisioned: BTreeSet<String>,
     /// The objects that the plan has a resource for.
     in_plan: BTreeSet<String>,
-    /// The drafts in which it changes nothing that bears on access.
+    /// Drafts that the plan writes without changing access. They are still provisioned.
     pub touched: BTreeSet<String>,
-    /// What each resource's new object names.
+    /// For each resource's address, the objects that it refers to after the plan.
     named: BTreeMap<String, Vec<String>>,
     pub causes: Causes,
     /// The resources that may change access.
     pub addresses: BTreeSet<String>,
+    /// The resources in which a reference to a new object had to be guessed.
     pub inferred: BTreeSet<String>,
     pub unknown: Vec<Change>,
 }
@@ -60,6 +61,7 @@ impl Edits {
         Ok(edits)
     }
 
+    /// Notes the drafts that a provisioning resource will make active.
     fn provision(&mut self, written: &Written) -> Result<()> {
         let (before, after) = (written.before()?, written.after()?);
         if !written.resource.is_written() || after.is_null() {
@@ -102,12 +104,16 @@ impl Edits {
             resource.is_created() || resource.is_deleted() || schema.changes_modelled(&old, &new);
         let old_key = old.get(HREF).as_str().map(draft_key);
         self.in_plan.extend(old_key.clone());
-        let counts = is_waiting || (resource.is_written() && is_changed);
-        if !counts {
-            // Even a new description has its draft provisioned, with the rest of its rule set.
-            self.touched.extend(old_key.filter(|it| {
-                resource.is_written() && Href::from(it.as_str()).subset_key().is_some()
-            }));
+        let may_change_access = is_waiting || (resource.is_written() && is_changed);
+        if !may_change_access {
+            // Even a new description makes the draft be provisioned, and with it the rest of its
+            // rule set.
+            if let Some(key) = old_key
+                && resource.is_written()
+                && Href::from(key.as_str()).subset_key().is_some()
+            {
+                self.touched.insert(key);
+            }
             return Ok(());
         }
         if resource.type_name == ManagedWorkload::TYPE && resource.is_deleted() {
@@ -178,15 +184,18 @@ impl Edits {
         Ok(())
     }
 
-    /// The active policy after the plan, with these drafts of `draft` provisioned along.
+    /// The active policy after the plan. The drafts named in `along` are copied from `draft`, as if
+    /// they were provisioned with it.
     pub fn apply(&self, active: &Estate, draft: &Estate, along: &BTreeSet<String>) -> Estate {
         let mut after = active.clone();
         for key in self.provisioned.iter().chain(along) {
             after.copy(key, draft);
         }
         for (key, item) in &self.items {
-            after.items.remove(key);
-            after.items.extend(item.clone().map(|it| (key.clone(), it)));
+            match item {
+                Some(item) => after.items.insert(key.clone(), item.clone()),
+                None => after.items.remove(key),
+            };
         }
         for (key, machine) in &self.workloads {
             let live = after.workloads.remove(key);
@@ -196,15 +205,14 @@ impl Edits {
             }
             after.workloads.insert(key.clone(), Arc::new(machine));
         }
-        // What has never been provisioned goes along with the first thing that needs it.
+        // An object that has never been provisioned becomes active with the first one that refers
+        // to it.
         let mut waiting: Vec<_> =
             self.items.keys().chain(&self.provisioned).chain(along).cloned().collect();
         while let Some(key) = waiting.pop() {
             for needed in after.get(&key).map(Item::references).unwrap_or_default() {
-                if after.get(&needed).is_none()
-                    && !self.items.contains_key(&needed)
-                    && draft.get(&needed).is_some()
-                {
+                let is_only_a_draft = after.get(&needed).is_none() && draft.get(&needed).is_some();
+                if is_only_a_draft && !self.items.contains_key(&needed) {
                     after.copy(&needed, draft);
                     waiting.push(needed);
                 }
@@ -213,8 +221,9 @@ impl Edits {
         after
     }
 
-    /// Other people's drafts in the rule sets that the plan writes, and in what those name. The PCE
-    /// provisions a rule set whole.
+    /// Other people's drafts that may be provisioned together with the plan's. The PCE provisions a
+    /// rule set whole, so these are the pending rules of the rule sets that the plan writes, and
+    /// the pending objects that any of that refers to.
     pub fn drafts_in_the_way(&self, after: &Estate, draft: &Estate) -> BTreeSet<String> {
         let own =
             after.closure(self.items.keys().chain(&self.provisioned).chain(&self.touched).cloned());
@@ -245,10 +254,10 @@ impl Edits {
         self.named.iter().filter_map(change).collect()
     }
 
-    /// For each side of a written rule that selects no workload yet, one that it would select. Else
-    /// the rule would pass a review, and open its path when a host is paired or relabelled.
+    /// Makes up a workload for each side of a written rule that selects none yet. Without it the
+    /// rule would pass a review, and open its path later, when a host is paired or relabelled.
     pub fn future_workloads(&self, after: &Estate, rules: &Rulebook) -> Vec<Machine> {
-        let is_idle = |it: &&super::rulebook::Summary| {
+        let is_idle = |it: &&super::rulebook::RuleSummary| {
             matches!(it.void, Some(Void::NoConsumer | Void::NoProvider))
                 && it.objects.iter().any(|it| self.items.contains_key(it))
         };
@@ -285,8 +294,9 @@ fn bound_service(object: &Value) -> Option<&str> {
     object.get(field_of!(Binding.virtual_service)).items().first()?.get(HREF).as_str()
 }
 
-/// A host that stays paired when its resource is destroyed loses the labels that the run destroys.
-/// With those, or with the policy, it may also leave full enforcement; only private state says so.
+/// Reports as unknown the hosts that stay paired when their resources are destroyed, but may
+/// change. Such a host loses the labels that the run destroys. It may also leave full enforcement
+/// when those labels or the policy go; that depends on private state, which a plan does not show.
 fn changed_kept_hosts(resources: &[Written]) -> Result<Vec<Change>> {
     let (mut hosts, mut labels, mut is_policy_going) = (Vec::new(), BTreeSet::new(), false);
     for written in resources.iter().filter(|it| it.resource.is_deleted()) {
@@ -317,6 +327,7 @@ fn changed_kept_hosts(resources: &[Written]) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
+/// One label for each key of `members`, such that a workload with all of them is selected.
 fn labels_that_meet<'a>(
     estate: &'a Estate,
     members: &super::statements::Members<'a>,

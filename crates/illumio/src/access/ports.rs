@@ -18,12 +18,13 @@ const UDP: u8 = Protocol::UDP;
 const ICMPV6: u8 = Protocol::ICMPV6;
 const LAST: u32 = 0xFF_FFFF;
 
-/// The protocol in the high byte. Below it the port, or for ICMP the type and then the code.
+/// A connection as one 24-bit number. The high byte is the protocol. The other two are the port or,
+/// for ICMP, the type and the code.
 pub(super) static PORT: LazyLock<Dimension> = LazyLock::new(|| Dimension::number("port", LAST));
 pub(super) static OFF_NETWORK: LazyLock<Dimension> =
     LazyLock::new(|| Dimension::flag("the host is off the corporate network"));
 
-/// What a question is about. What it leaves out may be anything.
+/// The connections that a question asks about. A part that is `None` matches anything.
 #[derive(Clone, Copy)]
 pub struct Flow {
     /// The IANA protocol number.
@@ -85,7 +86,7 @@ impl Network {
     }
 }
 
-/// The error says what to write.
+/// Reads a protocol's name or number. The error tells the user what to write.
 pub fn parse_protocol(text: &str) -> Result<u8, &'static str> {
     match text.to_lowercase().as_str() {
         "icmp" => Ok(ICMP),
@@ -127,7 +128,8 @@ pub(super) fn on_networks(network_type: &NetworkType) -> Requests {
     }
 }
 
-/// The connections that also meet a condition, which is given as a statement.
+/// The connections that meet a condition which ports do not show, such as "the user is in the group
+/// x".
 pub(super) fn only_if(condition: impl Into<String>) -> Requests {
     Dimension::flag(condition).raised()
 }
@@ -140,7 +142,8 @@ impl Estate {
         }))
     }
 
-    /// A binding may move the virtual service's ports.
+    /// The ports on which a virtual service is offered. A binding may replace some of them with
+    /// others.
     pub(super) fn offered_by(
         &self,
         service: &VirtualService,
@@ -152,7 +155,7 @@ impl Estate {
                 service.service_ports.iter().map(|it| span(&it.proto, &it.port, &it.to_port)),
             ),
         };
-        let (mut left, mut moved) = (Vec::new(), Vec::new());
+        let (mut replaced, mut moved) = (Vec::new(), Vec::new());
         for change in binding.iter().flat_map(|it| &it.port_overrides) {
             let port = |number: i64| u16::try_from(number).unwrap_or(u16::MAX);
             let new_ports = port(change.new_port)..=port(change.new_to_port.max(change.new_port));
@@ -164,14 +167,14 @@ impl Estate {
                     0 => (0..=u16::MAX, Ok(Requests::all())),
                     _ => (old..=old, own.given(&PORT, &Value::Number(number(protocol, old)))),
                 };
-                left.push(of_protocol(protocol, &old_ports));
+                replaced.push(of_protocol(protocol, &old_ports));
                 moved.push(
                     of_protocol(protocol, &new_ports)
                         .and(&is_offered.unwrap_or_else(|_| Requests::all())),
                 );
             }
         }
-        own.without(&Requests::union_of(left)).or(&Requests::union_of(moved))
+        own.without(&Requests::union_of(replaced)).or(&Requests::union_of(moved))
     }
 
     fn named_service(&self, href: &str) -> Requests {
@@ -201,7 +204,7 @@ fn detailed(proto: &Protocol, detail: &PortDetail) -> Requests {
     }
 }
 
-/// An empty or negative number stands for any.
+/// The connections of a protocol on a range of ports. An empty or negative number stands for any.
 fn span(proto: &Protocol, first: &Port, last: &Port) -> Requests {
     let ports = first.number().map(|first| first..=last.number().unwrap_or(first).max(first));
     match (proto.number(), ports) {
@@ -231,7 +234,7 @@ fn of_protocol(protocol: u8, low: &RangeInclusive<u16>) -> Requests {
     PORT.within(number(protocol, *low.start())..=number(protocol, *low.end()))
 }
 
-/// Rising ranges of [`PORT`], in words.
+/// Describes ranges of [`PORT`], which must be in ascending order, in words such as `80-90/tcp`.
 pub(super) fn describe(ranges: &[RangeInclusive<u32>]) -> String {
     let (mut words, mut whole_protocols) = (Vec::new(), Vec::new());
     for run in ranges.chunk_by(|a, b| a.end() + 1 == *b.start()) {
@@ -284,7 +287,7 @@ fn protocol_name(protocol: u8) -> String {
     }
 }
 
-/// The number of a range that makes the best example: a TCP port other than 0, if it has one.
+/// The value in a range that makes the best example: a TCP port other than 0, if it has one.
 pub(super) fn plainest(range: &RangeInclusive<u32>) -> u32 {
     let preferred = [number(TCP, 1), number(UDP, 1)];
     preferred.into_iter().find(|it| range.contains(it)).unwrap_or(*range.start())

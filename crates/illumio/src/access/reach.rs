@@ -27,7 +27,7 @@ pub struct Question {
 
 enum End {
     One(Host),
-    /// Alternatives for each key, such as `app=shop`.
+    /// For each label key, the labels (such as `app=shop`) of which a workload must have one.
     Labels(Vec<BTreeSet<String>>),
     Glob(String),
 }
@@ -44,9 +44,10 @@ impl Question {
                 many => Some(many),
             });
         }
-        let count = asked.len();
+        let asked_count = asked.len();
         let [rules] = Rulebook::of_versions([estate], asked);
-        let known = rules.hosts.all.len() - count;
+        // The hosts that the question names come last, in the order in which they were parsed.
+        let known = rules.hosts.all.len() - asked_count;
         let mut next_asked = known..;
         let [sources, destinations] = [0, 1].map(|end| -> Vec<_> {
             match &ends[end] {
@@ -56,7 +57,7 @@ impl Question {
                 None => next_asked.next().into_iter().collect(),
             }
         });
-        let mut answer = match count {
+        let mut answer = match asked_count {
             2 => self.judge(&rules, &rules.hosts.party(known), &rules.hosts.party(known + 1)),
             _ => self.list(&rules, [&sources, &destinations])?,
         };
@@ -92,7 +93,7 @@ impl Question {
         let trace = rules.trace(source, destination, &asked);
         let mut lines = vec![String::new()];
         for end in [&trace.source, &trace.destination] {
-            lines.push(format!("  {:?} {}", end.name, conduct(end, &trace.matches)));
+            lines.push(format!("  {:?} {}", end.name, describe_decision(end, &trace.matches)));
         }
         let heading = if trace.matches.is_empty() {
             "No rule describes this flow."
@@ -164,7 +165,7 @@ impl End {
                     estate.workloads.values().flat_map(|it| names(it)).filter(|it| !it.is_empty());
                 bail!(
                     "{text:?} is neither an IP address nor the name, hostname or href of a workload{}",
-                    hint(text, known)
+                    did_you_mean(text, known)
                 )
             }
             (several, _) => {
@@ -177,7 +178,7 @@ impl End {
         })
     }
 
-    /// Reads `key=value`, several apart by commas or spaces.
+    /// Reads `key=value` labels that are separated by commas or spaces.
     fn labels(text: &str, estate: &Estate) -> Result<Self> {
         let known: BTreeSet<_> =
             estate.all().filter_map(|(href, _)| estate.label_text(href)).collect();
@@ -190,7 +191,7 @@ impl End {
                 ensure!(
                     known.contains(label),
                     "there is no label {label:?}{}",
-                    hint(label, known.iter().map(String::as_str))
+                    did_you_mean(label, known.iter().map(String::as_str))
                 );
                 keys.entry(label.split('=').next()).or_default().insert(label.to_owned());
             }
@@ -221,7 +222,7 @@ fn names(machine: &Machine) -> [&str; 3] {
     [&machine.href, &machine.name, &machine.hostname]
 }
 
-fn hint<'a>(text: &str, known: impl Iterator<Item = &'a str>) -> String {
+fn did_you_mean<'a>(text: &str, known: impl Iterator<Item = &'a str>) -> String {
     closest(text, known).map(|guess| format!("; did you mean {guess:?}?")).unwrap_or_default()
 }
 
@@ -237,16 +238,16 @@ fn key(outcome: Outcome) -> &'static str {
     if outcome == Outcome::Denied { "blocked" } else { outcome.key() }
 }
 
-fn conduct(end: &Decision, matches: &[Match]) -> String {
+fn describe_decision(end: &Decision, matches: &[Match]) -> String {
     let Some(mode) = end.mode else { return "has no VEN at work, and enforces nothing.".into() };
     let verb = if end.blocks { "blocks" } else { "passes" };
-    let deed = match (matches.iter().find(|rule| Some(&rule.href) == end.rule.as_ref()), mode) {
+    let action = match (matches.iter().find(|rule| Some(&rule.href) == end.rule.as_ref()), mode) {
         (Some(rule), _) => format!("{verb} it by the {}", title(rule)),
         (None, Mode::Full) => "blocks it, since none of its rules allows it".into(),
         (None, Mode::Selective) => "passes it, since none of its rules blocks it".into(),
         (None, Mode::Idle | Mode::VisibilityOnly) => "blocks nothing".into(),
     };
-    format!("({}) {deed}.", mode.word())
+    format!("({}) {action}.", mode.word())
 }
 
 fn title(rule: &Match) -> String {

@@ -100,9 +100,9 @@ impl IllumioSystem {
             bail!("--offline");
         }
         let host = named_host(block);
-        let is_told = (host.is_some() || *block.get(PCE_HOST) == Setting::Unset)
-            && *block.get(ORG_ID) != Setting::Unknown;
-        if !is_told && self.reading != Reading::TrustingEnvironment {
+        let is_host_known = host.is_some() || *block.get(PCE_HOST) == Setting::Unset;
+        let is_pce_known = is_host_known && *block.get(ORG_ID) != Setting::Unknown;
+        if !is_pce_known && self.reading != Reading::TrustingEnvironment {
             bail!(
                 "the plan does not tell which PCE its provider addresses; set the ILLUMIO_* variables and give --trust-environment"
             );
@@ -116,6 +116,7 @@ impl IllumioSystem {
     }
 }
 
+/// The rules before and after a plan. What cannot be worked out is added to `gaps`.
 pub(super) fn lay_over(
     edits: &Edits,
     mut active: Estate,
@@ -151,12 +152,13 @@ pub(super) fn describe(pce: &Client) -> String {
     format!("the PCE at {}, organization {}", pce.address(), pce.org_id())
 }
 
-/// A variable may be only a part of the URL. One with a scheme is taken to be all of it.
+/// The PCE's URL, if the plan gives it. A value that comes from a variable may be only part of the
+/// URL, so it counts only if it has a scheme.
 fn named_host(block: &ProviderBlock) -> Option<&str> {
     block.get(PCE_HOST).value().and_then(Value::as_str).filter(|it| it.contains("://"))
 }
 
-/// A revision in the state names the PCE and the organization that it was written to.
+/// Whether the state was written to this PCE. Each revision in it names a PCE and an organization.
 fn has_revision_of(pce: &Client, resources: &[Written]) -> Result<bool> {
     for written in resources {
         if let Some(revision) = written.before()?.get(REVISION).as_str().and_then(Revision::parse) {

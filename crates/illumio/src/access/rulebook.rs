@@ -11,23 +11,24 @@ use palisade_access::{
 use super::classes::{self, Grain};
 use super::hosts::{Host, Hosts, Identity, Party};
 use super::machine::Mode;
-use super::selection::{Selected, Selector, Way};
+use super::selection::{HostSelector, Selected, Way};
 use super::statements::{Effect, Members, Side, Statement};
 use super::trace::Assumption;
 use super::{Estate, ports};
 
-/// A set of hosts that some side of a rule selects.
+/// The number of a set of hosts that one side of some rule selects.
 pub(super) type Group = usize;
 
 pub struct Rulebook {
     pub(super) hosts: Arc<Hosts>,
-    /// For each host.
+    /// Indexed by the host's place.
     pub(super) roles: Vec<Roles>,
     /// By the providers' group, then by the consumers'.
     pub(super) clauses: BTreeMap<Group, HashMap<Group, Vec<Clause>>>,
-    pub(super) rules: Vec<Summary>,
+    pub(super) rules: Vec<RuleSummary>,
 }
 
+/// How the rules see one host: its mode, and the groups of consumers and providers that it is in.
 #[derive(Clone, Default)]
 pub(super) struct Roles {
     pub mode: Option<Mode>,
@@ -37,22 +38,23 @@ pub(super) struct Roles {
 
 /// What one rule says of the calls from one group to another.
 pub(super) struct Clause {
-    /// Its place in [`Rulebook::rules`].
+    /// The rule's index in [`Rulebook::rules`].
     pub rule: usize,
     pub requests: Requests,
-    /// Whether the source's and the destination's VENs get it: not one that it names only by address.
+    /// Whether the rule reaches the source's VEN, and the destination's. It does not reach a host
+    /// that it selects only by address.
     pub binds: [bool; 2],
     pub assumptions: BTreeSet<Assumption>,
 }
 
-pub(super) struct Summary {
+pub(super) struct RuleSummary {
     pub effect: Effect,
     pub key: String,
     pub href: String,
-    /// That of its rule set, or of the boundary.
+    /// The name of its rule set, or of the boundary.
     pub name: String,
     pub description: String,
-    /// The rule and all that it names.
+    /// The keys of the rule and of every object that it refers to.
     pub objects: BTreeSet<String>,
     pub void: Option<Void>,
 }
@@ -65,21 +67,23 @@ pub(super) enum Void {
     NoProvider,
 }
 
-struct Part<'a> {
+/// A [`Selected`] whose hosts have been given a group's number.
+struct SidePart<'a> {
     group: Group,
     instance: Option<Vec<&'a str>>,
     way: Way,
 }
 
-/// Numbers the groups of one role. Sides that read alike are worked out once, and equal groups are one.
+/// Gives numbers to the groups of consumers, or of providers. Identical sides of rules are
+/// evaluated once, and sides that select the same hosts share a number.
 #[derive(Default)]
 struct Groups<'a> {
-    by_side: BTreeMap<(Side<'a>, Option<Members<'a>>), Arc<[Part<'a>]>>,
+    by_side: BTreeMap<(Side<'a>, Option<Members<'a>>), Arc<[SidePart<'a>]>>,
     by_hosts: HashMap<BTreeSet<usize>, Group>,
 }
 
 impl Rulebook {
-    /// One for each version, all over the same hosts.
+    /// One rulebook for each version. They share one list of hosts, so that they can be compared.
     pub(super) fn of_versions<const N: usize>(
         versions: [&Estate; N],
         asked: Vec<Host>,
@@ -89,7 +93,7 @@ impl Rulebook {
     }
 
     fn new(estate: &Estate, hosts: Arc<Hosts>) -> Self {
-        let selector = Selector::new(estate, &hosts);
+        let selector = HostSelector::new(estate, &hosts);
         let (mut consumers, mut providers) = (Groups::default(), Groups::default());
         let (mut clauses, mut rules) = (BTreeMap::<_, HashMap<_, Vec<_>>>::new(), Vec::new());
         for statement in estate.statements() {
@@ -119,19 +123,23 @@ impl Rulebook {
                     }
                 }
             }
-            let faults = [
-                (statement.scopes.is_empty(), Void::Scope),
-                (!has_consumer, Void::NoConsumer),
-                (!has_provider, Void::NoProvider),
-            ];
-            rules.push(Summary {
+            let void = if statement.scopes.is_empty() {
+                Some(Void::Scope)
+            } else if !has_consumer {
+                Some(Void::NoConsumer)
+            } else if !has_provider {
+                Some(Void::NoProvider)
+            } else {
+                None
+            };
+            rules.push(RuleSummary {
                 effect: statement.effect,
                 key: statement.key.to_owned(),
                 href: statement.href.to_owned(),
                 name: statement.name.to_owned(),
                 description: statement.description.to_owned(),
                 objects: estate.closure([statement.key.to_owned()]),
-                void: faults.into_iter().find(|(applies, _)| *applies).map(|(_, void)| void),
+                void,
             });
         }
         let mode = |host: &Host| {
@@ -167,7 +175,8 @@ impl Rulebook {
             .collect()
     }
 
-    /// Override deny rules come first, then allow rules, then deny rules and boundaries.
+    /// The requests that a VEN in this mode lets through. Override deny rules come first, then
+    /// allow rules, then deny rules and boundaries.
     pub(super) fn passed_by<'a>(
         &self,
         mode: Option<Mode>,
@@ -233,14 +242,14 @@ impl Policy for Rulebook {
 impl<'a> Groups<'a> {
     fn of(
         &mut self,
-        selector: &Selector<'a>,
+        selector: &HostSelector<'a>,
         side: &Side<'a>,
         scope: Option<&Members<'a>>,
-    ) -> Arc<[Part<'a>]> {
+    ) -> Arc<[SidePart<'a>]> {
         let parts = self.by_side.entry((side.clone(), scope.cloned())).or_insert_with(|| {
             let part = |Selected { hosts, instance, way }| {
                 let next = self.by_hosts.len();
-                Part { group: *self.by_hosts.entry(hosts).or_insert(next), instance, way }
+                SidePart { group: *self.by_hosts.entry(hosts).or_insert(next), instance, way }
             };
             selector.select(side, scope).into_iter().map(part).collect()
         });
@@ -252,13 +261,14 @@ impl<'a> Groups<'a> {
     }
 }
 
-/// `None` if the two parts lie in different scopes.
+/// What a rule says of the calls from one part to another. `None` if it says nothing, as when the
+/// two lie in different scopes.
 fn clause(
     statement: &Statement,
     rule: usize,
     services: &Requests,
     scope: &Members,
-    parts: [&Part; 2],
+    parts: [&SidePart; 2],
 ) -> Option<Clause> {
     let [from, to] = parts;
     if from.instance.is_some() && to.instance.is_some() && from.instance != to.instance {
@@ -275,23 +285,21 @@ fn clause(
             _ => {}
         }
     }
-    let is_listed = |part: &&Part| part.instance.is_none() && matches!(part.way, Way::Address);
-    let assumptions = [
-        (statement.consumers.is_mixed() || statement.providers.is_mixed(), Assumption::ActorsAddUp),
-        (parts.iter().any(is_listed) && !scope.is_empty(), Assumption::ScopesSpareIpLists),
-        (
-            parts.iter().any(|it| matches!(it.way, Way::Service(_))),
-            Assumption::BindingsCarryVirtualServices,
-        ),
-    ];
+    let is_listed = |part: &&SidePart| part.instance.is_none() && matches!(part.way, Way::Address);
+    let mut assumptions = BTreeSet::new();
+    if statement.consumers.is_mixed() || statement.providers.is_mixed() {
+        assumptions.insert(Assumption::ActorsAddUp);
+    }
+    if parts.iter().any(is_listed) && !scope.is_empty() {
+        assumptions.insert(Assumption::ScopesSpareIpLists);
+    }
+    if parts.iter().any(|it| matches!(it.way, Way::Service(_))) {
+        assumptions.insert(Assumption::BindingsCarryVirtualServices);
+    }
     Some(Clause {
         rule,
         requests,
         binds: parts.map(|it| matches!(it.way, Way::Itself | Way::Service(_) | Way::Doubted(_))),
-        assumptions: assumptions
-            .into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, it)| it)
-            .collect(),
+        assumptions,
     })
 }

@@ -1,4 +1,4 @@
-//! Which hosts a side of a rule selects. Indexes keep that from costing hosts times rules.
+//! Finds the hosts that one side of a rule selects. Indexes keep the cost below hosts times rules.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -15,43 +15,45 @@ use crate::policy::{IpList, VirtualService};
 /// Hosts that a side selects in the same way.
 pub(super) struct Selected<'a> {
     pub hosts: BTreeSet<usize>,
-    /// Their labels of the keys that the scope fixes; `None` where a scope has no say, as for addresses.
-    /// A group in a scope makes one scope for each of its labels, so the two ends must agree on these.
+    /// Which instance of the scope they are in: their labels for the keys that the scope fixes. A
+    /// label group in a scope makes one instance for each of its labels, and a rule connects two
+    /// hosts only within one instance. `None` where scopes do not apply, as for addresses.
     pub instance: Option<Vec<&'a str>>,
     pub way: Way,
 }
 
+/// How a rule selects a host.
 #[derive(Clone)]
 pub(super) enum Way {
+    /// Directly or by its labels, so that the rule reaches its VEN.
     Itself,
-    /// The rule does not reach the host's VEN.
+    /// By its address only. The rule does not reach the host's VEN.
     Address,
-    /// As [`Way::Address`], if a domain name resolves so. An allow of addresses is shown by those addresses, so its names need no doubt.
-    Resolution {
-        doubt: Requests,
-        only_for_denies: bool,
-    },
+    /// Like [`Way::Address`], but only if a domain name resolves to the address, which `doubt`
+    /// states. With `only_for_denies`, allow rules skip it: an allow of addresses already shows on
+    /// those addresses.
+    Resolution { doubt: Requests, only_for_denies: bool },
     /// Through a virtual service, which offers these ports.
     Service(Requests),
-    /// As [`Way::Itself`], if the PCE reads the rule so.
+    /// Like [`Way::Itself`], but only if the PCE reads the rule as this doubt states.
     Doubted(Requests),
 }
 
-pub(super) struct Selector<'a> {
+pub(super) struct HostSelector<'a> {
     estate: &'a Estate,
     hosts: &'a Hosts,
     machines: Vec<(usize, &'a Machine)>,
-    /// Places among `machines`.
+    /// Indexes into `machines`, by a label's href.
     by_label: HashMap<&'a str, Vec<usize>>,
     by_href: HashMap<&'a str, Vec<usize>>,
     bindings: BTreeMap<String, Vec<&'a Binding>>,
     services: Vec<(&'a str, &'a VirtualService)>,
-    /// The hosts that have no address or were asked about, by name.
+    /// The places of domain names, opaque parties and the addresses that a question names, by name.
     named: BTreeMap<&'a str, usize>,
 }
 
-/// What a list of labels asks of each key. Members of one key are alternatives, and every key must be
-/// met. An exclusion is met only by another label of its key.
+/// What a list of labels requires of a workload, key by key. Labels of one key are alternatives,
+/// and every key must be met. To meet an exclusion, a workload needs another label of that key.
 pub(super) struct Filter<'a>(pub Vec<KeyFilter<'a>>);
 
 #[derive(Default)]
@@ -79,16 +81,17 @@ impl<'a> Filter<'a> {
         Some(Self(keys.into_values().collect()))
     }
 
-    /// The labels by which it is met, of the keys that it fixes.
+    /// If `labels` meet the filter, returns those among them that it asks for by name.
     fn instance(&self, estate: &Estate, labels: &[&'a str]) -> Option<Vec<&'a str>> {
         let mut fixed = Vec::new();
         for KeyFilter { key, included, excluded } in &self.0 {
             let own = match included {
-                Some(included) => {
-                    *fixed.push_mut(*labels.iter().find(|it| included.contains(**it))?)
-                }
-                None => labels.iter().find(|it| estate.key_of(it) == Some(key))?,
+                Some(included) => *labels.iter().find(|it| included.contains(**it))?,
+                None => *labels.iter().find(|it| estate.key_of(it) == Some(key))?,
             };
+            if included.is_some() {
+                fixed.push(own);
+            }
             if excluded.contains(own) {
                 return None;
             }
@@ -97,7 +100,7 @@ impl<'a> Filter<'a> {
     }
 }
 
-impl<'a> Selector<'a> {
+impl<'a> HostSelector<'a> {
     pub fn new(estate: &'a Estate, hosts: &'a Hosts) -> Self {
         let places = || hosts.all.iter().enumerate();
         let machines: Vec<_> =
@@ -127,7 +130,7 @@ impl<'a> Selector<'a> {
         Self { estate, hosts, machines, by_label, by_href, bindings, services, named }
     }
 
-    /// With no scope, `instance` is `None` throughout.
+    /// The hosts that `side` selects within `scope`. Without a scope, every `instance` is `None`.
     pub fn select(&self, side: &Side<'a>, scope: Option<&Members<'a>>) -> Vec<Selected<'a>> {
         let mut selected = Vec::new();
         if let Some(filter) = Filter::of(self.estate, scope.unwrap_or(&Vec::new())) {
@@ -155,7 +158,8 @@ impl<'a> Selector<'a> {
     }
 
     /// Illumio does not document whom `all_ips_except_for_in_…` selects, so every host is in doubt.
-    /// Those that the side names have a doubt of their own, so that a review sees one change sides.
+    /// The hosts that the side names get a different doubt from the others, so that a review
+    /// notices when a host moves from one set to the other.
     fn inverted(&self, rule: &str, named: &[Selected]) -> Vec<Selected<'a>> {
         let named: BTreeSet<_> = named.iter().flat_map(|it| &it.hosts).copied().collect();
         let others = (0..self.hosts.all.len()).filter(|it| !named.contains(it)).collect();
@@ -304,7 +308,8 @@ impl<'a> Selector<'a> {
         selected.push(Selected { hosts, instance: None, way: Way::Address });
     }
 
-    /// The workloads that have a label of the rarest key that the filters fix, or else all.
+    /// The workloads that may meet the filters: those that meet the most selective key, or all if
+    /// the filters include no label.
     fn candidates(&self, filters: &[&Filter<'a>]) -> Vec<usize> {
         let carriers = |labels: &BTreeSet<&'a str>| -> Vec<_> {
             labels.iter().filter_map(|it| self.by_label.get(it)).collect()

@@ -1,4 +1,4 @@
-//! The rules that are in effect, whatever their kind.
+//! The enabled allow rules, deny rules and boundaries, brought into one form.
 
 use std::collections::BTreeSet;
 
@@ -31,13 +31,14 @@ pub(super) struct Statement<'a> {
     pub effect: Effect,
     /// Its key in the estate.
     pub key: &'a str,
-    /// As the PCE gave it.
+    /// Its href as the PCE gave it, in whichever policy version.
     pub href: &'a str,
-    /// That of its rule set, or of the boundary.
+    /// The name of its rule set, or of the boundary.
     pub name: &'a str,
     pub description: &'a str,
-    /// The scopes that do not make it void.
+    /// Its rule set's scopes, except those in which the PCE ignores it.
     pub scopes: Vec<Members<'a>>,
+    /// Whether its consumers may lie outside the scope.
     pub is_extra_scope: bool,
     pub consumers: Side<'a>,
     pub providers: Side<'a>,
@@ -49,6 +50,7 @@ pub(super) struct Statement<'a> {
 /// Labels and label groups, each with whether it is excluded.
 pub(super) type Members<'a> = Vec<(&'a str, bool)>;
 
+/// The consumers or the providers of a statement.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Side<'a> {
     pub has_all_workloads: bool,
@@ -56,7 +58,7 @@ pub(super) struct Side<'a> {
     pub workloads: Vec<&'a str>,
     pub ip_lists: Vec<&'a str>,
     pub virtual_services: Vec<String>,
-    /// Parties whose insides are not modelled, by their names.
+    /// The names of parties whose hosts are not known, such as virtual servers.
     pub opaque: Vec<String>,
     pub labels_skip_workloads: bool,
     pub labels_select_services: bool,
@@ -126,16 +128,16 @@ impl Estate {
     }
 
     fn statement<'a>(&'a self, key: &'a str, item: &'a Item) -> Option<Statement<'a>> {
-        let holder = |href: &str| match self.get(href)? {
+        let enabled_rule_set = |href: &str| match self.get(href)? {
             Item::RuleSet(rule_set) if rule_set.enabled => Some(rule_set.as_ref()),
             _ => None,
         };
         match item {
             Item::Rule(rule) if rule.enabled => {
-                Some(self.allow(key, rule, holder(&rule.rule_set_href)?))
+                Some(self.allow(key, rule, enabled_rule_set(&rule.rule_set_href)?))
             }
             Item::DenyRule(rule) if rule.enabled => {
-                let rule_set = holder(&rule.rule_set_href)?;
+                let rule_set = enabled_rule_set(&rule.rule_set_href)?;
                 let effect = if rule.r#override { Effect::OverrideDeny } else { Effect::Deny };
                 let mut statement = Statement {
                     effect,

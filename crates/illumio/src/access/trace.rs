@@ -1,4 +1,4 @@
-//! What the VENs at the two ends make of the rules that describe a flow.
+//! How the VENs at both ends decide on a flow, and by which rules.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -18,7 +18,7 @@ pub(super) struct Trace {
     pub destination: Decision,
     /// Every rule that describes the flow, strongest first.
     pub matches: Vec<Match>,
-    /// What the outcome rests on that Illumio does not document.
+    /// The behaviour that the outcome depends on, and that Illumio does not document.
     pub assumptions: BTreeSet<Assumption>,
 }
 
@@ -26,7 +26,7 @@ pub(super) struct Trace {
 #[derive(Serialize)]
 pub(super) struct Decision {
     pub name: String,
-    /// `None` without a VEN at work.
+    /// `None` if the host has no VEN, or a suspended one.
     pub mode: Option<Mode>,
     pub blocks: bool,
     /// The href of the rule that decides; `None` where the mode alone does.
@@ -40,7 +40,7 @@ pub(super) struct Match {
     /// The name of its rule set, or of the boundary.
     pub name: String,
     pub description: String,
-    /// Whether the source's and the destination's VENs get it.
+    /// Whether the rule reaches the source's VEN, and the destination's.
     pub binds: [bool; 2],
     /// What it requires beyond what was asked.
     pub condition: Option<String>,
@@ -90,9 +90,9 @@ impl Rulebook {
         }
         matches.sort_by_key(|it| (it.effect, it.condition.is_some(), it.assumptions.len()));
 
-        let decide_both = |counts: fn(&Match, usize) -> bool| {
+        let decide_both = |applies: fn(&Match, usize) -> bool| {
             [(0, source), (1, destination)]
-                .map(|(end, party)| self.decide(party, matches.iter().find(|it| counts(it, end))))
+                .map(|(end, party)| self.decide(party, matches.iter().find(|it| applies(it, end))))
         };
         let blocks = |decisions: &[Decision; 2]| decisions.iter().any(|it| it.blocks);
         let decisions = decide_both(|it, end| it.binds[end]);
@@ -101,6 +101,7 @@ impl Rulebook {
             .filter(|it| decisions.iter().any(|end| end.rule.as_ref() == Some(&it.href)));
         let mut assumptions: BTreeSet<_> =
             deciding.flat_map(|it| it.assumptions.iter().copied()).collect();
+        // Would the outcome differ if every rule reached both VENs?
         if blocks(&decide_both(|_, _| true)) != blocks(&decisions) {
             assumptions.insert(Assumption::AddressesBindNoVen);
         }
@@ -114,7 +115,8 @@ impl Rulebook {
         Trace { source, destination, matches, assumptions }
     }
 
-    /// Of the conditions that rules set, only those hold that the example says.
+    /// Explains the outcome of one request. A rule's condition counts as met only if `request` says
+    /// so.
     pub(super) fn reason(&self, source: &Party, destination: &Party, request: &Example) -> Reason {
         let mut asked = Vec::new();
         for dimension in
@@ -156,7 +158,8 @@ impl Trace {
         self.source.blocks || self.destination.blocks
     }
 
-    /// The rules that decide at the ends which give the outcome.
+    /// The rules behind the outcome: those of the blocking ends if it is blocked, else those of
+    /// both.
     pub fn deciding(&self) -> impl Iterator<Item = &Match> {
         let ends = [&self.destination, &self.source]
             .into_iter()
@@ -181,7 +184,8 @@ impl Trace {
     }
 }
 
-/// What a request of `asked` must also meet to be in `covered`.
+/// In words, what a request in `asked` must also meet to be in `covered`. `None` if all of them
+/// are.
 fn condition(covered: &Requests, asked: &Requests) -> Option<String> {
     if asked.without(covered).is_empty() == Ok(true) {
         return None;

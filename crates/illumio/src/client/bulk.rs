@@ -1,4 +1,4 @@
-//! Creating the workloads that are in flight together with one request.
+//! Batches the workloads that Terraform creates in parallel into one request.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Sender, channel};
@@ -27,13 +27,13 @@ pub(super) struct Bulk {
     waiting: Mutex<Vec<(Json, Sender<BulkOutcome>)>>,
     /// The PCE runs one bulk request at a time. Whoever holds this sends for all who are waiting.
     sending: Mutex<()>,
-    /// Queries whose first page no longer reaches the newest workloads.
+    /// Queries whose result has outgrown the first page, which then lacks the newest workloads.
     outgrown: Mutex<BTreeSet<String>>,
 }
 
 enum BulkOutcome {
     Done(Result<Saved>),
-    /// Nothing was created, and a request of its own will tell this workload's outcome.
+    /// Nothing was created. The caller sends a request for its workload alone.
     Alone,
     /// The answer to the request was lost.
     Unknown {
@@ -73,7 +73,7 @@ impl Client {
     }
 
     fn send_waiting(&self, collection: &str) {
-        // Terraform starts its parallel creates one soon after another: wait until they stop coming.
+        // Terraform starts parallel creates in quick succession, so wait until no more arrive.
         let mut seen = 0;
         for _ in 0..MOST_PAUSES {
             let count = self.bulk.waiting.lock().len();
@@ -123,7 +123,8 @@ impl Client {
         items(&rows).iter().map(outcome).map(BulkOutcome::Done).collect()
     }
 
-    /// Bulk rows hold only an href. One list by the names' common start usually finds the rest.
+    /// Reads the new workloads, since a bulk answer has only their hrefs. One list, filtered by the
+    /// common prefix of their names, usually finds them all.
     fn read_back(&self, collection: &str, bodies: &[Json]) -> BTreeMap<Href, Json> {
         let common = |key: &'static str| {
             let starts = bodies.iter().map(|body| text(&body[key]));
@@ -131,11 +132,13 @@ impl Client {
         };
         let narrowest =
             [common("name"), common("hostname")].into_iter().max_by_key(|(_, start)| start.len());
-        let filters: Vec<_> = narrowest
-            .filter(|(_, start)| !start.is_empty())
-            .into_iter()
-            .chain([("managed", "false")])
-            .collect();
+        let mut filters = Vec::new();
+        if let Some((key, start)) = narrowest
+            && !start.is_empty()
+        {
+            filters.push((key, start));
+        }
+        filters.push(("managed", "false"));
         let query = format!("{filters:?}");
         let rows = if bodies.len() >= WORTH_A_JOB {
             self.list_at_most(collection, &filters, LARGEST_READ_AHEAD).unwrap_or_default()

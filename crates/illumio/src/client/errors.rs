@@ -34,7 +34,7 @@ pub(crate) enum Refusal {
     InUse,
     NameTaken,
     AlreadyDeleted,
-    /// Illumio hosts this PCE, and keeps these settings to itself.
+    /// The PCE is hosted by Illumio (SaaS), and does not offer these settings.
     HostedPce,
 }
 
@@ -124,6 +124,7 @@ pub(super) fn explain(refusal: &Json) -> String {
     reasons.collect::<Vec<_>>().join("; ")
 }
 
+/// Whether the PCE may have carried out the write that failed with this error.
 pub(crate) fn may_have_landed(error: &anyhow::Error) -> bool {
     let refusal = error.downcast_ref::<Failure>().map(|failure| &failure.error);
     refusal.or(error.downcast_ref()).is_some_and(|error| error.may_have_landed)

@@ -23,11 +23,13 @@ const SLACK: SignedDuration = SignedDuration::from_secs(2);
 pub(crate) struct CreateWindow {
     opens: Timestamp,
     closes: Timestamp,
-    /// For rows without `created_at`: the hrefs of those that looked the same before the create.
+    /// For objects that have no `created_at`: the hrefs of the identical ones that existed before
+    /// the create.
     look_alikes: Option<Vec<Href>>,
 }
 
 impl CreateWindow {
+    /// The form in which the next run gets it, to look for the object again.
     pub fn to_clue(&self) -> Json {
         json!([self.opens.to_string(), self.closes.to_string(), self.look_alikes])
     }
@@ -53,7 +55,7 @@ impl CreateWindow {
         Self { look_alikes, ..self }
     }
 
-    /// Whether the row came into being with the create; `None` if nothing tells.
+    /// Whether this create made the row. `None` if there is no way to tell.
     fn saw_creation_of(&self, row: &Json) -> Option<bool> {
         match text(&row["created_at"]).parse::<Timestamp>() {
             Ok(created_at) => Some((self.opens..=self.closes).contains(&created_at)),
@@ -87,8 +89,8 @@ impl Client {
         }
     }
 
-    /// Call before a create. Where rows may lack `created_at`, this is what tells a new one from an
-    /// old one. A failed listing does not stop the create.
+    /// Call before a create. Some collections have no `created_at`, so only a list from before can
+    /// tell a new row from an old one. A failed listing does not stop the create.
     pub(super) fn rows_before_create(&self, collection: &str) -> Option<Arc<Vec<Json>>> {
         let undated = [kind::BINDING, kind::CLUSTER, kind::SYSLOG, kind::TRAFFIC_FILTER];
         if !undated.iter().any(|kind| self.path(kind.collection) == collection) {

@@ -47,12 +47,12 @@ pub struct Client {
     has_written: AtomicBool,
     /// The hrefs that this process has created.
     created: Mutex<BTreeSet<Href>>,
-    /// The rows of each undated collection, from before this process first created one.
+    /// For each collection without `created_at`, its rows before this process first added one.
     earlier_rows: Memo<Option<Arc<Vec<Json>>>>,
     /// How far the PCE's clock is ahead of ours, at least.
     clock_lead: Mutex<jiff::SignedDuration>,
     version: OnceLock<Option<Version>>,
-    /// The organizations that the server has shown itself to hold.
+    /// The organizations that the server is confirmed to hold.
     organizations: Memo<()>,
 }
 
@@ -87,7 +87,8 @@ impl Client {
         self.options.org_id
     }
 
-    /// Tells this PCE and organization from others, whose hrefs may be the same.
+    /// A digest that identifies this PCE and organization. Hrefs cannot, since they repeat between
+    /// PCEs.
     pub(crate) fn fingerprint(&self) -> &str {
         &self.fingerprint
     }
@@ -135,6 +136,7 @@ impl Client {
         self.send_patiently(&request).map_err(Failure::new)
     }
 
+    /// Sends a request, and retries with growing waits while the PCE answers 429.
     fn send_patiently(&self, request: &Request) -> palisade_http::Result<Response> {
         let mut waits = (0..self.options.max_retries)
             .map(|retry| self.options.backoff.saturating_mul(1 << retry.min(3)));

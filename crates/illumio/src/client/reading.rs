@@ -57,7 +57,7 @@ impl Client {
         listed.map_or_else(|| self.fetch(href), |object| Ok(Some(object)))
     }
 
-    /// Those of the objects that exist, as they are now, in few requests.
+    /// Reads these objects afresh, in few requests. Those that do not exist are left out.
     pub(crate) fn fetch_all(&self, hrefs: &[Href]) -> Result<BTreeMap<Href, Json>> {
         let mut collections = BTreeMap::<_, Vec<_>>::new();
         for href in hrefs {
@@ -92,12 +92,12 @@ impl Client {
         self.list_at_most(collection, &[], usize::MAX)
     }
 
-    /// At most [`PAGE`] rows.
+    /// Lists a collection with one request, which returns at most [`PAGE`] rows.
     pub(crate) fn first_page(&self, collection: &str, query: Query) -> Result<Vec<Json>> {
         Ok(self.send(self.listing(collection, query))?.json()?)
     }
 
-    /// Only the first page of a collection that has more than `most` rows.
+    /// Lists a whole collection. If it has more than `most` rows, returns only the first page.
     pub(super) fn list_at_most<T: DeserializeOwned>(
         &self,
         collection: &str,
@@ -107,9 +107,9 @@ impl Client {
         let answer = self.send(self.listing(collection, query))?;
         let rows: Vec<T> = answer.json()?;
         let count = |header| answer.header(header).and_then(|count| count.parse::<usize>().ok());
-        if rows.len() != PAGE
-            || count("x-matched-count").or(count("x-total-count")).is_some_and(|count| count > most)
-        {
+        let total = count("x-matched-count").or(count("x-total-count"));
+        let may_be_cut = rows.len() == PAGE;
+        if !may_be_cut || total.is_some_and(|total| total > most) {
             return Ok(rows);
         }
         let accepted = self.send(
@@ -134,9 +134,11 @@ impl Client {
     }
 
     fn listing(&self, collection: &str, query: Query) -> Request<'_> {
-        query.iter().fold(self.request(Method::GET, collection), |request, (name, value)| {
-            request.query(name, value)
-        })
+        let mut request = self.request(Method::GET, collection);
+        for (name, value) in query {
+            request = request.query(name, value);
+        }
+        request
     }
 
     /// Returns the href of the job's result.
@@ -162,7 +164,8 @@ impl Client {
         bail!("the PCE's job {job} did not end within {} minutes", LONGEST_JOB.as_secs() / 60)
     }
 
-    /// A 404 from a proxy, or from the wrong server, must not pass for a deleted object.
+    /// Checks that the server is a PCE with the organization of `href`. Otherwise a 404 from a
+    /// proxy, or from the wrong server, would be taken for a deleted object.
     pub(super) fn confirm_organization(&self, href: &str) -> Result<()> {
         let organization = href.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
         self.organizations.get_or_try_insert(&organization, || {

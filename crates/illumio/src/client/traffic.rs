@@ -21,7 +21,7 @@ pub(crate) struct TrafficQuery {
     href: String,
     status: Option<String>,
     pub matches_count: Option<u64>,
-    /// What is left of the matches after the row limit and the key's scope.
+    /// How many of the matches the PCE returns, after the row limit and the API key's scope.
     pub flows_count: Option<u64>,
     regions: Option<Vec<Region>>,
 }
@@ -78,7 +78,8 @@ impl Client {
             .context("cannot read the PCE's flows")
     }
 
-    /// A result that stays does no harm, so a failure is not told.
+    /// Deletes a query's result from the PCE. Leaving it there does no harm, so a failure is
+    /// ignored.
     pub(crate) fn discard_traffic(&self, query: &TrafficQuery) {
         _ = self.send(self.request(Method::DELETE, &query.href).proven_by(Proof::AnySuccess));
     }

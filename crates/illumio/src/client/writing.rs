@@ -1,4 +1,4 @@
-//! Writes.
+//! Requests that change the PCE, and what proves that they did.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
@@ -22,7 +22,8 @@ pub enum Saved {
     At(Href),
 }
 
-/// A PUT gives 204 and a POST 201, but batches and questions give 200 with rows, or with a key.
+/// The answers that prove a write. A PUT gives 204 and a POST 201, but bulk requests and queries
+/// give 200, with a list of rows or with a pairing key.
 const WRITTEN: Proof = Proof::Judged(|answer| match answer.status {
     200 => {
         answer.json::<Vec<Json>>().is_ok()
@@ -133,7 +134,8 @@ impl Client {
     }
 }
 
-/// A refusal as the PCE's, with advice. The cause of an unknown outcome stays as it is.
+/// Adds the PCE's message and our advice to a refusal. An error whose outcome is unknown is
+/// unchanged.
 fn explained(error: Error) -> Error {
     match error.downcast_ref::<palisade_http::Error>() {
         Some(refusal) if !refusal.may_have_landed => Failure::new(refusal.clone()).into(),

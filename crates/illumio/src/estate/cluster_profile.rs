@@ -76,7 +76,7 @@ impl Object for ClusterProfile {
     const TYPE: &str = "illumio-core_container_cluster_workload_profile";
     const KIND: &Kind = &kind::CLUSTER_PROFILE;
 
-    /// Kubelink makes one without a name for each namespace.
+    /// Kubelink makes a profile without a name for each namespace.
     fn is_built_in(&self) -> bool {
         self.name.is_empty()
     }
@@ -92,7 +92,8 @@ impl Object for ClusterProfile {
     }
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
-        // A cluster's default profile is managed and idle, though the PCE lets nobody write that.
+        // Check only what changes. A cluster's default profile is both managed and idle, although
+        // the PCE refuses that in a write.
         let changes =
             plan.changes(field!(self.managed)) || plan.changes(field!(self.enforcement_mode));
         if changes && self.managed && plan.known(field!(self.enforcement_mode)) {
@@ -102,7 +103,8 @@ impl Object for ClusterProfile {
                 Problem::error(field!(self.enforcement_mode), message)
             );
         }
-        // The PCE fills in one form of the labels from the other, so only leaving out both clears them.
+        // The PCE derives `labels` and `assign_labels` from each other, so they are cleared only
+        // when the configuration has neither.
         if !self.has_labels()
             && prior.is_some_and(Self::has_labels)
             && plan.known(field!(self.labels))

@@ -9,13 +9,13 @@ use crate::fields::{EnforcementMode, text};
 use crate::kept_hosts::KeptHost;
 use crate::kind::{self, Kind};
 use crate::provisioning::ProvisioningMode;
-use crate::provisioning::schedule::Shift;
+use crate::provisioning::schedule::HostChange;
 use crate::row::Row;
 use crate::{Client, Href, Object, Operation, Session};
 
 /// In private state: the mode from which Terraform put the host in full enforcement.
 const MODE_BEFORE_FULL: &str = "mode_before_full";
-/// In private state: the plan that refreshed it also provisions.
+/// In private state: the plan that last refreshed this host also runs the provisioning resource.
 const AWAITS_PROVISIONING: &str = "awaits_provisioning";
 
 /// A host with a VEN. Pairing creates it, so it can only be imported.
@@ -91,17 +91,18 @@ impl Object for ManagedWorkload {
         };
         let may_be_in_full =
             self.is_in_full() || !plan.known(field!(self.placement.enforcement_mode));
-        // With `hrefs.csv` no order would help, so only a change of mode is refused there.
+        // With `hrefs.csv`, provisioning always comes after the apply and no `depends_on` could
+        // help. So new labels are let through there, and only a change of mode is refused.
         let is_relabelled = plan.changes(field!(self.placement.labels))
             && provisioner.mode == ProvisioningMode::Resource;
-        let shift = if may_be_in_full && (!prior.is_in_full() || is_relabelled) {
-            Shift::NeedsRules
+        let change = if may_be_in_full && (!prior.is_in_full() || is_relabelled) {
+            HostChange::NeedsRules
         } else if prior.is_in_full() && !may_be_in_full {
-            Shift::LeavesFull
+            HostChange::LeavesFull
         } else {
             return Ok(());
         };
-        provisioner.schedule.plan_host(&prior.host.hostname, shift)
+        provisioner.schedule.plan_host(&prior.host.hostname, change)
     }
 
     fn before_write(&self, prior: Option<&Self>, cx: &mut Context<Session>) -> Result<()> {

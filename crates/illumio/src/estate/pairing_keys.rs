@@ -122,7 +122,7 @@ impl Object for PairingKeys {
         }
     }
 
-    /// Keys cannot be listed, but they go when their profile does.
+    /// The PCE cannot list keys, so they are taken to exist for as long as their profile does.
     fn fetch(&self, pce: &Client, keys: &Href) -> Result<Option<Json>> {
         let known: Json = self.activation_tokens.iter().map(Model::to_api).collect();
         Ok(pce.read(&keys.collection())?.map(|_| json!({"href": keys, "activation_tokens": known})))

@@ -82,7 +82,7 @@ impl Object for Report {
         })
     }
 
-    /// A PUT would replace a report that is someone else's.
+    /// A report is created by PUT, which would overwrite someone else's, so look for one first.
     fn create(&self, pce: &Client) -> Result<Saved> {
         let href = self.location(pce);
         if pce.fetch(&href)?.is_some() {
@@ -95,7 +95,7 @@ impl Object for Report {
         pce.create_at(&href, &self.to_api())
     }
 
-    /// The PCE takes a report only whole.
+    /// The PCE has no partial update of a report, so all of it is sent.
     fn update(&self, pce: &Client, _prior: &Self) -> Result<Saved> {
         let href = self.location(pce);
         pce.put(&href, &self.to_api()).map(|_| Saved::At(href))

@@ -85,7 +85,7 @@ impl Object for Vulnerabilities {
         }
     }
 
-    /// An import, which names none, gets them all.
+    /// Reads the definitions that the state names. An import names none, and gets them all.
     fn fetch(&self, pce: &Client, collection: &Href) -> Result<Option<Json>> {
         let hrefs: Vec<_> =
             self.vulnerability.iter().map(|it| collection.join(&it.reference_id)).collect();

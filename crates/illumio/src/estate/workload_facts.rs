@@ -1,4 +1,4 @@
-//! What the PCE knows about a workload and nobody writes.
+//! The read-only fields of a workload.
 
 use palisade_model::{Codec, Model};
 

@@ -83,7 +83,7 @@ impl Lookup {
         self.filters().next().filter(|name| ["name", "value", "display_name"].contains(name))
     }
 
-    /// Schemas are built once in a process and live as long as it does.
+    /// The text is leaked, since a schema is built once and lives as long as the process.
     fn description(&self) -> &'static str {
         let noun = self.kind.noun;
         match self.filters {

@@ -29,12 +29,12 @@ const fn decoding(decode: fn(Json) -> Json) -> Codec {
 }
 
 impl Table {
-    /// With the model's own collection types.
+    /// The model's table, in which sets stay sets.
     pub fn of<T: Model>() -> Self {
         Self(T::schema().clone().without(&[REVISION]).into_lookup(&[]))
     }
 
-    /// With every set as a list.
+    /// The model's table, with every set turned into a list.
     pub fn listed<T: Model>() -> Self {
         fn relist(schema: &mut Schema) {
             for field in &mut schema.fields {

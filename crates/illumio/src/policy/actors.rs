@@ -96,7 +96,8 @@ impl Target {
         label.or(self.label_group.as_ref().map(|group| group.href.as_str()))
     }
 
-    /// `others` are the choices that only an allow rule has.
+    /// Checks that exactly one actor is given. `others` are the further actors that an allow rule
+    /// offers.
     pub(super) fn validate(&self, check: &mut Check, path: &str, others: &[(&str, bool)]) {
         let own = [
             (field!(self.actors), !self.actors.is_unset()),
@@ -106,9 +107,8 @@ impl Target {
             (field!(self.workload), self.workload.is_some()),
         ];
         check_one_of(check, path, &[&own, others].concat());
-        if self.actors == Everyone::ContainerHost
-            && (others.is_empty() || path.starts_with("providers"))
-        {
+        let is_allow_rule_consumer = !others.is_empty() && !path.starts_with("providers");
+        if self.actors == Everyone::ContainerHost && !is_allow_rule_consumer {
             check.error(path, "Only the consumers of an allow rule can be `container_host`.");
         }
     }

@@ -27,7 +27,7 @@ impl NetworkType {
         *self == Self::Corporate || self.is_unset()
     }
 
-    /// This configured type, or else the prior one, which then stays.
+    /// The type after the apply: the configured one or, if none is configured, the prior one.
     pub(super) fn or_prior<'a>(&'a self, prior: Option<&'a Self>) -> &'a Self {
         match prior {
             Some(prior) if self.is_unset() => prior,
@@ -83,7 +83,8 @@ const RULE_SET_HREF: &str = field_of!(Rule.rule_set_href);
 const NETWORK_TYPE: &str = field_of!(Rule.network_type);
 const SIDES: [&str; 2] = [field_of!(Rule.providers), field_of!(Rule.consumers)];
 
-/// A rule that moves to another rule set is made anew from its configuration alone.
+/// Fails if moving a rule to another rule set would drop a condition that only the PCE holds. Such
+/// a move replaces the rule, and the new one has only what is configured.
 pub(super) fn ensure_none_is_lost<T: Object>(
     config: &T,
     prior: &T,

@@ -53,7 +53,7 @@ pub struct IpTablesRule {
     pub actors: Vec<IpTablesActor>,
     /// An iptables rule that the actors add to their firewalls.
     #[field(required, set)]
-    pub statements: Vec<Statement>,
+    pub statements: Vec<IpTablesStatement>,
     /// The path by which the PCE refers to this iptables rule.
     #[field(volatile)]
     pub href: Href,
@@ -83,7 +83,7 @@ pub struct IpTablesActor {
 }
 
 #[derive(Clone, Debug, Default, Model)]
-pub struct Statement {
+pub struct IpTablesStatement {
     /// The iptables table that gets the rule, as after `-t`.
     #[field(required, one_of = &["nat", "mangle", "filter"])]
     pub table_name: String,
@@ -120,7 +120,8 @@ impl Object for RuleSet {
         Feature::used([(self.scopes.iter().any(Scope::excludes), Feature::EXCLUSION)])
     }
 
-    /// The PCE deletes a rule set's rules with it. Terraform has destroyed its own by now.
+    /// The PCE deletes a rule set's rules with it. Terraform has destroyed its own rules by now, so
+    /// any that remain are someone else's.
     fn delete(&self, href: &Href, cx: &mut Context<Session>) -> Result<()> {
         let draft = cx.client.pce.fetch(href)?.unwrap_or_default();
         let mut remaining = Vec::new();
@@ -141,7 +142,8 @@ impl Object for RuleSet {
         cx.client.provisioner.delete_draft(href)
     }
 
-    /// Its rules are planned next, and must be held against the scopes as they will be.
+    /// Records the planned scopes, since the rules in this rule set are planned next and are
+    /// checked against them.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         let (Some(prior), Some(session)) = (prior, plan.client) else { return Ok(()) };
         if !plan.changes(field!(self.scopes)) {

@@ -56,14 +56,14 @@ impl Scope {
     }
 
     pub(crate) fn validate(&self, check: &mut Check, path: &str) {
-        let singly = self.own_members().filter(|(_, excluded)| *excluded).count();
+        let excluded_singly = self.own_members().filter(|(_, excluded)| *excluded).count();
         let all = self.members().count();
         if self.exclusion && all == 0 {
             check.error(
                 path,
                 "`exclusion` needs a `label` or `label_group`; an empty scope is every workload.",
             );
-        } else if singly > 0 && (self.exclusion || singly == all) {
+        } else if excluded_singly > 0 && (self.exclusion || excluded_singly == all) {
             check.error(path, "To exclude every member of a scope, set `exclusion` on the scope and not on its members.");
         }
     }
@@ -94,14 +94,15 @@ fn encode(scope: &Json) -> Json {
 
 fn decode(scope: &Json) -> Json {
     let is_excluded = |member: &Json| member["exclusion"] == true;
-    let wholly = !items(scope).is_empty() && items(scope).iter().all(is_excluded);
+    let is_wholly_excluded = !items(scope).is_empty() && items(scope).iter().all(is_excluded);
     let [labels, groups] = MEMBER_KINDS.map(|kind| -> Json {
         let members = items(scope).iter().filter_map(|member| {
             let mut reference = member[kind].as_object()?.clone();
-            reference.insert("exclusion".into(), (is_excluded(member) && !wholly).into());
+            reference
+                .insert("exclusion".into(), (is_excluded(member) && !is_wholly_excluded).into());
             Some(reference)
         });
         members.collect()
     });
-    json!({"label": labels, "label_group": groups, "exclusion": wholly})
+    json!({"label": labels, "label_group": groups, "exclusion": is_wholly_excluded})
 }

@@ -96,7 +96,8 @@ impl Object for Service {
         self.name == "All Services"
     }
 
-    /// The PCE takes neither inbound list empty, so only a new service can be without both.
+    /// The PCE refuses an update that empties `service_ports` or `windows_services`, so a service
+    /// that loses both has to be replaced.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
         let is_known =

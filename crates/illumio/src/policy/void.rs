@@ -14,7 +14,8 @@ use crate::{Href, Operation, Session};
 /// The hrefs of the labels and groups on the sides of a rule that must lie in the scope.
 pub type Scoped<'a> = Vec<&'a str>;
 
-/// For each scope, the first of the rule's labels whose key it fixes, and the member that fixes it.
+/// For each scope, the clash that voids the rule in it, if any: a label of the rule, and the
+/// scope's member that has the same key.
 pub fn clashes<'a, Key: PartialEq>(
     scoped: &[&'a str],
     scopes: &'a [Scope],

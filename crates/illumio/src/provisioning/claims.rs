@@ -1,4 +1,4 @@
-//! Which pending changes are ours. Nothing here does I/O.
+//! Tells Terraform's pending changes from other people's. Nothing here does I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,15 +9,16 @@ use crate::Href;
 use crate::fields::text;
 use crate::row::Row;
 
-/// A state in which a draft is ours to provision.
+/// What a draft must look like for Terraform to count it as its own, and provision it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Claim {
     /// It has the content with this digest.
     Content(String),
     Deleted,
-    /// Any state: it was written, and the answer was lost.
+    /// Any content. Terraform wrote it, but the answer was lost.
     Unread,
-    /// Any state, its rules included: a line of `hrefs.csv` about which nothing more is known.
+    /// Any content, and any content of its rules. It comes from a line of `hrefs.csv` without
+    /// details.
     Whole,
 }
 
@@ -76,7 +77,7 @@ pub struct DraftChange {
     pub description: String,
 }
 
-/// All that provisioning `draft` would change. `active` is null for a new object.
+/// The changes that provisioning `draft` would make. `active` is null for a new object.
 pub fn changes(draft: &Json, active: &Json) -> Vec<DraftChange> {
     if draft.is_marked_for_deletion() {
         return vec![change(draft, Claim::Deleted)];

@@ -37,7 +37,7 @@ pub fn pending_units(pce: &Client, units: &BTreeSet<Href>) -> Result<BTreeMap<Hr
         .fetch(&pce.path("sec_policy/pending"))?
         .context("the PCE does not list pending changes")?;
     let listed: BTreeSet<_> = members(&list).map(Row::href).collect();
-    // A full page may have been cut short, so any unit may then be pending.
+    // If the list fills a page it may have been cut short, so every unit has to be checked.
     let candidates: Vec<_> = units
         .iter()
         .filter(|unit| listed.len() >= PAGE || listed.contains(*unit))
@@ -55,7 +55,8 @@ pub fn pending_units(pce: &Client, units: &BTreeSet<Href>) -> Result<BTreeMap<Hr
 }
 
 impl Subset {
-    /// The pending ones among `units`, with what they need. Fails if any of that is not claimed.
+    /// The pending ones among `units`, with the drafts that they depend on. Fails if `claims` do
+    /// not cover all of those.
     pub fn gather(pce: &Client, units: &BTreeSet<Href>, claims: &Claims) -> Result<Option<Self>> {
         let mut found = pending_units(pce, units)?;
         // Skip a unit in which only other people have changed something.
@@ -79,6 +80,7 @@ impl Subset {
     pub fn commit(&self, pce: &Client, note: &str) -> Result<Commit> {
         let body = json!({"update_description": note, "change_subset": self.body()});
         let history = pce.path("sec_policy");
+        // If the answer is lost, the request succeeded once none of the drafts is pending.
         let landed = || {
             if !pending_units(pce, &self.0)?.is_empty() {
                 return Ok(None);

@@ -71,7 +71,8 @@ impl Journal {
             self.file.seek_relative(-1)?;
             self.file.read_exact(&mut last)?;
         } else {
-            // Upstream's program removes only the first file.
+            // This is a new list. Upstream's `provision` removes only `hrefs.csv`, so old details
+            // may remain.
             remove_if_present(&self.details_path())?;
         }
         let claim = match claim {
@@ -191,7 +192,7 @@ fn records(mut file: &File, path: &Path) -> Result<Vec<(u64, Vec<String>)>> {
     Ok(records)
 }
 
-/// A full disk leaves no half line, which might name another object.
+/// Appends all of `text` or none of it. Half a line on a full disk might name another object.
 fn append_whole(file: &mut File, text: &str) -> io::Result<()> {
     let length = file.seek(SeekFrom::End(0))?;
     file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(length)))

@@ -22,7 +22,8 @@ pub(crate) struct Provisioner {
     pub mode: ProvisioningMode,
     pub schedule: Schedule,
     claims: Mutex<Claims>,
-    /// Writers share it and provisioning takes it alone, so that no write is seen before its claim.
+    /// Writes hold this lock shared, and provisioning holds it exclusively. So provisioning never
+    /// sees a draft that is written and not yet claimed.
     turn: RwLock<()>,
     /// The rules, rule sets and boundaries that this process has refreshed, and so knows to be
     /// Terraform's. Only the deletion of these can wait for the provisioning resource.
@@ -49,7 +50,7 @@ impl Provisioner {
         self.turn.read()
     }
 
-    /// `known` if it is a revision on this PCE, and otherwise that of the draft as it is.
+    /// The revision to keep in the state: `known` if it belongs to this PCE, else that of `draft`.
     pub fn revision(&self, known: &str, href: &Href, draft: &Json) -> String {
         match Revision::parse(known) {
             Some(revision) if revision.pce == self.pce.fingerprint() => known.to_owned(),
@@ -61,8 +62,8 @@ impl Provisioner {
         Revision::new(href, self.pce.fingerprint(), draft)
     }
 
-    /// The active copy, if someone has edited the draft since Terraform's revision `known`. Ask
-    /// before writing.
+    /// Call before a write. Returns the active copy if someone has edited the draft since Terraform
+    /// wrote the revision `known`.
     pub fn active_under_foreign_edit(
         &self,
         href: &Href,
@@ -117,7 +118,8 @@ impl Provisioner {
         }
     }
 
-    /// Provisions those of `units` that are pending. `claims` count besides this run's own.
+    /// Provisions those of `units` that are pending. They must be covered by `claims`, by this
+    /// run's own claims, or by those in `hrefs.csv`.
     pub fn provision(
         &self,
         units: &BTreeSet<Href>,
@@ -157,8 +159,9 @@ impl Provisioner {
         Ok(())
     }
 
-    /// Deletes a policy object. With a provisioning resource, it is then gone from the active policy
-    /// too, except that a rule or a replaced object waits for that resource, so that there is no gap.
+    /// Deletes a policy object's draft. In `resource` mode the deletion is provisioned at once. But
+    /// that of a rule or a replaced object waits for the provisioning resource, so that it and its
+    /// successor change over in one policy version.
     pub fn delete_draft(&self, href: &Href) -> Result<()> {
         let mut units = BTreeSet::from([href.unit()]);
         let turn = self.begin_draft();
@@ -185,7 +188,8 @@ impl Provisioner {
         Ok(())
     }
 
-    /// The groups that deleting a label group will edit, less those with other people's edits.
+    /// Deleting a label group also edits the groups that contain it. Returns those groups, except
+    /// any in which other people have pending edits.
     fn parent_groups(&self, group: &Href) -> Result<Vec<Href>> {
         if !kind::LABEL_GROUP.has_member(group) {
             return Ok(Vec::new());

@@ -51,22 +51,23 @@ fn content_keys() -> impl Iterator<Item = &'static str> {
     CONTENT.split(' ')
 }
 
-/// What a draft would hold without someone else's edit: our keys as in `draft`, and all others as in
-/// `active`. A claim on that does not cover the draft for as long as their edit is pending.
+/// The content that a draft would have without someone else's edit: our keys from `draft`, and all
+/// others from `active`. Claiming this content leaves the draft unclaimed for as long as their edit
+/// is pending.
 pub fn without_foreign_edit(draft: &Json, active: &Json, is_ours: impl Fn(&str) -> bool) -> Json {
     let source = |key| if is_ours(key) { draft } else { active };
     content_keys().map(|key| (key, source(key)[key].clone())).collect()
 }
 
-/// The same for a draft and its provisioned copy, in whatever order and detail the PCE shows them.
-/// A rule set's digest leaves out its rules, which have their own.
+/// A digest that is equal for a draft and its provisioned copy, whatever order and detail the PCE
+/// shows them in. A rule set's digest leaves out its rules, which have their own.
 pub fn content_digest(object: &Json) -> String {
     let content: Json =
         content_keys().filter_map(|key| Some((key, object.get(key)?.clone()))).collect();
     short_digest(&canonical(&content).to_string(), 12)
 }
 
-/// Sorted, without unset keys, and with each reference cut down to its draft's href.
+/// A normal form: sorted, without unset keys, and with each reference reduced to its draft's href.
 fn canonical(json: &Json) -> Json {
     match json {
         Json::Array(items) => {

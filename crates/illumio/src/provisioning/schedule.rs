@@ -1,7 +1,8 @@
 //! The order of one run: drafts, then provisioning, then full enforcement. Nothing here does I/O.
 //!
-//! A provider cannot see Terraform's graph. But a resource is planned and applied only after all that
-//! it depends on, so whatever comes too early or too late has no dependency where it needs one.
+//! A provider cannot see Terraform's graph. But Terraform plans and applies a resource only after
+//! all that it depends on. So if something arrives too early or too late, a `depends_on` is
+//! missing.
 
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
@@ -30,13 +31,15 @@ pub(crate) struct DraftEffect {
 
 /// A planned change of a host.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shift {
-    /// It enters full enforcement, or gets other labels there.
+pub(crate) enum HostChange {
+    /// It enters full enforcement, or gets other labels while in it. Its rules must be active
+    /// first.
     NeedsRules,
     LeavesFull,
 }
 
-/// A planned change that bears on whether a deny could be missing from the active policy for a while.
+/// A planned change that, together with the two others, could leave a deny out of the active policy
+/// for a while.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum DenyStep {
     /// A deny rule or a boundary is created, or changed in what it blocks.
@@ -152,21 +155,22 @@ impl Schedule {
         self.seen.lock().stage == Stage::Due
     }
 
-    /// Call before the provisioning resource gathers the drafts: any later one provisions itself.
+    /// Call before the provisioning resource gathers the drafts. A draft that is written after this
+    /// provisions itself.
     pub fn close(&self) {
         self.seen.lock().stage = Stage::Over;
     }
 
-    pub fn plan_host(&self, host: &str, shift: Shift) -> Result<()> {
+    pub fn plan_host(&self, host: &str, change: HostChange) -> Result<()> {
         let mut seen = self.seen.lock();
-        match shift {
-            Shift::NeedsRules => {
+        match change {
+            HostChange::NeedsRules => {
                 if let (Some(grant), Stage::Unseen) = (&seen.grant, seen.stage) {
                     bail!(self.host_before_rules(host, grant));
                 }
                 seen.host_needing_rules.get_or_insert_with(|| host.to_owned());
             }
-            Shift::LeavesFull => {
+            HostChange::LeavesFull => {
                 if let Some(revocation) = &seen.revocation {
                     bail!(rules_go_before_host(host, revocation));
                 }
@@ -184,7 +188,8 @@ impl Schedule {
         }
     }
 
-    /// `palisade provision` comes after the apply, and so after any host has left full enforcement.
+    /// Refuses a plan that both revokes access and takes a host out of full enforcement. That is
+    /// safe in `file` mode, where provisioning comes after the whole apply.
     fn note_revocation(&self, seen: &mut Seen, name: &str) -> Result<()> {
         if self.mode == ProvisioningMode::File {
             return Ok(());
@@ -240,8 +245,8 @@ mod tests {
             "new_deny" => schedule.plan_deny_step("it", DenyStep::Written),
             "old_deny" => schedule.plan_deny_step("it", DenyStep::Removed),
             "delete" => schedule.plan_deny_step("it", DenyStep::ProvisionsEarly),
-            "raise" => schedule.plan_host("host", Shift::NeedsRules),
-            "lower" => schedule.plan_host("host", Shift::LeavesFull),
+            "raise" => schedule.plan_host("host", HostChange::NeedsRules),
+            "lower" => schedule.plan_host("host", HostChange::LeavesFull),
             _ => {
                 schedule.plan_provisioning_for_drafts();
                 Ok(())

@@ -21,15 +21,16 @@ use crate::{Href, Object, Session};
 const IS_PENDING: &str = "is_pending";
 /// In the private state of a planned destroy: no provisioning resource will run in its apply.
 const PROVISIONS_ITSELF: &str = "provisions_itself";
-/// In the private state of a planned create, which reaches the destroy if it is a replacement.
+/// In the private state of a planned create. In a replacement, Terraform hands that state to the
+/// destroy, which so learns that a successor follows.
 const HAS_SUCCESSOR: &str = "has_successor";
 /// In a rule set's private state: the href of the user whose key Terraform last wrote it with.
 const AUTHOR: &str = "author";
 /// In a rule set's private state: the rules that are removed from its draft, and still in force.
 const REMOVED_RULES: &str = "removed_rules";
 
-/// Notes what the next plan has to provision: `draft`, if Terraform wrote it as `revision` and it is
-/// not active, and any rules that were removed from it.
+/// Call after a refresh. Records in private state what the next plan has to provision: the draft,
+/// if it is Terraform's `revision` and is not active, and any rules that were removed from it.
 pub fn refresh(revision: &str, draft: &Json, cx: &mut Context<Session>) -> Result<()> {
     cx.private().remove(IS_PENDING);
     cx.private().remove(REMOVED_RULES);
@@ -149,7 +150,8 @@ pub fn plan_deletion<T: Object>(state: &T, plan: &mut Plan<Session>) -> Result<(
     if is_deny(T::KIND) {
         schedule.plan_deny_step(&name, DenyStep::Removed)?;
     }
-    // Deleting what the active policy names first provisions the drafts that drop it.
+    // Deleting an object that the active policy still refers to first provisions the drafts that
+    // stop referring to it.
     if T::KIND.may_hold_denies() || (rules_can_name(T::KIND) && !state.outlives_destroy()) {
         schedule.plan_deny_step(&name, DenyStep::ProvisionsEarly)?;
     }
@@ -173,7 +175,8 @@ pub fn prepare_deletion(kind: &Kind, href: &Href, cx: &mut Context<Session>) -> 
     if cx.private().remove(PROVISIONS_ITSELF).is_some() {
         provisioner.schedule.close();
     }
-    // With no provisioning resource, a rule set's deletion is the sign that the policy is going.
+    // Without a provisioning resource, a rule set's deletion is the only sign that the policy is
+    // being destroyed.
     if *kind == kind::RULE_SET && provisioner.mode == ProvisioningMode::File {
         kept_hosts.lock().restore_modes(pce)?;
     }
@@ -183,7 +186,8 @@ pub fn prepare_deletion(kind: &Kind, href: &Href, cx: &mut Context<Session>) -> 
 /// Call after a write: provisions it if it came too late for the provisioning resource.
 pub fn finish_write(href: &Href, cx: &mut Context<Session>) -> Result<()> {
     let provisioner = &cx.client.provisioner;
-    // Removed denies are not claimed: another state with the same key may be swapping one.
+    // Claim removed allow rules only. Another state with the same API key may be halfway through
+    // replacing a deny rule.
     if cx.private().contains_key(AUTHOR) {
         for rule in removed_rules(cx.private()).iter().filter(|it| kind::RULE.has_member(it)) {
             provisioner.claim(rule, Claim::Deleted)?;

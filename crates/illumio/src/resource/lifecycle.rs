@@ -17,6 +17,7 @@ use crate::provisioning::revision::without_foreign_edit;
 use crate::row::Row;
 use crate::{Client, Href, Object, Operation, Saved, Session, kind};
 
+/// The objects of a type that Terraform could manage: all but the built-in ones.
 pub fn manageable<T: Object>(session: &Session) -> Result<Vec<T>> {
     let mut objects = crate::list::<T>(&session.pce, "draft")?;
     objects.retain(|object| !object.is_built_in());
@@ -48,7 +49,8 @@ pub fn plan<T: Object>(config: &T, prior: Option<&T>, plan: &mut Plan<Session>) 
     if operation != Operation::Keep {
         require_new_features(config, prior, &session.pce)?;
     }
-    // The checks would take an unknown flag for false, so they wait until apply.
+    // The preflight checks would read an unknown flag as false, so in that case they wait until
+    // apply.
     let fields = &T::schema().fields;
     if fields.iter().any(|field| matches!(field.ty, Type::Bool) && !plan.known(field.name)) {
         return Ok(());
@@ -65,7 +67,8 @@ pub fn plan_destroy<T: Object>(state: &T, plan: &mut Plan<Session>) -> Result<()
     drafts::plan_deletion(state, plan)
 }
 
-/// Takes over the object that the destroy half of a replacement left, or else makes a new one.
+/// Creates the object. If the destroy half of a replacement left the old one in place (see
+/// [`delete`]), updates that one instead.
 pub fn create<T: Object>(wanted: &T, cx: &mut Context<Session>) -> Result<T> {
     drafts::begin_create(cx);
     let left = wanted.unique_name().and_then(|name| cx.client.handed_on.lock().remove(&name));
@@ -230,7 +233,8 @@ pub fn read<T: Object>(state: &T, cx: &mut Context<Session>) -> Result<Option<T>
         return Ok(None);
     };
     if answer.is_marked_for_deletion() {
-        // A rule holds no name, so it can be made again at once, unless its rule set is going too.
+        // A rule has no name to clash with, so it can be created again at once, unless its rule set
+        // is being deleted too.
         if href.is_rule()
             && pce.read(&href.parent())?.is_some_and(|it| !it.is_marked_for_deletion())
         {
@@ -255,7 +259,8 @@ pub fn read<T: Object>(state: &T, cx: &mut Context<Session>) -> Result<Option<T>
     Ok(Some(with_text(&stored, REVISION, &revision)))
 }
 
-/// A rule whose draft we deleted stays in the state for as long as it is in force.
+/// Whether this is a rule whose draft Terraform has deleted, and whose active copy is still in
+/// force. It stays in the state until that is gone too.
 fn is_half_deleted<T: Object>(state: &T, href: &Href, pce: &Client) -> Result<bool> {
     Ok(href.is_rule()
         && Pending::from_word(&text_of(state, UPDATE_TYPE)) == Pending::Delete
@@ -272,7 +277,8 @@ pub fn delete<T: Object>(state: &T, cx: &mut Context<Session>) -> Result<()> {
     {
         ensure_unchanged(state, &live, None, session)?;
     }
-    // The PCE frees a name only once its deletion is active, which would leave a gap in the denies.
+    // A replacement under the same name needs the deletion to be provisioned first, which would
+    // lift the object's denies for a while. So keep the object, and let the create update it.
     if T::KIND.may_hold_denies()
         && let Some(name) = state.unique_name()
         && cx.successor(&name) == Successor::Planned
@@ -297,8 +303,8 @@ pub fn recover<T: Object>(sent: &T, clue: &Json, cx: &mut Context<Session>) -> R
     }
 }
 
-/// Deletes an object that reached no state. Singletons and reports stay, since they may have been
-/// there before, and so does what is active, since it may be a deny.
+/// Deletes an object that was created but never reached the state. Singletons and reports are kept,
+/// since they may have existed before. So is anything active, since it may be a deny.
 pub fn abandon<T: Object>(state: &T, cx: &mut Context<Session>) -> Result<()> {
     let href = own_href(state)?;
     let is_active = T::KIND.is_versioned() && cx.client.pce.fetch(&href.active())?.is_some();
@@ -312,7 +318,8 @@ fn own_href<T: Object>(object: &T) -> Result<Href> {
     T::KIND.parse(&id_of(object)).map_err(|fault| anyhow!("the id in the state {fault}"))
 }
 
-/// A feature that the object uses already is one that the PCE has, whatever version it reports.
+/// Fails if the PCE is too old for a feature that `wanted` adds. One that `prior` already uses is
+/// not checked: the PCE has it, whatever version it reports.
 fn require_new_features<T: Object>(wanted: &T, prior: Option<&T>, pce: &Client) -> Result<()> {
     let (mut features, held) = (wanted.features(), prior.map(T::features).unwrap_or_default());
     features.retain(|feature| !held.contains(feature));

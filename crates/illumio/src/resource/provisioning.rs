@@ -35,7 +35,8 @@ pub struct Provisioning {
     pub id: String,
 }
 
-/// Kept in private state, since a removed rule has no resource left that could report it.
+/// What the resource keeps in private state, so that it can report a removed rule. Such a rule has
+/// no resource of its own any more.
 #[derive(Default, Serialize, Deserialize)]
 struct Memory {
     /// The rules, rule sets and boundaries that this state has managed.

@@ -32,7 +32,8 @@ pub enum Severity {
     Other(String),
 }
 
-/// A hosted PCE gives itself away only by refusing to show these settings.
+/// Refuses to create the settings on a hosted PCE. The only sign of one is that it refuses to show
+/// its event settings.
 pub(super) fn require_on_premises(pce: &Client, operation: Operation) -> Vec<Problem> {
     if operation == Operation::Create
         && let Err(error) = pce.fetch(&pce.path(kind::EVENT_SETTINGS.collection))

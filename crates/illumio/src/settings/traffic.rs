@@ -42,7 +42,7 @@ pub struct FilterTarget {
     pub dst_ip: String,
 }
 
-/// Some PCEs answer with an initial.
+/// Some PCEs answer with only the first letter of the word.
 const TRANSMISSION: Codec = Codec {
     encode: |json| json,
     decode: |json| match fields::text(&json) {

@@ -116,7 +116,8 @@ impl Object for WorkloadSettings {
         Feature::used([(timeouts.any(Timeout::is_for_endpoints), Feature::VEN_TYPES)])
     }
 
-    /// An imported state, or upstream's, also holds the timeouts that are not configured.
+    /// Plans no change if the state has every configured timeout. An imported state, or one of
+    /// upstream's, also holds timeouts that are not configured.
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Session>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
         for ((name, wanted), (_, held)) in self.lists().into_iter().zip(prior.lists()) {

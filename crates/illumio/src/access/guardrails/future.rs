@@ -1,4 +1,5 @@
-//! The parties that guardrails name and an estate lacks: above all, the workloads of tomorrow.
+//! Makes up the parties that guardrails cover and the estate lacks. Most are workloads that may be
+//! paired later: a rule that would let one of them through already breaks the guardrail.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,8 +18,9 @@ use crate::access::statements::Members;
 use crate::policy::{IpList, Label};
 
 const MAX_WORKLOADS: usize = 50_000;
-/// The start of the href of whatever is made up here.
+/// The prefix of every href that is made up here.
 const MADE_UP: &str = "future ";
+/// The value of a made-up label, which stands for all values that nobody names.
 const OTHER_VALUE: &str = "(any other)";
 
 /// For each key, the hrefs of the labels of which a workload must have one.
@@ -35,7 +37,8 @@ pub(super) fn is_future(host: &Host) -> bool {
     matches!(&host.identity, Identity::Workload(href) if is_made_up(href))
 }
 
-/// Adds labels, workloads and bounds of addresses to every version, and gives the missing domain names.
+/// Adds made-up labels, workloads and address ranges to every version. Returns a host for each
+/// domain name that a guardrail names and no IP list has.
 pub(super) fn add_parties(
     versions: &mut [Estate],
     guardrails: &[Guardrail<Member>],
@@ -63,7 +66,8 @@ pub(super) fn add_parties(
             _ => {}
         }
     }
-    // No rule names this list. It only has the addresses cut where the guardrails cut them.
+    // No rule refers to this list. Adding it splits the address ranges at the bounds that
+    // guardrails use.
     let bounds: Arc<Item> =
         Arc::new(IpList::from_value(json!({"ip_ranges": ranges}).into()).into());
     let machine = |(hrefs, is_twin): &(Vec<String>, bool)| {
@@ -76,7 +80,7 @@ pub(super) fn add_parties(
         };
         Arc::new(Machine::future(format!("{MADE_UP}{article} {}", hrefs.join(" ")), name, hrefs))
     };
-    // A host cannot call itself, so labels that are wanted at both ends get two.
+    // A host cannot call itself, so labels that are needed at both ends get two workloads.
     let [callers, callees] = &workloads;
     let twins = callers.intersection(callees).map(|it| (it.clone(), true));
     let all = callers.union(callees).map(|it| (it.clone(), false)).chain(twins);
@@ -94,7 +98,8 @@ pub(super) fn add_parties(
     domains.iter().map(|it| Host::new(it, Identity::Domain, Vec::new())).collect()
 }
 
-/// Gives every version the labels of the first, those that guardrails name, and one more for each key.
+/// Adds to every version the first version's labels, those that guardrails name, and for each key a
+/// label that stands for any other value.
 fn add_labels(versions: &mut [Estate], members: &[&Member]) -> Labels {
     let mut labels = Labels::new();
     for (href, item) in versions.first().into_iter().flat_map(Estate::all) {
@@ -130,8 +135,10 @@ fn add_labels(versions: &mut [Estate], members: &[&Member]) -> Labels {
     labels
 }
 
-/// The labels of each future workload: the fewest with which it is in a guardrail's end and in a side of
-/// a rule. More labels would only bring it under more denies and exceptions. `None` if there are too many.
+/// The label sets of the workloads to make up for one role. `None` if there are too many.
+///
+/// Each set is the smallest that puts a workload both in a guardrail and on one side of a rule.
+/// Further labels would only bring it under more denies and exceptions.
 fn workloads(
     versions: &[Estate],
     guardrails: &[Guardrail<Member>],
@@ -149,7 +156,7 @@ fn workloads(
             continue;
         }
         let mut combinations = vec![Vec::new()];
-        for hrefs in both(end.clone(), side).into_values() {
+        for hrefs in intersect(end.clone(), side).into_values() {
             if combinations.len() * hrefs.len() + workloads.len() > MAX_WORKLOADS {
                 return None;
             }
@@ -166,6 +173,7 @@ fn workloads(
     Some(workloads)
 }
 
+/// The labels that the guardrail's `from` or `to` asks of a workload, for each of its members.
 fn ends(guardrail: &Guardrail<Member>, role: Role, labels: &Labels) -> Vec<Choices> {
     let named = match role {
         Role::Caller if guardrail.demand == Demand::Only => return vec![Choices::new()],
@@ -183,7 +191,7 @@ fn ends(guardrail: &Guardrail<Member>, role: Role, labels: &Labels) -> Vec<Choic
     named.iter().filter_map(|it| choices(&it.member)).collect()
 }
 
-/// What each rule asks of a workload in this role, and no demand at all.
+/// The labels that each rule asks of a workload in this role. The empty choice is always included.
 fn sides(versions: &[Estate], role: Role, labels: &Labels) -> BTreeSet<Choices> {
     let mut sides = BTreeSet::from([Choices::new()]);
     for estate in versions {
@@ -208,13 +216,10 @@ fn sides(versions: &[Estate], role: Role, labels: &Labels) -> BTreeSet<Choices> 
                 if role == Role::Caller { &statement.consumers } else { &statement.providers };
             for scope in &statement.scopes {
                 let is_unscoped = role == Role::Caller && statement.is_extra_scope;
-                let Some(scope) =
-                    (if is_unscoped { Some(Choices::new()) } else { choices(scope.clone()) })
-                else {
-                    continue;
-                };
+                let scope = if is_unscoped { Some(Choices::new()) } else { choices(scope.clone()) };
+                let Some(scope) = scope else { continue };
                 if !side.labels.is_empty() {
-                    sides.extend(choices(side.labels.clone()).map(|it| both(it, &scope)));
+                    sides.extend(choices(side.labels.clone()).map(|it| intersect(it, &scope)));
                 }
                 if side.has_all_workloads {
                     sides.insert(scope);
@@ -225,7 +230,8 @@ fn sides(versions: &[Estate], role: Role, labels: &Labels) -> BTreeSet<Choices> 
     sides
 }
 
-fn both(mut choices: Choices, other: &Choices) -> Choices {
+/// The choices that meet both `choices` and `other`.
+fn intersect(mut choices: Choices, other: &Choices) -> Choices {
     for (key, hrefs) in other {
         choices.entry(key.clone()).or_insert_with(|| hrefs.clone()).retain(|it| hrefs.contains(it));
     }

@@ -1,4 +1,4 @@
-//! How a guardrail names hosts, and whom it then means.
+//! The ways in which a guardrail names hosts, and which hosts each of them matches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
@@ -18,7 +18,7 @@ use crate::access::{Estate, Rulebook};
 
 #[derive(Clone)]
 pub enum Member {
-    /// Every workload, and to the widest extent every address too.
+    /// Every workload. When read at its widest, also every address outside them.
     Anyone,
     /// The workloads that have one of these values for each key.
     Labels(BTreeMap<String, BTreeSet<String>>),
@@ -27,19 +27,19 @@ pub enum Member {
     Name(String),
 }
 
-/// What each host is in one version of the estate.
+/// Tells which hosts a guardrail's member matches, in one version of the estate.
 pub struct Census<'a> {
     estate: &'a Estate,
     hosts: &'a Hosts,
-    /// For each host.
+    /// Indexed by the host's place. `None` for a host that is not a workload in this version.
     workloads: Vec<Option<Workload<'a>>>,
 }
 
-/// With its labels as keys and values.
+/// A workload, with the key and the value of each of its labels.
 type Workload<'a> = (&'a Machine, Vec<(&'a str, &'a str)>);
 
 impl Member {
-    /// Reads `*`, `key=value` with several apart by commas, an address, a block, a range, or a name.
+    /// Reads `*`, comma-separated `key=value` labels, an address, a CIDR block, a range, or a name.
     pub fn parse(text: &str) -> Result<Self> {
         let address = |text: &str| text.trim().parse::<IpAddr>().ok();
         if text == "*" {
@@ -73,7 +73,7 @@ impl Member {
         Ok(Self::Name(text.to_owned()))
     }
 
-    /// The values of one key are alternatives.
+    /// A member that matches by labels. Several values of one key are alternatives.
     pub fn labels(pairs: Vec<(String, String)>) -> Result<Self> {
         let mut keys = BTreeMap::<_, BTreeSet<_>>::new();
         for (key, value) in pairs {
@@ -107,28 +107,30 @@ impl<'a> Census<'a> {
 
     fn of_host(&self, member: &Member, place: usize, extent: Extent) -> Membership {
         let (host, workload) = (&self.hosts.all[place], self.workloads[place].as_ref());
-        Membership::of(match member {
-            Member::Anyone => extent == Extent::Widest || workload.is_some(),
-            Member::Labels(keys) => workload.is_some_and(|(_, labels)| {
-                keys.iter().all(|(key, values)| {
-                    labels.iter().any(|it| it.0 == key && values.contains(it.1))
-                })
+        match member {
+            Member::Anyone => Membership::of(extent == Extent::Widest || workload.is_some()),
+            Member::Labels(keys) => {
+                let Some((_, labels)) = workload else { return Membership::Out };
+                let has_one_of = |(key, values): (&String, &BTreeSet<String>)| {
+                    labels.iter().any(|(own_key, value)| own_key == key && values.contains(*value))
+                };
+                Membership::of(keys.iter().all(has_one_of))
+            }
+            Member::Addresses(range) => among_addresses(host, range, extent),
+            Member::Name(_) if future::is_future(host) => Membership::Out,
+            Member::Name(glob) => Membership::of(match workload {
+                Some((machine, _)) => names(machine).any(|name| glob_matches(glob, name)),
+                None => is_named_domain(host, &glob.to_lowercase(), extent),
             }),
-            Member::Addresses(range) => return among_addresses(host, range, extent),
-            Member::Name(glob) => match workload {
-                _ if future::is_future(host) => false,
-                Some((machine, _)) => names(machine).any(|it| glob_matches(glob, it)),
-                None => {
-                    let glob = glob.to_lowercase();
-                    let is_wider = extent == Extent::Widest
-                        && glob.contains('.')
-                        && glob_matches(&host.name, &glob);
-                    host.identity == Identity::Domain
-                        && (glob_matches(&glob, &host.name) || is_wider)
-                }
-            },
-        })
+        }
     }
+}
+
+/// At the widest extent, a host such as `*.example.com` also counts for a name that it covers.
+fn is_named_domain(host: &Host, glob: &str, extent: Extent) -> bool {
+    let covers_the_name =
+        extent == Extent::Widest && glob.contains('.') && glob_matches(&host.name, glob);
+    host.identity == Identity::Domain && (glob_matches(glob, &host.name) || covers_the_name)
 }
 
 impl Roster for Census<'_> {
@@ -193,7 +195,8 @@ fn names(machine: &Machine) -> impl Iterator<Item = &str> {
         .filter(|it| !it.is_empty())
 }
 
-/// Where a domain name or a virtual server is, the PCE does not say.
+/// Whether a host lies in a range of addresses. The PCE does not know the addresses of a domain
+/// name or a virtual server, so those only may.
 fn among_addresses(host: &Host, range: &RangeInclusive<IpAddr>, extent: Extent) -> Membership {
     let is_inside = |address: &IpAddr| range.contains(address);
     let is_everything =

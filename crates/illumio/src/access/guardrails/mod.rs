@@ -1,4 +1,4 @@
-//! Holds a PCE's active policy to guardrails.
+//! Checks a PCE's active policy against guardrails.
 
 mod future;
 mod members;
@@ -69,16 +69,15 @@ impl IllumioSystem {
         let drafts = edits.drafts_in_the_way(&planned, &draft);
         let mut judgements = judge([planned, active.clone()], guardrails, &causes, gaps)?;
         if !drafts.is_empty() {
-            let along = judge(
+            let with_drafts = judge(
                 [edits.apply(&active, &draft, &drafts), active],
                 guardrails,
                 &causes,
                 Vec::new(),
             )?;
-            for (own, along) in judgements.iter_mut().zip(along) {
-                if own.status_under(Gate::New) == Status::Holds
-                    && along.status_under(Gate::New) != Status::Holds
-                {
+            for (own, with_drafts) in judgements.iter_mut().zip(with_drafts) {
+                let holds_alone = own.status_under(Gate::New) == Status::Holds;
+                if holds_alone && with_drafts.status_under(Gate::New) != Status::Holds {
                     own.gaps.push(Gap::new(format!("it is broken if {OTHERS_DRAFT}")));
                     own.update_status();
                 }
@@ -88,7 +87,8 @@ impl IllumioSystem {
     }
 }
 
-/// A label's value gives no access, but guardrails name labels by it.
+/// Applies the plan's changes of label values. They do not change access, so [`Edits`] skips them,
+/// but guardrails name labels by value.
 fn rename_labels(
     part: &Part,
     planned: &mut Estate,
@@ -111,7 +111,7 @@ fn rename_labels(
     Ok(())
 }
 
-/// `versions` are the estate to judge, and then the one before the plan.
+/// `versions` holds the estate to judge and then, if there is a plan, the estate before it.
 fn judge<const N: usize>(
     mut versions: [Estate; N],
     guardrails: &[Guardrail<Member>],

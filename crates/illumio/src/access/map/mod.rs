@@ -19,18 +19,22 @@ use super::{Estate, PolicyVersion, Rulebook};
 
 /// The kinds of label that group best, in order. Any others follow.
 const USUAL_LABELS: [&str; 4] = ["app", "env", "loc", "role"];
-/// Up to so many classes are drawn pair by pair. Beyond, a rule for many is one edge from a node for all.
+/// Up to this many classes, each pair gets its own edge. With more, a rule that covers many classes
+/// is drawn as one edge from a node that joins them.
 const MAX_FINEST: usize = 40;
 
 /// The nodes of a source and a destination.
 type Ends = [usize; 2];
 
-/// What the edges have shown of each allow rule, by its place among the rules.
+/// What drawing the edges has revealed about allow rules. Each is keyed by its index in the
+/// rulebook.
 #[derive(Default)]
 struct Usage {
+    /// The rules that a deny overrules somewhere, each with a path on which it does.
     overruled: BTreeMap<usize, Ends>,
+    /// The rules that are not overruled on some path and port.
     effective: BTreeSet<usize>,
-    /// Like `overruled`, with a path that shows it.
+    /// The rules that allow every port, each with a path on which it does.
     opens_all_ports: BTreeMap<usize, Ends>,
 }
 
@@ -47,7 +51,7 @@ struct Drawing<'a> {
     rules: &'a Rulebook,
     paths: Vec<Path<Party>>,
     nodes: Nodes,
-    /// How many of the first nodes are classes that no rule divides.
+    /// The first this many nodes are classes that no rule divides. The rest join several of those.
     finest: usize,
 }
 
@@ -81,6 +85,7 @@ impl<'a> Drawing<'a> {
             }
             let (source, destination) = (nodes.place(&path.source), nodes.place(&path.destination));
             let modes = [from, to].map(|it| rules.roles[it.place].mode);
+            // Pairs with the same modes and clauses have the same edge, so it is worked out once.
             let situation =
                 (modes, clauses.iter().map(|it| std::ptr::from_ref(*it)).collect::<Vec<_>>());
             let like: &Edge = known
@@ -108,8 +113,7 @@ impl<'a> Drawing<'a> {
 }
 
 fn labels_of(host: &Host) -> impl Iterator<Item = (&str, &str)> {
-    let tags = host.tags.iter().filter(|_| !host.is_outside());
-    tags.filter_map(|tag| tag.split_once('='))
+    host.labels().filter_map(|label| label.split_once('='))
 }
 
 fn label_keys(rules: &Rulebook) -> Vec<String> {
@@ -120,7 +124,7 @@ fn label_keys(rules: &Rulebook) -> Vec<String> {
     keys
 }
 
-/// The label of this kind that all of a class have.
+/// The group of a class under the label key `key`: the label that all its hosts have, if any.
 fn common_label(rules: &Rulebook, class: &Class<Party>, key: &str) -> String {
     let hosts = class.members.iter().map(|it| &rules.hosts.all[it.place]);
     if hosts.clone().all(Host::is_outside) {
@@ -147,7 +151,8 @@ impl Nodes {
         })
     }
 
-    /// The first `finest` are the finest classes. Each of the others joins several of them.
+    /// Makes the map's nodes. The first `finest` classes are those that no rule divides, and each
+    /// of the others joins several of them.
     fn finish(&self, rules: &Rulebook, finest: usize, groupings: &[String]) -> Vec<Node> {
         let mut wider = HashMap::<usize, Vec<usize>>::new();
         for (place, class) in self.classes.iter().enumerate().skip(finest) {
@@ -158,11 +163,14 @@ impl Nodes {
         let node = |(place, class): (usize, &Arc<Class<Party>>)| {
             let first = class.members.first().map_or(0, |it| it.place);
             let mode = rules.roles.get(first).and_then(|it| it.mode);
-            let mut wildcards =
-                wider.get(&first).filter(|_| place < finest).cloned().unwrap_or_default();
+            let is_union = place >= finest;
+            let mut wildcards = Vec::new();
+            if !is_union && let Some(unions) = wider.get(&first) {
+                wildcards.clone_from(unions);
+            }
             wildcards.sort_by_key(|it| self.classes[*it].members.len());
             let (access, reason) = match mode {
-                _ if place >= finest => (
+                _ if is_union => (
                     Outcome::Unknown,
                     "This node joins several groups, each of which has its own verdict.",
                 ),
@@ -172,11 +180,11 @@ impl Nodes {
                 _ => (Outcome::Allowed, "No rule applies, and neither end is in full enforcement."),
             };
             let kind = match rules.hosts.all.get(first) {
-                _ if place >= finest => NodeKind::Union,
+                _ if is_union => NodeKind::Union,
                 Some(host) if host.is_outside() => NodeKind::Outside,
                 _ => NodeKind::Party,
             };
-            // The hosts of a union are those of the nodes that it joins.
+            // A union lists no hosts, since the nodes that it joins list them.
             let (mut members, mut groups) = (Vec::new(), Vec::new());
             if kind != NodeKind::Union {
                 members.extend(class.members.iter().map(ToString::to_string));
@@ -196,7 +204,8 @@ impl Nodes {
     }
 }
 
-/// The verdict is that for the corporate network. Rules for the other are among the reasons.
+/// The edge between two hosts. Its verdict is for the corporate network; rules for other networks
+/// appear among its reasons.
 fn edge(rules: &Rulebook, from: &Party, to: &Party, ends: Ends, usage: &mut Usage) -> Edge {
     let (clauses, allowed) = (rules.between(from, to), rules.allowed(from, to));
     let pieces = PORT.pieces(clauses.iter().map(|it| &it.requests));

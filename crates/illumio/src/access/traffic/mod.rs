@@ -23,12 +23,12 @@ use super::rulebook::Group;
 use super::statements::Effect;
 use super::{Estate, Flow, IllumioSystem, Network, PolicyVersion, Rulebook, parse_protocol};
 
-/// Finds hosts by what a traffic file calls them.
+/// Finds hosts by the names that a traffic file uses for them.
 struct HostIndex<'a> {
     rules: &'a Rulebook,
     /// By href, name and address.
     workloads: HashMap<String, usize>,
-    /// By their first addresses.
+    /// The ranges of outside addresses, by their first address.
     ranges: BTreeMap<IpAddr, usize>,
     domains: Vec<usize>,
 }
@@ -70,8 +70,8 @@ impl Observable for Rulebook {
             }
         }
 
-        let whole = traffic.sources.iter().filter(|it| it.kind == SourceKind::Flows && !it.cut);
-        let titles: Vec<_> = whole.map(|it| it.title()).collect();
+        let complete = traffic.sources.iter().filter(|it| it.kind == SourceKind::Flows && !it.cut);
+        let titles: Vec<_> = complete.map(|it| it.title()).collect();
         let (witnessed, members) = (traffic.witnessed(), self.members_of_groups());
         let idle = |(rule, groups): (usize, [BTreeSet<Group>; 2])| {
             let ends = [0, 1].map(|end| {
@@ -126,7 +126,8 @@ impl<'a> HostIndex<'a> {
         for (place, host) in rules.hosts.all.iter().enumerate() {
             match &host.identity {
                 Identity::Workload(href) => {
-                    // A workload whose addresses a plan changes is several hosts. It is the one that has its VEN.
+                    // If a plan changes a workload's addresses, it is several hosts. Its href
+                    // stands for the one that has its VEN.
                     let known = index.workloads.entry(href.clone()).or_insert(place);
                     if rules.roles[*known].mode.is_none() {
                         *known = place;
@@ -153,7 +154,7 @@ impl<'a> HostIndex<'a> {
         if !self.rules.hosts.is_pair(&source, &destination) {
             return Err("no rule has a say within one host, or between two outside addresses");
         }
-        // Where a rule for its domain name lets it through, that is the rule which it depends on.
+        // If only a rule for its domain name allows the call, count it as a call to that name.
         if let Some(domain) = call.domain.as_ref().map(|it| it.to_lowercase()) {
             let parties = self.domains.iter().map(|place| self.rules.hosts.party(*place));
             let mut named = parties.filter(|it| glob_matches(&it.to_string(), &domain));
@@ -167,7 +168,8 @@ impl<'a> HostIndex<'a> {
         Ok(Located { source, destination, names: [from, to], requests })
     }
 
-    /// With its name for people. An outside address is found as the range that holds it.
+    /// Finds one end of a call, and the name to show for it. An outside address is found as the
+    /// range that holds it.
     fn find(&self, text: &str) -> Result<(Party, String), &'static str> {
         let address = text.parse::<IpAddr>().ok();
         let name = address.map_or_else(|| text.to_owned(), |it| it.to_string());
@@ -193,7 +195,8 @@ fn flow_of(call: &Call) -> Result<Flow, &'static str> {
 }
 
 impl IllumioSystem {
-    /// Judges the traffic on the policy as `part` leaves it, or else on `version`.
+    /// Marks the traffic on the map. It is judged by the policy after the plan, or by `version` if
+    /// the plan changes nothing.
     pub fn mark_traffic(
         &self,
         map: &mut Map,

@@ -43,12 +43,12 @@ pub enum Ingress {
     Protocol { protocol: u8, icmp_type: Option<u8> },
 }
 
-struct Author<'a> {
+struct RuleWriter<'a> {
     estate: &'a Estate,
     rules: &'a Rulebook,
     census: &'a Census<'a>,
     guardrails: &'a [Guardrail<Member>],
-    /// What a rule between two sides must not open.
+    /// For each pair of sides tried so far, the requests that a rule between them must not allow.
     off_limits: BTreeMap<[Actors; 2], Requests>,
 }
 
@@ -70,17 +70,17 @@ impl Estate {
         };
         let kept = advice.sort_out(&traffic, access, guardrails, &census, declared);
 
-        let mut author = Author {
+        let mut writer = RuleWriter {
             estate: self,
             rules: &rules,
             census: &census,
             guardrails,
             off_limits: BTreeMap::new(),
         };
-        // An outside end is `None` in the key, so that its addresses gather in one list.
+        // An outside end is `None` in the key, so that all its addresses end up in one IP list.
         let mut by_service = BTreeMap::<_, BTreeSet<String>>::new();
         for call in kept.iter().filter(|it| it.need == Need::Grant).map(|it| it.call) {
-            match author.rule_for(call) {
+            match writer.rule_for(call) {
                 Ok((sides, service)) => {
                     let reason =
                         format!("allow {} to {}", sides[0].describe(), sides[1].describe());
@@ -93,7 +93,7 @@ impl Estate {
                         }
                         inside => Some(inside),
                     });
-                    let key = (author.application(&call.at), sides, service);
+                    let key = (writer.application(&call.at), sides, service);
                     by_service.entry(key).or_default().extend(addresses);
                 }
                 Err(reason) => advice.set_aside.push(traffic.report(call, reason)),
@@ -110,7 +110,7 @@ impl Estate {
         by_sides.into_iter().map(rule).collect()
     }
 
-    /// Those of its rule sets, IP lists and services, which a new one should not take.
+    /// The names of its rule sets, IP lists and services, which new ones should not reuse.
     pub fn names_in_use(&self) -> BTreeSet<String> {
         let name = |(_, item): (_, &Item)| match item {
             Item::RuleSet(it) => Some(it.name.clone()),
@@ -122,8 +122,9 @@ impl Estate {
     }
 }
 
-impl Author<'_> {
-    /// By labels, unless that would open for other hosts what a deny rule or a guardrail keeps shut.
+impl RuleWriter<'_> {
+    /// The sides and the service of a rule that allows this call. The sides are labels, unless that
+    /// would also allow a call between other hosts that a deny rule or a guardrail forbids.
     fn rule_for(&mut self, call: &Observed<Party>) -> Result<([Actors; 2], Ingress), &'static str> {
         let (Located { source, destination, names, requests }, flow) =
             (&call.at, flow_of(&call.seen.call)?);
@@ -157,17 +158,18 @@ impl Author<'_> {
         Requests::union_of(denies.map(|it| it.requests.clone()))
     }
 
+    /// The requests that a deny rule or a guardrail forbids between any of the callers and callees.
     fn barred(&self, [callers, callees]: [Vec<Party>; 2]) -> Requests {
-        let unlike = |parties: &[Party]| -> Vec<Party> {
+        let one_of_each_class = |parties: &[Party]| -> Vec<Party> {
             let groups = |it: &Party| {
                 let roles = &self.rules.roles[it.place];
                 ((&roles.consumer_in, &roles.provider_in), it.clone())
             };
             parties.iter().map(groups).collect::<BTreeMap<_, _>>().into_values().collect()
         };
-        let (mut sets, unlike_callees) = (Vec::new(), unlike(&callees));
-        for caller in unlike(&callers) {
-            sets.extend(unlike_callees.iter().map(|callee| self.denied(&caller, callee)));
+        let (mut sets, sample_callees) = (Vec::new(), one_of_each_class(&callees));
+        for caller in one_of_each_class(&callers) {
+            sets.extend(sample_callees.iter().map(|callee| self.denied(&caller, callee)));
         }
         for guardrail in self.guardrails {
             let mut forbidden = HashSet::new();
@@ -181,7 +183,8 @@ impl Author<'_> {
         Requests::union_of(sets)
     }
 
-    /// `None` without an application's label, as the others alone would take in too many.
+    /// A side that selects the workload by all its labels. `None` if it has no `app` label, since
+    /// the other labels alone would select too many workloads.
     fn by_labels(&self, party: &Party) -> Option<Actors> {
         self.application_of(party)?;
         let labels = &self.rules.hosts.all[party.place].machine(self.estate)?.labels;
@@ -212,8 +215,8 @@ impl Author<'_> {
     }
 
     fn application_of(&self, party: &Party) -> Option<String> {
-        let host = Some(&self.rules.hosts.all[party.place]).filter(|it| !it.is_outside())?;
-        let mut labels = host.tags.iter().filter_map(|it| it.split_once('='));
+        let host = &self.rules.hosts.all[party.place];
+        let mut labels = host.labels().filter_map(|it| it.split_once('='));
         labels.find(|(key, _)| *key == APPLICATION).map(|(_, value)| value.to_owned())
     }
 }
