@@ -19,4 +19,4 @@ pub mod traffic;
 pub use glob::glob_matches;
 pub use policy::{Class, Outcome, Path, Policy, Reason, Sample, Secrets, TooManyPaths, Verdict};
 pub use requests::{Dimension, Example, Pattern, Requests, Text, TooComplex, Value};
-pub use text::{counted, listed};
+pub use text::listed;

@@ -5,8 +5,8 @@ use std::fmt::{Display, Write};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::{Class, Outcome, Verdict, counted};
-use palisade_output::plain_line;
+use crate::{Class, Outcome, Verdict};
+use palisade_output::{counted, plain_line};
 
 /// An entry names at most so many members of a class.
 const MAX_MEMBERS: usize = 1000;

@@ -29,10 +29,11 @@ pub fn task_arguments(arguments: &[OsString]) -> Option<Map<String, Value>> {
 /// Runs the task. A failure is part of the result, since Ansible ignores the exit status.
 pub fn run(mut task: Map<String, Value>) -> Value {
     let is_on = |key: &str| task.get(key) == Some(&Value::Bool(true));
-    let (check_mode, diff_mode) = (is_on("_ansible_check_mode"), is_on("_ansible_diff"));
+    let mode = if is_on("_ansible_check_mode") { Mode::Check } else { Mode::Apply };
+    let diff_mode = is_on("_ansible_diff");
     task.retain(|key, _| !key.starts_with("_ansible_"));
     let recorder = Recorder::default();
-    let outcome = perform(&task.into(), check_mode, &recorder);
+    let outcome = perform(&task.into(), mode, &recorder);
     let Record { changed, summary, diff, changes, warnings, bootstrap_file } =
         recorder.0.into_inner();
     let mut result = json!({
@@ -54,14 +55,21 @@ pub fn run(mut task: Map<String, Value>) -> Value {
     result
 }
 
-fn perform(task: &Value, check_mode: bool, recorder: &Recorder) -> Result<()> {
+#[derive(PartialEq)]
+enum Mode {
+    Apply,
+    /// Ansible's `--check`: plan, and write nothing.
+    Check,
+}
+
+fn perform(task: &Value, mode: Mode, recorder: &Recorder) -> Result<()> {
     let (mut desired, mut problems) = (Desired::default(), Problems::default());
     let settings = files::load_arguments(task, &mut desired, &mut problems, read_settings);
     let (paths, connection, options) = settings.context("the task's arguments are not a map")?;
     files::load(&paths, Secrets::Required, &mut desired, &mut problems)?;
     files::check::duplicates(&desired, &mut problems);
     recorder.0.lock().warnings = problems.finish()?;
-    if !check_mode {
+    if mode == Mode::Apply {
         return apply::apply(&desired, &connection, &options, recorder);
     }
     let plan = apply::preview(&desired, &connection, options.plan)?;

@@ -10,13 +10,13 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use palisade_consul::ConnectionFlags;
 use palisade_model::duration;
-use palisade_output::{print_styled, reading, say, warn};
+use palisade_output::{counted, counted_as, print_styled, reading, report_error, say, warn};
 
 use crate::apply::{self, Event, Operator};
 use crate::desired::Desired;
 use crate::files::{self, Secrets};
 use crate::mesh::Rescue;
-use crate::problem::{Problems, counted};
+use crate::problem::Problems;
 use crate::{export, plan, rights};
 
 const DATACENTER_HELP: &str =
@@ -146,7 +146,7 @@ impl Command {
         match self {
             Self::Check(paths) => {
                 let desired = paths.load(Secrets::IfAvailable)?;
-                say(format!("No errors in {}.", counted(desired.count(), "object", "objects")));
+                say(format!("No errors in {}.", counted(desired.count(), "object")));
             }
             Self::Plan(PlanArguments { scope, detailed_exitcode, fail_on, json, connection }) => {
                 let desired = scope.load()?;
@@ -188,8 +188,8 @@ impl Command {
                     warn(warning);
                 }
             }
-            Self::Can(question) => return Ok(rights::with_own_error_code(question.run())),
-            Self::WhoCan(question) => return Ok(rights::with_own_error_code(question.run())),
+            Self::Can(question) => return Ok(report_error(question.run(), rights::ERROR)),
+            Self::WhoCan(question) => return Ok(report_error(question.run(), rights::ERROR)),
             Self::Schema => say(include_str!("../schema.json").trim_end()),
         }
         Ok(ExitCode::SUCCESS)
@@ -248,7 +248,7 @@ impl Operator for Terminal {
             }
             Event::Copied { count } => {
                 let objects =
-                    counted(count, "config entry or intention", "config entries and intentions");
+                    counted_as(count, "config entry or intention", "config entries and intentions");
                 say(format!("Copied {objects} to the primary."));
             }
             Event::HandedOver(datacenter) => {

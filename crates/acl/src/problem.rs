@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use palisade_output::counted;
+
 /// Where something was written. Line 0 stands for input that has no lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -81,12 +83,8 @@ impl Problems {
         }
         self.0.sort_by_key(|problem| !problem.is_error);
         let shown: Vec<_> = self.0.iter().take(MOST_SHOWN).map(Problem::to_string).collect();
-        anyhow::bail!("{} in the files\n{}", counted(errors, "error", "errors"), shown.join("\n"))
+        anyhow::bail!("{} in the files\n{}", counted(errors, "error"), shown.join("\n"))
     }
-}
-
-pub fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 /// "Did you mean …?" if `word` is close to a known one, or else `otherwise`.

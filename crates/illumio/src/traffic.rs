@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use palisade_access::counted;
 use palisade_access::traffic::{Call, Fate, Platform, Source, SourceKind};
 use palisade_model::Json;
+use palisade_output::counted;
 use serde::Deserialize;
 use serde_json::json;
 

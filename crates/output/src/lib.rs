@@ -8,5 +8,5 @@ mod text;
 
 pub use file::{Draft, Readers, is_draft, write_whole};
 pub use input::read_text;
-pub use streams::{exit_code, print_styled, reading, say, warn};
-pub use text::{plain, plain_line};
+pub use streams::{exit_code, print_styled, reading, report_error, say, warn};
+pub use text::{counted, counted_as, plain, plain_line};

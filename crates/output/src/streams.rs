@@ -39,6 +39,14 @@ pub fn reading(what: &str) {
     }
 }
 
+/// The exit code of a command that may have failed. An error is printed, and gives `on_error`.
+pub fn report_error(outcome: anyhow::Result<ExitCode>, on_error: u8) -> ExitCode {
+    outcome.unwrap_or_else(|error| {
+        warn(format!("error: {error:#}"));
+        ExitCode::from(on_error)
+    })
+}
+
 /// The command's own `outcome`, unless some of its output was lost.
 pub fn exit_code(outcome: ExitCode, on_failure: ExitCode) -> ExitCode {
     match FIRST_FAILURE.get() {

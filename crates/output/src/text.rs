@@ -1,4 +1,14 @@
-//! Text from a server or a file, made unable to drive a terminal.
+//! Text for people: counts, and text from a server or a file made unable to drive a terminal.
+
+/// Such as `1 token` or `2 tokens`, for a noun whose plural ends in `s`.
+pub fn counted(count: usize, noun: &str) -> String {
+    counted_as(count, noun, &format!("{noun}s"))
+}
+
+/// Like [`counted`], with the plural spelt out.
+pub fn counted_as(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
 
 /// `text` with each control character but line feeds and tabs written as `\u001b` is. That is also
 /// its escape in a JSON string, so JSON keeps its meaning.

@@ -5,48 +5,62 @@ use std::ops::RangeInclusive;
 
 use palisade_model::{Field, Schema, Type};
 
+/// Whether users can set the fields of a table, or only read them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Configurable,
+    ReadOnly,
+}
+
+impl Usage {
+    fn of(field: &Field) -> Self {
+        if field.is_output() { Self::ReadOnly } else { Self::Configurable }
+    }
+}
+
 /// The arguments, the outputs, and then each nested object.
 pub fn tables(schema: &Schema) -> String {
     let mut text = String::new();
-    for (title, outputs) in [("Arguments", false), ("Outputs", true)] {
-        let fields = schema.fields.iter().filter(|field| field.is_output() == outputs);
+    for (title, usage) in [("Arguments", Usage::Configurable), ("Outputs", Usage::ReadOnly)] {
+        let fields = schema.fields.iter().filter(|field| Usage::of(field) == usage);
         if fields.clone().next().is_some() {
-            text += &format!("\n## {title}\n\n{}", table(fields.clone(), !outputs));
+            text += &format!("\n## {title}\n\n{}", table(fields.clone(), usage));
             for field in fields {
-                nested(field, field.name, !outputs, &mut text);
+                nested(field, field.name, usage, &mut text);
             }
         }
     }
     text
 }
 
-fn nested(field: &Field, path: &str, configurable: bool, text: &mut String) {
+fn nested(field: &Field, path: &str, usage: Usage, text: &mut String) {
     let Some(schema) = field.ty.object() else { return };
-    let configurable = configurable && !field.is_output();
-    *text += &format!("\n### `{path}`\n\n{}", table(schema.fields.iter(), configurable));
+    let usage = if field.is_output() { Usage::ReadOnly } else { usage };
+    *text += &format!("\n### `{path}`\n\n{}", table(schema.fields.iter(), usage));
     for inner in &schema.fields {
-        nested(inner, &format!("{path}.{}", inner.name), configurable, text);
+        nested(inner, &format!("{path}.{}", inner.name), usage, text);
     }
 }
 
-pub fn table<'a>(fields: impl Iterator<Item = &'a Field>, configurable: bool) -> String {
+pub fn table<'a>(fields: impl Iterator<Item = &'a Field>, usage: Usage) -> String {
     let row = |field: &Field| {
+        let configurable = usage == Usage::Configurable;
         let kind = match field.block() {
             Some(_) if configurable && field.single => "block".to_owned(),
             Some(_) if configurable => "blocks".to_owned(),
             _ => type_name(&field.ty),
         };
         let sentences =
-            [field.description.replace('\n', " ")].into_iter().chain(notes(field, configurable));
+            [field.description.replace('\n', " ")].into_iter().chain(notes(field, usage));
         let meaning = sentences.collect::<Vec<_>>().join(" ").replace('|', "\\|");
         format!("| `{}` | {kind} | {} |\n", field.name, meaning.trim())
     };
     format!("| Name | Type | Meaning |\n|---|---|---|\n{}", fields.map(row).collect::<String>())
 }
 
-fn notes(field: &Field, configurable: bool) -> Vec<String> {
+fn notes(field: &Field, usage: Usage) -> Vec<String> {
     let sensitive = (field.sensitive && !field.write_only).then(|| "Sensitive.".to_owned());
-    if !configurable {
+    if usage == Usage::ReadOnly {
         return sensitive.into_iter().collect();
     }
     let when = |holds: bool, note: &str| holds.then(|| note.to_owned());

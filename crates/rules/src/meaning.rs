@@ -43,7 +43,7 @@ impl Reader<'_> {
             let word = name.strip_suffix("_prefix").unwrap_or(&name);
             let labelled = Resource::LABELLED.into_iter().find(|resource| resource.name() == word);
             if labelled.is_some() || self.inner_scopes().contains(&word) {
-                for block in self.blocks(item, word, word != name) {
+                for block in self.blocks(item, word) {
                     match labelled {
                         Some(resource) => self.rule(resource, block),
                         None => self.enter(word, block),
@@ -74,8 +74,9 @@ impl Reader<'_> {
     }
 
     /// The blocks of `key "a" {…}`, and of its other spelling, `key { "a" {…} "b" {…} }`.
-    fn blocks<'i>(&mut self, item: &'i Item, stem: &str, is_prefix: bool) -> Vec<Block<'i>> {
+    fn blocks<'i>(&mut self, item: &'i Item, stem: &str) -> Vec<Block<'i>> {
         let word = item.name.as_str();
+        let is_prefix = word.to_lowercase() != stem;
         let candidates: Vec<_> = match (item.labels.split_first(), &item.value) {
             (Some((label, extra)), _) => vec![(label, extra, item)],
             (None, Value::Block(inner)) => {

@@ -67,9 +67,14 @@ fn attribute_gap(name: &str, ours: &Value, theirs: &Value) -> Option<String> {
         |attribute: &Value| attribute["required"] == true || attribute["optional"] == true;
     // The Go SDKs declare every `id` optional, though setting it has no effect.
     let implicit_id = name == "id" && theirs["computed"] == true;
+    let type_fits = if settable(theirs) {
+        ours["type"] == theirs["type"]
+    } else {
+        output_type_covers(&ours["type"], &theirs["type"])
+    };
     Some(if ours.is_null() {
         "missing".into()
-    } else if !type_covers(&ours["type"], &theirs["type"], settable(theirs)) {
+    } else if !type_fits {
         format!("the type is {}, upstream's is {}", ours["type"], theirs["type"])
     } else if settable(theirs) && !settable(ours) && !implicit_id {
         "cannot be set".into()
@@ -87,14 +92,14 @@ fn attribute_gap(name: &str, ours: &Value, theirs: &Value) -> Option<String> {
 }
 
 /// An object that users only read may gain attributes.
-fn type_covers(ours: &Value, theirs: &Value, settable: bool) -> bool {
-    if settable || !theirs.is_array() || ours[0] != theirs[0] {
+fn output_type_covers(ours: &Value, theirs: &Value) -> bool {
+    if !theirs.is_array() || ours[0] != theirs[0] {
         return ours == theirs;
     }
     if theirs[0] == "object" {
-        return entries(&theirs[1]).all(|(name, field)| type_covers(&ours[1][name], field, false));
+        return entries(&theirs[1]).all(|(name, field)| output_type_covers(&ours[1][name], field));
     }
-    type_covers(&ours[1], &theirs[1], false)
+    output_type_covers(&ours[1], &theirs[1])
 }
 
 fn nesting_gap(ours: &Value, theirs: &Value) -> Option<String> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::estate::{MAX_BREACHES, Prepared};
 use super::searches::Witness;
-use super::{Certainty, Excused, Gap, Guardrail, Judgement, Role, Roster, is_surely_among};
+use super::{Certainty, Excused, Gap, Guardrail, Judgement, Role, Roster};
 use crate::{Policy, Requests};
 
 /// A step is one caller or one block being looked at.
@@ -167,10 +167,7 @@ impl<P: Policy, R: Roster<Party = P::Party>> Search<'_, P, R> {
 
     fn relays(&self, version: usize, party: usize) -> bool {
         let (roster, party) = (self.prepared.versions[version].roster, self.prepared.party(party));
-        !self.guardrail.exceptions.iter().any(|exception| match &exception.excuses {
-            Excused::Relays(trusted) => is_surely_among(roster, trusted, party, Role::Caller),
-            Excused::Calls { .. } => false,
-        })
+        !self.guardrail.stops_chains_at(roster, party)
     }
 
     fn calls(

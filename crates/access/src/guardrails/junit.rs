@@ -24,7 +24,7 @@ impl Report {
         _ = writeln!(out, r#"  <testsuite name="guardrails" {totals} skipped="{skipped}">"#);
         for judgement in &self.guardrails {
             let (name, place) = (escaped(&judgement.name), escaped(&judgement.place));
-            let lines = judgement.lines(self.has_plan);
+            let lines = judgement.lines(self.subject());
             let details = text_of(&lines);
             _ = writeln!(out, r#"    <testcase name="{name}" classname="{place}">"#);
             if let Some(element) = element(judgement) {

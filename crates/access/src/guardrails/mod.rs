@@ -210,6 +210,27 @@ impl<Member> Guardrail<Member> {
         lists.into_iter().flat_map(|(list, role)| list.iter().map(move |it| (it, role))).collect()
     }
 
+    /// Whether an exception trusts this party not to pass a call on, so that chains end there.
+    pub(crate) fn stops_chains_at<R: Roster<Member = Member>>(
+        &self,
+        roster: &R,
+        party: &R::Party,
+    ) -> bool {
+        self.exceptions.iter().any(|exception| match &exception.excuses {
+            Excused::Relays(trusted) => is_surely_among(roster, trusted, party, Role::Caller),
+            Excused::Calls { .. } => false,
+        })
+    }
+
+    /// Whether the party is, or may be, among its `from`.
+    pub(crate) fn may_start_at<R: Roster<Member = Member>>(
+        &self,
+        roster: &R,
+        party: &R::Party,
+    ) -> bool {
+        membership(roster, &self.from, party, Role::Caller, Extent::Widest) != Membership::Out
+    }
+
     /// The extent to which its `from` or its `to` is read.
     pub fn extent(&self, role: Role) -> Extent {
         match (self.demand, role) {

@@ -2,15 +2,22 @@
 
 use std::fmt::Write;
 
-use palisade_output::plain_line;
+use palisade_output::{counted, plain_line};
 
 use super::{Breach, Certainty, Gap, Judgement, Report, Status};
+use crate::listed;
 use crate::text::{code, escaped, footer, whether};
-use crate::{counted, listed};
 
 /// A comment on a pull request has a limit of size.
 const MAX_MARKDOWN_ROWS: usize = 100;
 const MAX_MARKDOWN_ROWS_EACH: usize = 10;
+
+/// What a report judges. Only with a plan is a breach new or existing.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    LiveEstate,
+    Plan,
+}
 
 impl Status {
     pub(super) fn word(self) -> &'static str {
@@ -30,7 +37,7 @@ impl Report {
             let Judgement { name, place, status, .. } = judgement;
             let word = paint(*status, &format!("{:8}", status.word()));
             _ = writeln!(out, "{word} {} ({})", plain_line(name), plain_line(place));
-            for line in judgement.lines(self.has_plan) {
+            for line in judgement.lines(self.subject()) {
                 _ = writeln!(out, "  {}", plain_line(&line));
             }
         }
@@ -42,7 +49,7 @@ impl Report {
         let mut out = format!("### Guardrails\n\n{}\n", self.summary());
         let mut judgements: Vec<_> = self.guardrails.iter().collect();
         judgements.sort_by_key(|it| (it.status_under(super::Gate::New), it.status));
-        let rows: Vec<_> = judgements.iter().flat_map(|it| it.rows(self.has_plan)).collect();
+        let rows: Vec<_> = judgements.iter().flat_map(|it| it.rows(self.subject())).collect();
         if !rows.is_empty() {
             out.push_str("\n| Guardrail | Finding | Call | Example | Why | From |\n|---|---|---|---|---|---|\n");
         }
@@ -62,6 +69,10 @@ impl Report {
             _ = writeln!(out, "\n> {}", escaped(&remark));
         }
         out
+    }
+
+    pub(super) fn subject(&self) -> Subject {
+        if self.has_plan { Subject::Plan } else { Subject::LiveEstate }
     }
 
     fn summary(&self) -> String {
@@ -93,10 +104,10 @@ impl Report {
 
 impl Judgement {
     /// All that there is to say below its name.
-    pub(super) fn lines(&self, has_plan: bool) -> Vec<String> {
+    pub(super) fn lines(&self, subject: Subject) -> Vec<String> {
         let mut lines = Vec::new();
         for breach in &self.breaches {
-            lines.push(format!("{}: {}", breach.heading(has_plan), breach.call()));
+            lines.push(format!("{}: {}", breach.heading(subject), breach.call()));
             let mut detail = |label: &str, text: String| {
                 if !text.is_empty() {
                     lines.push(format!("    {label:5} {text}"));
@@ -133,7 +144,7 @@ impl Judgement {
         remarks
     }
 
-    fn rows(&self, has_plan: bool) -> Vec<String> {
+    fn rows(&self, subject: Subject) -> Vec<String> {
         let row = |finding: &str, cells: [String; 4]| {
             format!(
                 "| {} | {finding} | {} |",
@@ -143,7 +154,7 @@ impl Judgement {
         };
         let mut rows = Vec::new();
         for breach in self.breaches.iter().take(MAX_MARKDOWN_ROWS_EACH) {
-            let stress = if breach.is_new || !has_plan { "**" } else { "" };
+            let stress = if breach.is_new || subject == Subject::LiveEstate { "**" } else { "" };
             let mut why = breach.reasons();
             why.extend(Some(whether(&breach.depends_on)).filter(|it| !it.is_empty()));
             let mut call = breach.call();
@@ -151,7 +162,7 @@ impl Judgement {
                 _ = write!(call, " (does not exist yet: {})", breach.future.join(", "));
             }
             let cells = [call, breach.example_text(), why.join("; "), breach.resources.join(", ")];
-            rows.push(row(&format!("{stress}{}{stress}", breach.heading(has_plan)), cells));
+            rows.push(row(&format!("{stress}{}{stress}", breach.heading(subject)), cells));
         }
         for Gap { cause, resources } in self.gaps.iter().take(MAX_MARKDOWN_ROWS_EACH) {
             rows.push(row(
@@ -164,12 +175,12 @@ impl Judgement {
 }
 
 impl Breach {
-    fn heading(&self, has_plan: bool) -> String {
+    fn heading(&self, subject: Subject) -> String {
         let noun = if self.certainty == Certainty::Sure { "breach" } else { "possible breach" };
-        match (has_plan, self.is_new) {
-            (false, _) => noun.to_owned(),
-            (true, true) => format!("new {noun}"),
-            (true, false) => format!("existing {noun}"),
+        match subject {
+            Subject::LiveEstate => noun.to_owned(),
+            Subject::Plan if self.is_new => format!("new {noun}"),
+            Subject::Plan => format!("existing {noun}"),
         }
     }
 

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use palisade_output::counted;
 use serde::Serialize;
 
 use super::{Map, NodeKind};
 use crate::guardrails::{Breach, Certainty, Report, Status};
 use crate::review::{Change, Forecast, Kind, Review};
-use crate::{Policy, Secrets, counted, listed};
+use crate::{Policy, Secrets, listed};
 
 /// A mark names at most so many nodes at each end.
 const MAX_NODES: usize = 500;

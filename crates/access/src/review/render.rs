@@ -3,9 +3,8 @@
 use std::fmt::Write;
 
 use super::{Change, Kind, Review};
-use crate::counted;
 use crate::text::{code, escaped, footer, whether};
-use palisade_output::plain_line;
+use palisade_output::{counted, plain_line};
 
 /// A comment on a pull request has a limit of size.
 const MAX_MARKDOWN_ROWS: usize = 200;

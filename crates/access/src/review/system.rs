@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use palisade_model::{Bearing, Field, Schema, Value};
+use palisade_output::counted;
 
 use super::differ::{Causes, Differ};
 use super::{Change, Kind, Review};
 use crate::plan::{Plan, ProviderBlock, Resource};
-use crate::{Policy, Secrets, counted};
+use crate::{Policy, Secrets};
 
 /// A product whose policy can be read, and have a plan laid over it.
 pub trait System {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{CallReport, Evidence, Located, Observable, Traffic, may_hold_any};
+use crate::guardrails::Certainty;
 use crate::review::{Forecast, Part, Review, System};
 use crate::{Outcome, Requests};
 
@@ -62,20 +63,20 @@ impl Breakage {
             if !call.seen.may_have_passed() && !call.seen.is_only_declared() {
                 continue;
             }
-            let (is_sure, reason) = match (loss([before, after], &call.at), &alternative) {
+            let (certainty, reason) = match (loss([before, after], &call.at), &alternative) {
                 (Some(loss), _) => loss,
                 (None, Some(([before, after], locate, statement)))
                     if locate(&call.seen.call)
                         .is_ok_and(|at| loss([before, after], &at).is_some()) =>
                 {
-                    (false, format!("it depends on whether {statement}"))
+                    (Certainty::Unsure, format!("it depends on whether {statement}"))
                 }
                 (None, _) => continue,
             };
-            let list = match (call.seen.is_only_declared(), is_sure) {
-                (true, _) => &mut self.declared,
-                (false, true) => &mut self.breaks,
-                (false, false) => &mut self.may_break,
+            let list = match certainty {
+                _ if call.seen.is_only_declared() => &mut self.declared,
+                Certainty::Sure => &mut self.breaks,
+                Certainty::Unsure => &mut self.may_break,
             };
             list.push(traffic.report(call, reason));
         }
@@ -100,7 +101,7 @@ impl Breakage {
 }
 
 /// If the call may pass before and not after: whether that is sure, and why.
-fn loss<P: Observable>(versions: [&P; 2], at: &Located<P::Party>) -> Option<(bool, String)> {
+fn loss<P: Observable>(versions: [&P; 2], at: &Located<P::Party>) -> Option<(Certainty, String)> {
     let [before, after] = versions.map(|it| it.allowed(&at.source, &at.destination));
     let lost = at.requests.and(&before.without(&after));
     if !may_hold_any(&lost) {
@@ -110,8 +111,8 @@ fn loss<P: Observable>(versions: [&P; 2], at: &Located<P::Party>) -> Option<(boo
     let reason = versions[1].explain(&at.source, &at.destination, &example).text;
     let reason = format!("after the plan it is {reason}");
     Some(match Outcome::of(&after, &at.requests) {
-        Outcome::Denied => (true, reason),
-        _ => (false, format!("{reason}; {}", uncertainty(&after))),
+        Outcome::Denied => (Certainty::Sure, reason),
+        _ => (Certainty::Unsure, format!("{reason}; {}", uncertainty(&after))),
     })
 }
 

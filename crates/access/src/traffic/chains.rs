@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Display;
 
 use super::{Kept, Need, Observed, may_hold_any};
-use crate::guardrails::{Demand, Excused, Extent, Guardrail, Membership, Role, Roster, Selector};
+use crate::guardrails::{Demand, Guardrail, Roster};
 
 /// Takes the first call that needs a grant out of each forbidden chain, and returns those with the reason.
 pub(super) fn cut<'a, R: Roster<Party: Display>>(
@@ -20,7 +20,7 @@ pub(super) fn cut<'a, R: Roster<Party: Display>>(
         }
         let search = Search { kept: kept.as_slice(), by_caller, guardrail, roster };
         for first in search.by_caller.values().flatten() {
-            if !search.is_among(&guardrail.from, &kept[*first].call.at.source, Extent::Widest) {
+            if !guardrail.may_start_at(roster, &kept[*first].call.at.source) {
                 continue;
             }
             while let Some(place) = search.grant_on_a_chain(*first, &reasons) {
@@ -65,24 +65,12 @@ impl<R: Roster<Party: Display>> Search<'_, R> {
             }
             let name = callee.to_string();
             let onward = self.by_caller.get(&name).into_iter().flatten();
-            if !self.stops_chains(callee) && visited.insert((name, grant.is_some())) {
+            if !self.guardrail.stops_chains_at(self.roster, callee)
+                && visited.insert((name, grant.is_some()))
+            {
                 waiting.extend(onward.map(|next| (*next, grant)));
             }
         }
         None
-    }
-
-    fn stops_chains(&self, party: &R::Party) -> bool {
-        self.guardrail.exceptions.iter().any(|it| match &it.excuses {
-            Excused::Relays(relays) => self.is_among(relays, party, Extent::Narrowest),
-            Excused::Calls { .. } => false,
-        })
-    }
-
-    fn is_among(&self, named: &[Selector<R::Member>], party: &R::Party, extent: Extent) -> bool {
-        let least = if extent == Extent::Widest { Membership::Perhaps } else { Membership::In };
-        named
-            .iter()
-            .any(|it| self.roster.membership(&it.member, party, Role::Caller, extent) >= least)
     }
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use palisade_output::counted;
 use serde::{Deserialize, Serialize};
-
-use crate::counted;
 
 const VERSION: u32 = 1;
 

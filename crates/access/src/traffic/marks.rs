@@ -1,10 +1,12 @@
 //! Traffic on a map.
 
+use palisade_output::counted;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Evidence, Observable, Traffic};
 use crate::map::{Layer, LayerKind, Map, Mark, MarkKind};
-use crate::{Outcome, counted, listed};
+use crate::{Outcome, listed};
 
 /// A mark tells of at most so many kinds of request.
 const MAX_LINES: usize = 20;

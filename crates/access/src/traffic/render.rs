@@ -1,13 +1,12 @@
 //! Reports on traffic as text and as Markdown.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use palisade_output::plain_line;
+use palisade_output::{counted, plain_line};
 
 use super::{Advice, Breakage, CallReport};
-use crate::text::{code, escaped};
-use crate::{counted, listed};
+use crate::listed;
+use crate::text::{code, escaped, listed_up_to};
 
 /// Of one list. JSON has all.
 const MAX_ROWS: usize = 100;
@@ -97,7 +96,7 @@ impl Breakage {
             notes.push(format!("Of unknown effect: {}.", listed(self.unknown.iter())));
         }
         if !self.without_evidence.is_empty() {
-            let names = joined(&self.without_evidence);
+            let names = listed_up_to(MAX_ROWS, self.without_evidence.iter());
             notes.push(format!("These lose access, and there is no evidence of them: {names}."));
         }
         if !self.not_judged.is_empty() {
@@ -162,12 +161,4 @@ fn section(out: &mut String, heading: &str, entries: impl ExactSizeIterator<Item
         _ = writeln!(out, "  and {} more, which --json lists", count - MAX_ROWS);
     }
     out.push('\n');
-}
-
-fn joined(names: &BTreeSet<String>) -> String {
-    let shown = names.iter().take(MAX_ROWS).cloned().collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MAX_ROWS) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
 }

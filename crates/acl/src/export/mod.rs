@@ -10,15 +10,15 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use palisade_consul::{ConnectionFlags, parallel};
 use palisade_http::signals;
-use palisade_output::{Draft, Readers, plain, print_styled, reading};
+use palisade_output::{Draft, Readers, counted, counted_as, plain, print_styled, reading};
 use sections::Sections;
 use yaml::Yaml;
 
 use crate::cluster::Cluster;
 use crate::desired::Desired;
 use crate::files;
+use crate::files::SecretExport;
 use crate::live::{RulesNeed, Snapshot};
-use crate::problem::counted;
 
 const DATACENTER_HELP: &str = "The datacenter to export from [default: the agent's]";
 
@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
         ..
     } = read(arguments, &mut notes)?;
     if legacy_tokens > 0 {
-        let count = counted(legacy_tokens, "legacy token has", "legacy tokens have");
+        let count = counted_as(legacy_tokens, "legacy token has", "legacy tokens have");
         notes.push(format!("warning: {count} rules that are now a policy in the files; the first apply converts them"));
     }
     let lists = [
@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
         ("auth_methods", auth_methods),
         ("binding_rules", binding_rules),
     ];
-    let count = counted(lists.iter().map(|(_, items)| items.len()).sum(), "object", "objects");
+    let count = counted(lists.iter().map(|(_, items)| items.len()).sum(), "object");
     let texts = lists.map(|(key, items)| (key, yaml::section(key, &Yaml::List(items))));
     let whole = || texts.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
     let Some(path) = &arguments.path else {
@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
     }
     notes.push(format!(
         "Wrote {count} and {} to {}.",
-        counted(secrets.len(), "secret", "secrets"),
+        counted(secrets.len(), "secret"),
         path.display()
     ));
     Ok(notes)
@@ -123,6 +123,7 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
     } else {
         reading("the ACLs");
     }
+    let secrets = if arguments.secrets { SecretExport::Written } else { SecretExport::LeftOut };
     let has_tokens = source == primary || cluster.replication(source)?.copies_tokens;
     let snapshots = parallel::map(&names, |&name| {
         let part = match name {
@@ -130,7 +131,7 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
             name if name == primary && !has_tokens => Part::Tokens,
             _ => Part::Local,
         };
-        match snapshot(&cluster, name, part, arguments.secrets) {
+        match snapshot(&cluster, name, part, secrets) {
             Err(error) if name == source && !has_tokens => Err(error.context(format!(
                 "cannot read {source}. It does not replicate tokens, so while {primary} is down it knows only those \
                  that it has cached. Start {primary}, even empty, and use a management token of that"
@@ -139,7 +140,7 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
             outcome => Ok(outcome),
         }
     })?;
-    let mut sections = Sections::new(arguments.secrets);
+    let mut sections = Sections::new(secrets);
     let of = |wanted: &str| {
         names.iter().zip(&snapshots).find(|(name, _)| **name == wanted)?.1.as_ref().ok()
     };
@@ -183,7 +184,7 @@ enum Part {
     Whole,
 }
 
-fn snapshot(cluster: &Cluster, name: &str, part: Part, with_secrets: bool) -> Result<Snapshot> {
+fn snapshot(cluster: &Cluster, name: &str, part: Part, secrets: SecretExport) -> Result<Snapshot> {
     // Any other would pass the questions about tokens and logins on to the primary.
     let has_own_objects = cluster.replication(name)?.copies_tokens || name == cluster.primary;
     let (route, mut snapshot) = (cluster.route(name)?, Snapshot::new(name));
@@ -193,7 +194,7 @@ fn snapshot(cluster: &Cluster, name: &str, part: Part, with_secrets: bool) -> Re
     if has_own_objects {
         snapshot.read_tokens(route, |_| true)?;
         snapshot.tokens.retain(|it| part != Part::Local || it.token.local);
-        snapshot.complete_tokens(route, with_secrets)?;
+        snapshot.complete_tokens(route, secrets)?;
         snapshot.read_logins(route)?;
     }
     Ok(snapshot)

@@ -6,7 +6,7 @@ use palisade_consul::acl::{AuthMethod, Policy, Token, is_secret_setting, names};
 use palisade_model::{Json, Model, Schema, Value};
 
 use super::yaml::Yaml;
-use crate::files::{PolicyNames, Secret};
+use crate::files::{PolicyNames, Secret, SecretExport};
 use crate::live::{LiveToken, Snapshot};
 
 /// Fields of the provider's models that the files lack, or that are written by hand.
@@ -28,8 +28,12 @@ pub struct Sections {
 }
 
 impl Sections {
-    pub fn new(with_secrets: bool) -> Self {
-        Self { secrets: with_secrets.then(Vec::new), ..Self::default() }
+    pub fn new(export: SecretExport) -> Self {
+        let secrets = match export {
+            SecretExport::Written => Some(Vec::new()),
+            SecretExport::LeftOut => None,
+        };
+        Self { secrets, ..Self::default() }
     }
 
     pub fn add_policies_and_roles(&mut self, snapshot: &Snapshot) {

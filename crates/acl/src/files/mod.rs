@@ -21,7 +21,7 @@ pub use legacy::PolicyNames;
 use palisade_output::read_text;
 use palisade_rules::closest;
 pub use reader::{Fields, Reader};
-pub use secret::{Secret, Secrets};
+pub use secret::{Secret, SecretExport, Secrets};
 pub use yaml::{Content, Entry, Node, mention};
 
 use crate::desired::Desired;

@@ -32,6 +32,13 @@ pub enum Secrets {
     IfAvailable,
 }
 
+/// Whether an export writes the secrets too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SecretExport {
+    Written,
+    LeftOut,
+}
+
 impl Reader<'_> {
     pub fn secret(&mut self, node: &Node, key: &str) -> Option<Secret> {
         if !matches!(node.content, Content::Map(_)) {

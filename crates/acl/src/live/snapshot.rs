@@ -10,7 +10,7 @@ use palisade_consul::acl::{
 use palisade_consul::parallel;
 use palisade_model::{Json, Model, text_of};
 
-use crate::files::Secret;
+use crate::files::{Secret, SecretExport};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -179,7 +179,8 @@ impl Snapshot {
     }
 
     /// For an export: the rules of legacy tokens and, if asked, every secret.
-    pub fn complete_tokens(&mut self, route: Route, with_secrets: bool) -> Result<()> {
+    pub fn complete_tokens(&mut self, route: Route, secrets: SecretExport) -> Result<()> {
+        let with_secrets = secrets == SecretExport::Written;
         let is_partial = |it: &&mut LiveToken| {
             it.auth_method.is_empty() && (it.is_legacy || (with_secrets && it.secret.is_none()))
         };

@@ -3,12 +3,11 @@
 use std::fmt;
 
 use palisade_consul::acl::TOKENS;
-use palisade_output::plain_line;
+use palisade_output::{counted, plain_line};
 use serde_json::{Value, json};
 
 use super::{Action, Plan, Step, rights};
 use crate::mesh::Rescue;
-use crate::problem::counted;
 
 impl Action {
     pub fn name(self) -> &'static str {
@@ -109,7 +108,7 @@ impl Plan {
             0 => changes,
             count => format!(
                 "{changes} Left alone: {} that the files do not name.",
-                counted(count, "object", "objects")
+                counted(count, "object")
             ),
         }
     }

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use palisade_access::{Outcome, counted};
+use palisade_access::Outcome;
 use palisade_consul::rights::{Basis, Estate, Found, Holder, Key, StoredBinding};
-use palisade_output::{plain_line, print_styled, say};
+use palisade_output::{counted, plain_line, print_styled, say};
 use palisade_rules::Right;
 use serde::Serialize;
 

@@ -6,8 +6,8 @@ use std::io::BufRead;
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use palisade_access::counted;
 use palisade_access::traffic::{Call, Fate, Platform, Source, SourceKind};
+use palisade_output::counted;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 

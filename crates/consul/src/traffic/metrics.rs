@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::BufRead;
 
 use anyhow::{Result, ensure};
-use palisade_access::counted;
 use palisade_access::traffic::{Call, Platform, Source, SourceKind};
+use palisade_output::counted;
 
 use super::for_each_line;
 use super::names::{Names, service_name};

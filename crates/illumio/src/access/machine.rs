@@ -64,6 +64,12 @@ impl Machine {
         }
     }
 
+    /// Its href, name and hostname, as far as it has them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = [&self.href, &self.name, &self.hostname];
+        names.into_iter().map(String::as_str).filter(|name| !name.is_empty())
+    }
+
     pub fn title(&self) -> &str {
         [&self.name, &self.hostname].into_iter().find(|it| !it.is_empty()).unwrap_or(&self.href)
     }

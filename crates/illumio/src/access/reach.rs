@@ -134,7 +134,7 @@ impl End {
         let address = text.parse::<IpAddr>().ok();
         let is_meant = |it: &&Machine| match address {
             Some(address) => it.addresses().any(|it| it == address),
-            None => !text.is_empty() && names(it).contains(&text),
+            None => it.names().any(|name| name == text),
         };
         let found: Vec<_> = estate.workloads.values().map(AsRef::as_ref).filter(is_meant).collect();
         let domain = text.to_lowercase();
@@ -161,8 +161,7 @@ impl End {
                 Self::One(Host::new(&domain, Identity::Domain, Vec::new()))
             }
             ([], None) => {
-                let known =
-                    estate.workloads.values().flat_map(|it| names(it)).filter(|it| !it.is_empty());
+                let known = estate.workloads.values().flat_map(|it| it.names());
                 bail!(
                     "{text:?} is neither an IP address nor the name, hostname or href of a workload{}",
                     did_you_mean(text, known)
@@ -216,10 +215,6 @@ impl End {
             },
         }
     }
-}
-
-fn names(machine: &Machine) -> [&str; 3] {
-    [&machine.href, &machine.name, &machine.hostname]
 }
 
 fn did_you_mean<'a>(text: &str, known: impl Iterator<Item = &'a str>) -> String {

@@ -1,17 +1,15 @@
 //! `palisade export`.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use palisade_access::counted;
 use palisade_export::{Estate, Filter, consul, illumio};
-use palisade_http::signals;
-use palisade_output::{Draft, Readers, say, warn};
+use palisade_output::{counted, say, warn};
 use serde_json::json;
 
+use super::folder::write_files;
 use super::terminal::reading;
 
 /// The files are written, but a type could not be read in full.
@@ -90,16 +88,7 @@ impl Output {
         {
             bail!("{} exists already; choose another folder, or give --force", taken.display());
         }
-        fs::create_dir_all(&self.out)
-            .with_context(|| format!("cannot create {}", self.out.display()))?;
-        let _finish_first = signals::defer();
-        let mut drafts = Vec::new();
-        for (name, text) in &files {
-            drafts.push(Draft::prepare(&self.out.join(name), text, Readers::Usual)?);
-        }
-        for draft in drafts {
-            draft.commit()?;
-        }
+        write_files(&self.out, &files)?;
 
         if self.json {
             let unread: serde_json::Value = estate.unread.iter().cloned().collect();

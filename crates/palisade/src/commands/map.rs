@@ -8,11 +8,11 @@ use clap::{Args, Subcommand, ValueEnum};
 use palisade_access::plan::Plan;
 use palisade_access::review::{Part, Reading, System};
 use palisade_access::traffic::Evidence;
-use palisade_access::{Secrets, counted, map};
+use palisade_access::{Secrets, map};
 use palisade_consul::access::{self as consul, Catalog, ConsulSystem, Mesh, Service};
 use palisade_illumio::Client;
 use palisade_illumio::access::{self as illumio, Estate, IllumioSystem, PolicyVersion};
-use palisade_output::{plain_line, say, write_whole};
+use palisade_output::{counted, plain_line, say, write_whole};
 
 use super::mesh::MeshFlags;
 use super::plans::read_plan;

@@ -1,6 +1,7 @@
 //! The command line: one module per command.
 
 mod export;
+mod folder;
 mod install;
 mod map;
 mod mesh;
@@ -25,6 +26,9 @@ use palisade_output::{exit_code, log, print_styled};
 
 pub use mesh::MeshFlags;
 pub use plans::read_plan;
+
+/// The exit code of an error, in the commands for which 1 is a verdict.
+const ERROR: u8 = 2;
 
 #[derive(Parser)]
 #[command(name = "palisade", version, about)]
@@ -116,10 +120,10 @@ impl Command {
     fn failure_code(&self) -> ExitCode {
         match self {
             Self::Reach(_) | Self::Review(_) | Self::Verify(_) | Self::Status(_) => {
-                ExitCode::from(2)
+                ExitCode::from(ERROR)
             }
             Self::Acl(Acl::Objects(command)) if !command.gives_verdict() => ExitCode::FAILURE,
-            Self::Acl(_) => ExitCode::from(2),
+            Self::Acl(_) => ExitCode::from(ERROR),
             _ => ExitCode::FAILURE,
         }
     }

@@ -10,8 +10,9 @@ use palisade_access::plan::{Ephemeral, Plan, RootModule};
 use palisade_consul::Scope;
 use palisade_consul::needs::LeastPolicy;
 use palisade_model::{Fields, Value};
-use palisade_output::{plain, print_styled, warn};
+use palisade_output::{plain, print_styled, report_error};
 
+use super::ERROR;
 use super::plans::read_plan;
 use crate::install::hcl;
 
@@ -33,10 +34,7 @@ pub struct Needs {
 
 impl Needs {
     pub fn run(&self) -> ExitCode {
-        self.print().unwrap_or_else(|error| {
-            warn(format!("error: {error:#}"));
-            ExitCode::from(2)
-        })
+        report_error(self.print(), ERROR)
     }
 
     fn print(&self) -> Result<ExitCode> {

@@ -7,7 +7,7 @@ use clap::Parser;
 use palisade_http::signals;
 use palisade_illumio::Client;
 use palisade_illumio::provisioning::{DEFAULT_NOTE, JOURNAL, Provisioned, Run, provision_file};
-use palisade_output::say;
+use palisade_output::{counted, say};
 
 /// Provision the Illumio drafts that Terraform listed in hrefs.csv, and nobody else's
 #[derive(Parser)]
@@ -45,7 +45,7 @@ impl Provision {
     }
 
     fn print(&self, outcome: &Provisioned) {
-        let objects = |count: usize| format!("{count} object{}", if count == 1 { "" } else { "s" });
+        let objects = |count: usize| counted(count, "object");
         match (outcome.provisioned.len(), outcome.version.as_deref()) {
             (0, _) => say("Nothing to provision."),
             (count, None) => say(format!("Would provision {}:", objects(count))),

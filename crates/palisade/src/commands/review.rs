@@ -10,17 +10,16 @@ use palisade_access::guardrails::Status;
 use palisade_access::plan::Plan;
 use palisade_access::review::{self, Kind, Reading};
 use palisade_access::traffic::Breakage;
-use palisade_output::{print_styled, say, warn};
+use palisade_output::{print_styled, report_error, say};
 
 use super::mesh::MeshFlags;
 use super::plans::{PlanFlags, read_plan};
 use super::terminal::{highlight, reading};
-use super::verify;
+use super::{ERROR, verify};
 use crate::guardrails::Guardrails;
 use crate::{systems, traffic};
 
 const GATE_SHUT: u8 = 1;
-const ERROR: u8 = 2;
 
 #[derive(Args)]
 #[command(
@@ -85,10 +84,7 @@ struct Reports<'a> {
 impl Review {
     /// Pipelines read 1 as "opens a path", so an error has a code of its own.
     pub fn run(self) -> ExitCode {
-        self.judge().unwrap_or_else(|error| {
-            warn(format!("error: {error:#}"));
-            ExitCode::from(ERROR)
-        })
+        report_error(self.judge(), ERROR)
     }
 
     fn judge(&self) -> Result<ExitCode> {

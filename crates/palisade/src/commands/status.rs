@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use palisade_output::{say, warn};
+use palisade_output::{report_error, say, warn};
 use serde_json::json;
 
+use super::ERROR;
 use super::projects::Folders;
 use crate::install::{CliSettings, ProviderStatus};
 
@@ -24,10 +25,7 @@ pub struct Status {
 
 impl Status {
     pub fn run(self) -> ExitCode {
-        self.report().unwrap_or_else(|error| {
-            warn(format!("error: {error:#}"));
-            ExitCode::from(2)
-        })
+        report_error(self.report(), ERROR)
     }
 
     fn report(self) -> Result<ExitCode> {

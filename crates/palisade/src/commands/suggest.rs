@@ -5,18 +5,17 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
-use palisade_access::counted;
 use palisade_access::traffic::{Advice, Declared, Platform};
 use palisade_consul::access::{Detail, Scene, Wishes};
 use palisade_export::GrantFiles;
-use palisade_http::signals;
 use palisade_illumio::Client;
 use palisade_illumio::access::{Estate, PolicyVersion};
-use palisade_output::{Draft, Readers, say};
+use palisade_output::{counted, say};
 use serde_json::json;
 
+use super::folder::write_files;
 use super::mesh::MeshFlags;
 use super::terminal::reading;
 use crate::guardrails::Guardrails;
@@ -102,13 +101,6 @@ impl Suggest {
         if let Some(taken) = files.keys().map(|name| self.out.join(name)).find(|it| it.exists()) {
             bail!("{} exists already; choose another folder", taken.display());
         }
-        fs::create_dir_all(&self.out)
-            .with_context(|| format!("cannot create {}", self.out.display()))?;
-        let _finish_first = signals::defer();
-        let mut drafts = Vec::new();
-        for (name, text) in files {
-            drafts.push(Draft::prepare(&self.out.join(name), text, Readers::Usual)?);
-        }
-        drafts.into_iter().try_for_each(Draft::commit)
+        write_files(&self.out, files)
     }
 }

@@ -9,15 +9,14 @@ use clap::{Args, ValueEnum};
 use palisade_access::guardrails::{Gate, Report, Status};
 use palisade_access::plan::Plan;
 use palisade_access::review::Reading;
-use palisade_output::{print_styled, say, warn};
+use palisade_output::{print_styled, report_error, say};
 use serde_json::{Value as Json, json};
 
+use super::ERROR;
 use super::mesh::MeshFlags;
 use super::plans::{PlanFlags, read_plan};
 use super::terminal::{highlight, reading};
 use crate::guardrails::{Guardrails, SCHEMA};
-
-const ERROR: u8 = 2;
 
 #[derive(Args)]
 #[command(
@@ -62,10 +61,7 @@ enum Format {
 impl Verify {
     /// Pipelines read 1 as "broken", so an error has a code of its own.
     pub fn run(self) -> ExitCode {
-        self.judge().unwrap_or_else(|error| {
-            warn(format!("error: {error:#}"));
-            ExitCode::from(ERROR)
-        })
+        report_error(self.judge(), ERROR)
     }
 
     fn judge(&self) -> Result<ExitCode> {

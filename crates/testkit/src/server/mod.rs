@@ -70,8 +70,10 @@ impl Server {
         handler: impl Fn(Request) -> Reply + Send + Sync + 'static,
     ) -> std::io::Result<Self> {
         let tls = match transport {
-            Transport::Tls(certificates) => Some(certificates.server_config(false)),
-            Transport::MutualTls(certificates) => Some(certificates.server_config(true)),
+            Transport::Tls(certificates) => Some(certificates.server_config(tls::Clients::Any)),
+            Transport::MutualTls(certificates) => {
+                Some(certificates.server_config(tls::Clients::Certified))
+            }
             _ => None,
         };
         let shared = Arc::new(Shared {

@@ -9,6 +9,14 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 
+/// Which clients a server accepts.
+#[derive(PartialEq)]
+pub(super) enum Clients {
+    Any,
+    /// Those with a certificate from the same authority.
+    Certified,
+}
+
 /// A new authority, with one server certificate and one client certificate, all as PEM.
 #[derive(Clone)]
 pub struct Certificates {
@@ -44,10 +52,10 @@ impl Certificates {
         Self { ca: issuer.pem(), ca_key, server, server_key, client, client_key }
     }
 
-    pub(super) fn server_config(&self, require_client_certificate: bool) -> ServerConfig {
+    pub(super) fn server_config(&self, clients: Clients) -> ServerConfig {
         let certificate = |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
         let crypto = Arc::new(crypto());
-        let clients = if require_client_certificate {
+        let clients = if clients == Clients::Certified {
             let mut roots = RootCertStore::empty();
             roots.add(certificate(&self.ca)).unwrap();
             WebPkiClientVerifier::builder_with_provider(roots.into(), crypto.clone())

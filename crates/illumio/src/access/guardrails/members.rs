@@ -119,7 +119,7 @@ impl<'a> Census<'a> {
             Member::Addresses(range) => among_addresses(host, range, extent),
             Member::Name(_) if future::is_future(host) => Membership::Out,
             Member::Name(glob) => Membership::of(match workload {
-                Some((machine, _)) => names(machine).any(|name| glob_matches(glob, name)),
+                Some((machine, _)) => machine.names().any(|name| glob_matches(glob, name)),
                 None => is_named_domain(host, &glob.to_lowercase(), extent),
             }),
         }
@@ -161,7 +161,7 @@ impl Roster for Census<'_> {
             Member::Name(name) => {
                 let real =
                     self.estate.workloads.values().filter(|it| !future::is_made_up(&it.href));
-                Presence::Absent(closest(name, real.flat_map(|it| names(it))).map(String::from))
+                Presence::Absent(closest(name, real.flat_map(|it| it.names())).map(String::from))
             }
             Member::Labels(keys) => {
                 let real = self.estate.all().filter(|(href, _)| !future::is_made_up(href));
@@ -186,13 +186,6 @@ impl Roster for Census<'_> {
         let labels = self.workloads[party.place].iter().flat_map(|(machine, _)| &machine.labels);
         labels.map(|it| it.href.clone()).collect()
     }
-}
-
-fn names(machine: &Machine) -> impl Iterator<Item = &str> {
-    [&machine.href, &machine.name, &machine.hostname]
-        .into_iter()
-        .map(String::as_str)
-        .filter(|it| !it.is_empty())
 }
 
 /// Whether a host lies in a range of addresses. The PCE does not know the addresses of a domain

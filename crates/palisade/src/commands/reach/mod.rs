@@ -9,13 +9,14 @@ use clap::builder::styling::AnsiColor;
 use clap::{Args, Subcommand};
 use palisade_access::Outcome;
 use palisade_access::reach::{Answer, Denials};
-use palisade_output::{print_styled, say, warn};
+use palisade_output::{print_styled, report_error, say};
 
+use super::ERROR;
 use super::terminal::highlight;
 
 const ALLOWED: u8 = 0;
 const DENIED: u8 = 1;
-const ERROR: u8 = 2;
+
 const DEPENDS: u8 = 3;
 
 #[derive(Subcommand)]
@@ -43,10 +44,7 @@ impl Reach {
             Self::Consul(it) => (it.answer(), &it.output),
             Self::Illumio(it) => (it.answer(), &it.output),
         };
-        ExitCode::from(answer.map(|it| output.print(it)).unwrap_or_else(|error| {
-            warn(format!("error: {error:#}"));
-            ERROR
-        }))
+        report_error(answer.map(|answer| ExitCode::from(output.print(answer))), ERROR)
     }
 }
 

@@ -102,9 +102,9 @@ impl Call<'_> {
         };
         let asked = self.required("name")?;
         let service = self.end(&asked)?;
-        self.caller
-            .require(&[("intention", &service.name, "read")])
-            .map_err(|Refusal(reply)| Refusal(super::with_query_headers(reply, 0, false)))?;
+        self.caller.require(&[("intention", &service.name, "read")]).map_err(
+            |Refusal(reply)| Refusal(super::with_query_headers(reply, 0, super::Leader::Unknown)),
+        )?;
         // Consul compares only the names here, so a peer's source is among the matches.
         let is_match =
             |intention: &Value| End { remote: None, ..End::of(intention, end) }.covers(&service);

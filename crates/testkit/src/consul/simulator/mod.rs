@@ -254,13 +254,19 @@ impl Call<'_> {
 }
 
 fn indexed(reply: Reply, index: u64) -> Reply {
-    with_query_headers(reply, index, true)
+    with_query_headers(reply, index, Leader::Known)
 }
 
-fn with_query_headers(reply: Reply, index: u64, knows_leader: bool) -> Reply {
+#[derive(PartialEq)]
+enum Leader {
+    Known,
+    Unknown,
+}
+
+fn with_query_headers(reply: Reply, index: u64, leader: Leader) -> Reply {
     reply
         .with_header("X-Consul-Index", &index.to_string())
-        .with_header("X-Consul-Knownleader", &knows_leader.to_string())
+        .with_header("X-Consul-Knownleader", &(leader == Leader::Known).to_string())
         .with_header("X-Consul-Lastcontact", "0")
         .with_header("X-Consul-Query-Backend", "blocking-query")
 }
