@@ -1,9 +1,9 @@
 //! The model of access. It does no I/O and knows no product.
 //!
 //! A [`Policy`] gives the [`Requests`] that one party may send another, and sorts its parties into
-//! classes. Every command is a small question on that: [`reach`] asks for verdicts, [`review`]
-//! subtracts the policy before a [`plan`] from the policy after it, [`guardrails`] intersect it with
-//! what must never or always be allowed, and [`map`] draws the classes.
+//! classes. Each command builds on that: [`reach`] asks for verdicts, [`review`] compares the
+//! policy before and after a [`plan`], [`guardrails`] checks it against what must never or always
+//! be allowed, [`traffic`] lays recorded calls over it, and [`map`] draws the classes.
 
 mod glob;
 pub mod guardrails;

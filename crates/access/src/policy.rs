@@ -1,4 +1,4 @@
-//! What every kind of access policy has to say for itself.
+//! The [`Policy`] trait, which each system implements, and the types that it answers with.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,17 +11,19 @@ use crate::{Dimension, Example, Requests, TooComplex, listed};
 
 /// One version of the rules on who may send what to whom.
 pub trait Policy {
-    /// Someone who calls or is called. It is an identity; its text is only for people.
+    /// A caller or a callee. Its `Display` text is for people, and need not identify it.
     type Party: Clone + fmt::Display;
 
-    /// Pairs of classes that between them stand for every pair of parties whose access these
-    /// versions can give or take. Their number follows the rules, not the parties.
+    /// Pairs of classes that together cover every pair of parties whose access can differ between
+    /// these versions. Their number grows with the rules, not with the parties.
     fn paths(versions: &[&Self]) -> Result<Vec<Path<Self::Party>>, TooManyPaths>;
 
-    /// What is not known for certain stands in the set as a doubt.
+    /// The requests that `source` may send to `destination`. Anything uncertain is a doubt in the
+    /// set.
     fn allowed(&self, source: &Self::Party, destination: &Self::Party) -> Requests;
 
-    /// Why the pair has its access: for this request, where the reason differs between requests.
+    /// Why the pair has its access. Where that differs between requests, the reason is for
+    /// `request`.
     fn explain(&self, source: &Self::Party, destination: &Self::Party, request: &Example)
     -> Reason;
 
@@ -37,12 +39,12 @@ pub trait Policy {
 
     fn sample(&self, example: &Example, secrets: Secrets) -> Sample;
 
-    /// The sample for one path, where its destination is itself a part of the request.
+    /// Like [`Policy::sample`], for policies in which the destination is part of the request.
     fn sample_to(&self, _destination: &Self::Party, example: &Example, secrets: Secrets) -> Sample {
         self.sample(example, secrets)
     }
 
-    /// A numeric dimension whose values a review tells apart, as it does ports.
+    /// A numeric dimension, such as the port, for whose ranges a review reports changes separately.
     fn itemised(&self) -> Option<Dimension> {
         None
     }
@@ -52,12 +54,13 @@ pub trait Policy {
         *items.start()
     }
 
-    /// Rising ranges of the [`Policy::itemised`] dimension, in words.
+    /// Describes ascending ranges of the [`Policy::itemised`] dimension in words.
     fn describe_items(&self, _ranges: &[RangeInclusive<u32>]) -> String {
         String::new()
     }
 
-    /// `allowed` is what [`Policy::allowed`] gave, perhaps for some requests only.
+    /// The verdict on a pair. `allowed` is the result of [`Policy::allowed`], perhaps narrowed to
+    /// some requests.
     fn verdict(
         &self,
         source: &Self::Party,
@@ -86,7 +89,7 @@ pub struct Path<Party> {
     pub pair: (Party, Party),
 }
 
-/// The policy tells so many pairs of parties apart that they were not listed.
+/// The policy distinguishes too many pairs of parties to list them.
 #[derive(Debug)]
 pub struct TooManyPaths;
 
@@ -131,7 +134,7 @@ pub enum Secrets {
 }
 
 impl Outcome {
-    /// What becomes of the requests in `asked`.
+    /// Whether all, some or none of the requests in `asked` are allowed.
     pub fn of(allowed: &Requests, asked: &Requests) -> Self {
         Self::work_out(allowed, asked).unwrap_or(Self::Unknown)
     }

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::{Class, Outcome, Verdict};
 use palisade_output::{counted, plain_line};
 
-/// An entry names at most so many members of a class.
+/// An entry names at most this many members of a class.
 const MAX_MEMBERS: usize = 1000;
 
 /// What `reach` prints, whatever the system.
@@ -19,7 +19,7 @@ pub struct Answer {
     /// What was asked.
     pub subject: String,
     pub lines: Vec<String>,
-    /// An object. The notes are added to it.
+    /// A JSON object, to which [`Answer::into_json`] adds the notes.
     pub json: Json,
     /// What could not be read, or looks like a mistake.
     pub notes: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Denials {
-    /// They are counted, and listed only if nothing else is.
+    /// Denied paths are only counted, unless there are no others.
     Counted,
     Listed,
 }
@@ -80,7 +80,7 @@ impl Entry {
 }
 
 impl Answer {
-    /// Its outcome is that of the most open entry.
+    /// The answer to a question about many parties. Its outcome is that of the most open entry.
     pub fn listing(
         source: &str,
         destination: &str,

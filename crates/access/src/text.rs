@@ -28,17 +28,22 @@ pub(crate) fn code(text: &str) -> String {
     }
     let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    // A backslash of the text must not use up the one that escapes the bar.
+    // Put a space between a backslash and a bar, or it would cancel the backslash that escapes the
+    // bar.
     let text = plain_line(text).replace("\\|", "\\ |").replace('|', "\\|");
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// Markdown in which nothing is markup.
 pub(crate) fn escaped(text: &str) -> String {
-    let escape = |letter: char| {
-        "\\`*_[]<>&|~$@#!".contains(letter).then_some('\\').into_iter().chain([letter])
-    };
-    plain_line(text).chars().flat_map(escape).collect()
+    let mut escaped = String::new();
+    for letter in plain_line(text).chars() {
+        if "\\`*_[]<>&|~$@#!".contains(letter) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
 }
 
 /// The last lines of a report as text.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use palisade_consul::ConnectionFlags;
+use palisade_consul::acl::set_member;
 use palisade_model::{duration, format};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -17,13 +18,15 @@ use crate::mesh::Rescue;
 use crate::plan::{self, Plan};
 use crate::problem::Problems;
 
-/// The task's arguments, if Ansible is calling: it passes one file, which holds keys of its own.
+/// The task's arguments, if it is Ansible that runs the program. Ansible passes the path of one
+/// JSON file, which has `_ansible_` keys or is named `args`.
 pub fn task_arguments(arguments: &[OsString]) -> Option<Map<String, Value>> {
     let [_, path] = arguments else { return None };
     let path = Some(Path::new(path)).filter(|path| path.is_file())?;
     let task: Map<String, Value> =
         serde_json::from_str(&palisade_output::read_text(path).ok()?).ok()?;
-    (path.ends_with("args") || task.keys().any(|key| key.starts_with("_ansible_"))).then_some(task)
+    let has_ansible_keys = task.keys().any(|key| key.starts_with("_ansible_"));
+    if path.ends_with("args") || has_ansible_keys { Some(task) } else { None }
 }
 
 /// Runs the task. A failure is part of the result, since Ansible ignores the exit status.
@@ -42,15 +45,14 @@ pub fn run(mut task: Map<String, Value>) -> Value {
         "msg": outcome.err().map_or(summary, |error| format!("{error:#}")),
         "changes": changes,
     });
-    let optional = [
-        ("warnings", (!warnings.is_empty()).then(|| json!(warnings))),
-        ("diff", (diff_mode && !diff.is_empty()).then(|| json!([{"prepared": diff}]))),
-        ("bootstrap_file", bootstrap_file.map(|path| json!(path.to_string_lossy()))),
-    ];
-    for (key, value) in optional {
-        if let Some(value) = value {
-            palisade_consul::acl::set_member(&mut result, key, value);
-        }
+    if !warnings.is_empty() {
+        set_member(&mut result, "warnings", json!(warnings));
+    }
+    if diff_mode && !diff.is_empty() {
+        set_member(&mut result, "diff", json!([{"prepared": diff}]));
+    }
+    if let Some(path) = bootstrap_file {
+        set_member(&mut result, "bootstrap_file", json!(path.to_string_lossy()));
     }
     result
 }

@@ -1,4 +1,4 @@
-//! The datacenters of a cluster, and the way to each.
+//! The datacenters of a cluster, and how to reach each.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -71,7 +71,8 @@ impl Cluster {
         self.agents.keys().chain([&self.entry_datacenter]).cloned().collect()
     }
 
-    /// A datacenter, through its own agent if one is known.
+    /// The route to a datacenter: through its own agent if one is known, else through the entry
+    /// agent.
     pub fn route<'a>(&'a self, datacenter: &'a str) -> Result<Route<'a>> {
         let Some(agent) = self.agents.get(datacenter) else {
             let route = Route::new(&self.entry, &self.scope);
@@ -97,11 +98,12 @@ impl Cluster {
         let accessor = token.as_ref().map_or(names::ANONYMOUS_TOKEN, |token| TOKENS.id_of(token));
         let is_nobody = accessor == names::ANONYMOUS_TOKEN
             && POLICIES.list_request(route).send().is_err_and(|error| error.status() == Some(403));
-        Ok((!is_nobody).then(|| accessor.to_owned()))
+        Ok(if is_nobody { None } else { Some(accessor.to_owned()) })
     }
 
-    /// A secondary that has not caught up may not know the caller, but knows the old management tokens.
-    pub fn ways_into<'a>(
+    /// The route to a datacenter, once with each token that may work there. A secondary that has
+    /// not caught up may not know the token in use, but still knows the old management tokens.
+    pub fn routes_into<'a>(
         &'a self,
         datacenter: &'a str,
         desired: &'a Desired,
@@ -115,9 +117,9 @@ impl Cluster {
             .collect())
     }
 
-    /// The first of [`Self::ways_into`] whose token the datacenter knows.
+    /// The first of [`Self::routes_into`] whose token the datacenter knows.
     pub fn admitted<'a>(&'a self, datacenter: &'a str, desired: &'a Desired) -> Result<Route<'a>> {
-        for candidate in self.ways_into(datacenter, desired)? {
+        for candidate in self.routes_into(datacenter, desired)? {
             if candidate.own_token()?.is_some() {
                 return Ok(candidate);
             }

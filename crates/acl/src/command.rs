@@ -49,7 +49,7 @@ pub struct Paths {
 }
 
 #[derive(Args)]
-struct Scope {
+struct PlanFlags {
     #[command(flatten)]
     paths: Paths,
     /// Also delete the objects that the files do not name
@@ -78,7 +78,7 @@ enum Gate {
 #[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
 pub struct PlanArguments {
     #[command(flatten)]
-    scope: Scope,
+    scope: PlanFlags,
     /// Exit with 2 if there are changes
     #[arg(long)]
     detailed_exitcode: bool,
@@ -96,7 +96,7 @@ pub struct PlanArguments {
 #[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
 pub struct ApplyArguments {
     #[command(flatten)]
-    scope: Scope,
+    scope: PlanFlags,
     /// Apply without asking for confirmation
     #[arg(long)]
     auto_approve: bool,
@@ -212,7 +212,7 @@ impl Paths {
     }
 }
 
-impl Scope {
+impl PlanFlags {
     fn load(&self) -> Result<Desired> {
         self.paths.load(Secrets::Required)
     }

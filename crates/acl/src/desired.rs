@@ -19,7 +19,7 @@ pub struct Desired {
     /// The address of an agent in each datacenter.
     pub datacenters: BTreeMap<String, String>,
     pub prune_scope: PruneScope,
-    /// As a failed export or download leaves one.
+    /// Some file is empty, as after a failed export or download. Pruning is then refused.
     pub has_empty_file: bool,
     pub legacy_connection: LegacyConnection,
     pub legacy_names: PolicyNames,
@@ -41,9 +41,10 @@ pub struct WantedToken {
     /// A duration, which counts from the token's creation.
     pub expiration_ttl: String,
     pub is_replication: bool,
-    /// The accessors of the tokens that it takes the place of. With this, its description leads to none.
+    /// The accessors of the tokens that it replaces. When this is set, it is never matched by
+    /// description.
     pub replaces: Option<Vec<String>>,
-    /// Those tokens stay valid for now.
+    /// The replaced tokens stay valid for now.
     pub keeps_old_secret: bool,
 }
 
@@ -55,7 +56,7 @@ impl WantedToken {
 }
 
 pub struct WantedMethod {
-    /// Without its configuration.
+    /// The method without its configuration, which is in `config`.
     pub method: AuthMethod,
     pub config: BTreeMap<String, Setting>,
 }
@@ -71,7 +72,7 @@ pub struct WantedRule {
     pub name: Option<String>,
 }
 
-/// What items of the legacy list say about the server. Flags and variables come first.
+/// The connection settings in the items of the legacy list. Flags and variables take precedence.
 #[derive(Default)]
 pub struct LegacyConnection {
     pub host: Option<String>,

@@ -41,14 +41,17 @@ impl Maker {
             description.rsplit(' ').next().is_some_and(|it| it.parse::<u64>().is_ok());
         if description.starts_with("Vault ") && ends_in_time {
             Some(Self::Vault)
+        } else if description.starts_with("_nomad_si ") {
+            Some(Self::Nomad)
         } else {
-            description.starts_with("_nomad_si ").then_some(Self::Nomad)
+            None
         }
     }
 }
 
 impl PruneScope {
-    /// `name` is the one that a plan shows. One exception is enough to spare an object.
+    /// Whether an object may be pruned. `name` is the one that a plan shows. An exception in any
+    /// one `prune_scope` spares it.
     pub fn admits(&self, kind: &Collection, name: &str) -> bool {
         let maker = if *kind == TOKENS { Maker::of(name) } else { None };
         let name = name.to_lowercase();

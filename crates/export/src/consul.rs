@@ -20,7 +20,8 @@ const PROVIDER: (&str, &str) = ("consul", "hashicorp/consul");
 const PREFIX: &str = "consul_key_prefix";
 const KEYS: &str = "consul_keys";
 const FILTERED: &str = "Consul left out those that the token may not read";
-/// Second views of an object, and cluster-wide settings: exported only when asked for by type.
+/// Types that manage the same objects as another type, and cluster-wide settings. They are exported
+/// only when `--type` names them.
 const ON_REQUEST: [&str; 8] = [
     "consul_config_entry_",
     "consul_intention",
@@ -31,7 +32,7 @@ const ON_REQUEST: [&str; 8] = [
     "consul_certificate_authority",
     "consul_autopilot_config",
 ];
-/// A word in a type's name, and its file. The first that fits counts.
+/// Which file a type goes to, by a word in its name. The first match counts.
 const AREAS: [(&str, &str); 8] = [
     ("_acl_", "acl"),
     ("intention", "intentions"),
@@ -71,10 +72,10 @@ pub fn read(
         estate: Estate::new(PROVIDER),
     };
     let datacenter = consul.datacenter("")?;
-    let token_keeper = reader.choose_copies(&datacenter)?;
+    let token_primary = reader.choose_copies(&datacenter)?;
     for kind in kinds {
         progress(kind.name);
-        if let Some(primary) = &token_keeper
+        if let Some(primary) = &token_primary
             && !reader.can_read_through(primary, kind, &datacenter)
         {
             continue;
@@ -98,14 +99,15 @@ struct Reader<'a> {
     filter: &'a Filter,
     options: &'a Options,
     datacenter: Value,
-    /// Those whose intentions are exported as one entry, once that is done.
+    /// The destinations whose intentions are exported as one config entry. `None` until they are
+    /// added.
     whole_destinations: Option<BTreeSet<String>>,
     estate: Estate,
 }
 
 impl Reader<'_> {
-    /// A secondary's own copies are read, as the primary may be down or may have lost its data.
-    /// Gives the primary's name if only that has tokens.
+    /// In a secondary, switches to reading its own copies, as the primary may be down or may have
+    /// lost its data. Returns the primary's name if the secondary does not replicate tokens.
     fn choose_copies(&mut self, datacenter: &str) -> Result<Option<String>> {
         let Some(primary) = self.consul.read_own_copies()? else {
             self.estate.notes.push(format!("Read the datacenter {datacenter}."));
@@ -116,10 +118,11 @@ impl Reader<'_> {
         if lacks_tokens {
             self.consul.learn_scope_without_primary();
         }
-        Ok(lacks_tokens.then_some(primary))
+        Ok(if lacks_tokens { Some(primary) } else { None })
     }
 
-    /// For a secondary that does not replicate tokens: it has no logins, and asks `primary` for tokens.
+    /// Whether a type can be read in a secondary that does not replicate tokens. Such a secondary
+    /// has no auth methods or binding rules, and has to ask `primary` for tokens.
     fn can_read_through(&mut self, primary: &str, kind: &ResourceType, datacenter: &str) -> bool {
         if !kind.name.starts_with(Token::NAME) {
             return ![AuthMethod::NAME, BindingRule::NAME].contains(&kind.name);
@@ -192,8 +195,9 @@ impl Reader<'_> {
         self.add(KEYS, sorted.key_sets)
     }
 
-    /// An entry's JWT is a condition of each of its grants, and no single intention can say so. Such
-    /// an entry, or one with `Meta`, is exported whole. Returns their names.
+    /// Exports as whole config entries the destinations that have a JWT requirement or `Meta`, and
+    /// returns their names. A JWT is a condition of every grant in the entry, which a single
+    /// intention cannot express.
     fn add_whole_destinations(&mut self) -> Result<BTreeSet<String>> {
         if let Some(names) = &self.whole_destinations {
             return Ok(names.clone());
@@ -225,7 +229,7 @@ impl Reader<'_> {
         self.add(SourceIntentions::NAME, callers)
     }
 
-    /// A destroy that took the token in use would lock Terraform out halfway.
+    /// Leaves out the token in use. A destroy that deleted it would lock Terraform out halfway.
     fn drop_own_token(&mut self, tokens: &mut Vec<Listed>) -> Result<()> {
         if self.consul.token.is_empty() {
             return Ok(());
@@ -265,9 +269,12 @@ impl Reader<'_> {
     }
 }
 
-/// A `consul_source_intentions` has one description and imports all of its caller's allows, so a
-/// caller whose allows differ in theirs keeps single intentions. So does one with an allow in an
-/// entry that is exported `whole`.
+/// Takes plain allows out of `intentions`, and returns them as one `consul_source_intentions` for
+/// each caller.
+///
+/// That resource has one description, and imports all of its caller's allows. So a caller keeps
+/// single intentions if their descriptions differ, or if one is in an entry that is exported
+/// `whole`.
 fn take_plain_allows(intentions: &mut Vec<Listed>, whole: &BTreeSet<String>) -> Vec<Listed> {
     let model = |it: &Listed| ServiceIntention::from_value(it.object.clone());
     let caller = |it: &ServiceIntention| (it.caller.id(), it.place.display(""));

@@ -9,7 +9,7 @@ use crate::hcl::{Body, quoted};
 use crate::names::identifier;
 
 const PROVIDERS: &str = "providers";
-/// The PCE takes 255 characters, and a number may be added.
+/// The PCE allows 255 characters. This leaves room for a number that makes the name unique.
 const LONGEST_NAME: usize = 240;
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl GrantFiles {
         }
     }
 
-    /// By name.
+    /// The text of each file, by its name.
     pub fn files(&self) -> BTreeMap<String, String> {
         self.blocks.iter().map(|(name, blocks)| (format!("{name}.tf"), blocks.join("\n"))).collect()
     }
@@ -57,7 +57,7 @@ impl GrantFiles {
     pub fn requirements(&self) -> (String, String) {
         let (mut required, mut terraform) = (Body::default(), Body::default());
         for (name, source) in &self.providers {
-            required.attribute(name, one("source", quoted(source)).braced());
+            required.attribute(name, body_with("source", quoted(source)).braced());
         }
         terraform.block("required_providers", &required);
         (format!("{PROVIDERS}.tf"), format!("terraform {}\n", terraform.braced()))
@@ -71,7 +71,7 @@ impl GrantFiles {
         taken: &mut BTreeSet<String>,
     ) {
         let title = format!("{} to {}", rule.consumers.describe(), rule.providers.describe());
-        let mut body = one("rule_set_href", format!("{rule_set}.href"));
+        let mut body = body_with("rule_set_href", format!("{rule_set}.href"));
         body.attribute("enabled", "true".into());
         body.attribute("description", quoted(&shortened(&title)));
         for (side, actors) in [("consumers", &rule.consumers), ("providers", &rule.providers)] {
@@ -81,7 +81,7 @@ impl GrantFiles {
                 Actors::Addresses(addresses) => {
                     let mut list = named(&format!("Seen {side}: {title}"), taken);
                     for address in addresses {
-                        list.block("ip_ranges", &one("from_ip", quoted(address)));
+                        list.block("ip_ranges", &body_with("from_ip", quoted(address)));
                     }
                     vec![(
                         "ip_list",
@@ -91,14 +91,14 @@ impl GrantFiles {
             };
             for (kind, href) in links {
                 let mut actor = Body::default();
-                actor.block(kind, &one("href", href));
+                actor.block(kind, &body_with("href", href));
                 body.block(side, &actor);
             }
         }
         for service in &rule.services {
             body.block("ingress_services", &self.ingress(file, *service, taken));
         }
-        let mut resolution = one("consumers", list(["workloads"]));
+        let mut resolution = body_with("consumers", list(["workloads"]));
         resolution.attribute("providers", list(["workloads"]));
         body.block("resolve_labels_as", &resolution);
         self.add(file, "illumio-core_security_rule", &title, &body);
@@ -108,24 +108,25 @@ impl GrantFiles {
     fn ingress(&mut self, file: &str, ingress: Ingress, taken: &mut BTreeSet<String>) -> Body {
         match ingress {
             Ingress::Port { protocol, port } => {
-                let mut body = one("proto", protocol.to_string());
+                let mut body = body_with("proto", protocol.to_string());
                 body.attribute("port", port.to_string());
                 body
             }
             Ingress::Protocol { protocol, icmp_type } => {
                 let name = format!("Seen protocol {protocol}");
                 let (mut service, mut ports) =
-                    (named(&name, taken), one("proto", protocol.to_string()));
+                    (named(&name, taken), body_with("proto", protocol.to_string()));
                 if let Some(icmp_type) = icmp_type {
                     ports.attribute("icmp_type", icmp_type.to_string());
                 }
                 service.block("service_ports", &ports);
-                one("href", self.add(file, "illumio-core_service", &name, &service) + ".href")
+                body_with("href", self.add(file, "illumio-core_service", &name, &service) + ".href")
             }
         }
     }
 
-    /// Terraform gives a meaning of its own to a file whose name ends in `override`.
+    /// Starts a file with an unused name. The name must not end in `override`, which would make it
+    /// an override file for Terraform.
     fn new_file(&mut self, name: &str) -> String {
         let is_free = |it: &str| {
             it != PROVIDERS && !it.ends_with("override") && !self.blocks.contains_key(it)
@@ -160,14 +161,16 @@ fn intention_body(intention: &SuggestedIntention) -> Body {
         ("destination_namespace", &destination.namespace),
         ("destination_partition", &destination.partition),
     ] {
-        // Left out, a source's namespace and partition would be the destination's.
-        let differs = (name == "source_namespace" && !destination.namespace.is_empty())
+        // A source's namespace and partition default to the destination's, so `default` may need to
+        // be explicit.
+        let needs_explicit_default = (name == "source_namespace"
+            && !destination.namespace.is_empty())
             || (name == "source_partition"
                 && !destination.partition.is_empty()
                 && source.peer.is_empty());
         if !value.is_empty() {
             body.attribute(name, quoted(value));
-        } else if differs {
+        } else if needs_explicit_default {
             body.attribute(name, quoted("default"));
         }
     }
@@ -188,19 +191,20 @@ fn intention_body(intention: &SuggestedIntention) -> Body {
 
 fn permission(action: &str, path: &PathMatch, methods: &BTreeSet<String>) -> Body {
     let mut http = match path {
-        PathMatch::Exact(path) => one("path_exact", quoted(path)),
-        PathMatch::Prefix(prefix) => one("path_prefix", quoted(prefix)),
-        PathMatch::Regex(expression) => one("path_regex", quoted(expression)),
+        PathMatch::Exact(path) => body_with("path_exact", quoted(path)),
+        PathMatch::Prefix(prefix) => body_with("path_prefix", quoted(prefix)),
+        PathMatch::Regex(expression) => body_with("path_regex", quoted(expression)),
     };
     if !methods.is_empty() {
         http.attribute("methods", list(methods.iter().map(String::as_str)));
     }
-    let mut body = one("action", quoted(action));
+    let mut body = body_with("action", quoted(action));
     body.block("http", &http);
     body
 }
 
-fn one(name: &str, expression: String) -> Body {
+/// A body with one attribute.
+fn body_with(name: &str, expression: String) -> Body {
     let mut body = Body::default();
     body.attribute(name, expression);
     body
@@ -212,7 +216,7 @@ fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
 
 fn named(name: &str, taken: &mut BTreeSet<String>) -> Body {
     let name = first_free(&shortened(name), " ", |it| !taken.contains(it));
-    let body = one("name", quoted(&name));
+    let body = body_with("name", quoted(&name));
     taken.insert(name);
     body
 }

@@ -42,7 +42,7 @@ impl Body {
     }
 }
 
-/// `string` writes each string in `value`.
+/// A value as an HCL expression. Each string in it is written by `string`.
 pub fn expression(value: &Value, string: &dyn Fn(&str) -> String) -> String {
     match value {
         Value::String(text) => string(text),
@@ -77,7 +77,7 @@ pub fn quoted(text: &str) -> String {
     quoted + "\""
 }
 
-/// `None` unless a heredoc gives back exactly this text.
+/// The text as a heredoc, if Terraform would read that back as exactly this text.
 pub fn heredoc(text: &str) -> Option<String> {
     let is_plain = |line: &str| line.is_empty() || !matches!(line.trim(), "" | HEREDOC_END);
     let survives = text.ends_with('\n')
@@ -85,7 +85,10 @@ pub fn heredoc(text: &str) -> Option<String> {
         && !text.contains(|it: char| it.is_control() && !matches!(it, '\n' | '\t'))
         && !text.contains(['$', '%'])
         && text.lines().all(is_plain);
-    survives.then(|| format!("<<-{HEREDOC_END}\n{}{HEREDOC_END}", indented(text)))
+    if !survives {
+        return None;
+    }
+    Some(format!("<<-{HEREDOC_END}\n{}{HEREDOC_END}", indented(text)))
 }
 
 fn without_templates(text: &str) -> String {

@@ -9,7 +9,7 @@ use super::{Estate, Filter, list};
 const PROVIDER: (&str, &str) = ("illumio-core", "illumio/illumio-core");
 /// Hosts and scanners create these, so they are exported only when asked for by type.
 const REPORTED: [&str; 3] = ["_managed_workload", "_ven", "_vulnerabilit"];
-/// A word in a type's name, and its file. The first that fits counts.
+/// Which file a type goes to, by a word in its name. The first match counts.
 const AREAS: [(&str, &str); 10] = [
     ("label", "labels"),
     ("rule", "rules"),

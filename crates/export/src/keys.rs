@@ -37,7 +37,7 @@ impl Sorted {
                 flags: 0,
             }));
         }
-        if keys.iter().all(|key| objection(key).is_none()) {
+        if keys.iter().all(|key| reason_to_leave_out(key).is_none()) {
             self.prefixes.push(prefix);
         } else {
             self.add_keys(keys, &prefix);
@@ -51,10 +51,11 @@ impl Sorted {
     fn add_keys(&mut self, keys: Vec<Key>, source: &Listed) {
         let (mut paths, mut blocks) = (Vec::new(), Vec::new());
         for key in keys {
-            let has_comma = key.path.contains(',');
-            if let Some(reason) =
-                objection(&key).or(has_comma.then_some("an import id cannot hold its comma"))
-            {
+            let mut reason = reason_to_leave_out(&key);
+            if reason.is_none() && key.path.contains(',') {
+                reason = Some("an import id cannot hold its comma");
+            }
+            if let Some(reason) = reason {
                 self.left_out.push((key.path, reason));
                 continue;
             }
@@ -83,7 +84,7 @@ impl Sorted {
     }
 }
 
-fn objection(key: &Key) -> Option<&'static str> {
+fn reason_to_leave_out(key: &Key) -> Option<&'static str> {
     if is_terraform_state(key) {
         Some("it is part of a Terraform state")
     } else if key.value.contains(char::REPLACEMENT_CHARACTER) {
@@ -93,14 +94,15 @@ fn objection(key: &Key) -> Option<&'static str> {
     } else if key.flags < 0 {
         Some("its flags are too large for Terraform")
     } else if is_respelt(&key.value) || is_respelt(&key.path) || key.path.contains("\\u{") {
-        // A prefix shows such a path escaped.
+        // `consul_key_prefix` lists a path with such an accent in escaped form.
         Some("Terraform would respell an accent in it")
     } else {
         None
     }
 }
 
-/// The Consul backend keeps a state, plain or in chunks, and its lock. A gzipped one is not text.
+/// Whether Terraform's Consul backend wrote the key: a state, a chunk of one, or its lock. A
+/// gzipped state is not recognised here, but is left out for not being text.
 fn is_terraform_state(key: &Key) -> bool {
     let has = |names: [&str; 2]| {
         names.iter().all(|name| key.value.contains(name))

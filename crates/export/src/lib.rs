@@ -25,7 +25,7 @@ use screen::{is_respelt, screen};
 #[derive(Default)]
 pub struct Filter {
     pub types: Vec<String>,
-    /// Each is a part of a name, in any case.
+    /// An object is exported if its name contains one of these, in any case.
     pub names: Vec<String>,
 }
 
@@ -49,7 +49,7 @@ struct Group {
     objects: Vec<Screened>,
 }
 
-/// An object, less what must not be written.
+/// An object whose secrets and observed values have been removed.
 struct Screened {
     listed: Listed,
     /// The top-level fields that held a secret.
@@ -130,7 +130,7 @@ impl Estate {
                 }
             }
         }
-        // One type's objects are one group, so that their labels differ.
+        // Keep all objects of a type in one group, so that each gets a different label.
         if let Some(earlier) = self.groups.iter().position(|it| it.type_name == kind.name) {
             screened.extend(self.groups.remove(earlier).objects);
         }
@@ -143,7 +143,7 @@ impl Estate {
         self.notes.push(plain_line(&format!("Left out {what}: {reason}.")));
     }
 
-    /// A type and the cause, if nothing was found and that type could not be read at all.
+    /// If nothing at all was found and some type could not be read, that type and the cause.
     pub fn failure(&self) -> Option<&(&'static str, String)> {
         let was_listed = |name: &str| self.groups.iter().any(|group| group.type_name == name);
         if !self.counts().is_empty() {

@@ -11,7 +11,8 @@ const LONGEST_LABEL: usize = 60;
 pub struct Names<'a> {
     /// In the order of the groups and their objects.
     pub labels: Vec<Vec<String>>,
-    /// The address of the object with this value in this attribute; `None` if there are several.
+    /// For an attribute and a value, the expression that refers to the object which has it. `None`
+    /// if several objects do.
     owners: HashMap<(&'static str, &'a str), Option<String>>,
 }
 
@@ -40,7 +41,8 @@ impl<'a> Names<'a> {
         Self { labels, owners }
     }
 
-    /// `targets` is a field's `refers_to`.
+    /// The expression that refers to the exported object with this id. `targets` is a field's
+    /// `refers_to`.
     pub fn reference(&self, targets: &'static str, value: &str) -> Option<String> {
         targets.split('|').find_map(|target| self.owners.get(&(target, value))?.clone())
     }

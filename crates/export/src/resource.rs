@@ -1,4 +1,4 @@
-//! One `resource` block: the arguments that say something, and no secret.
+//! Writes one `resource` block, without default values and without secrets.
 
 use palisade_model::equivalence::field_satisfies;
 use palisade_model::export::LEFT_OUT;
@@ -29,14 +29,14 @@ fn body(schema: &Schema, object: &Value, names: &Names) -> Body {
         let clashes = |other: &&Field| {
             field.conflicts.contains(&other.name) || other.conflicts.contains(&field.name)
         };
-        if !says_something(field, value) || written.iter().any(clashes) {
+        if !is_worth_writing(field, value) || written.iter().any(clashes) {
             continue;
         }
         written.push(field);
         match field.block() {
             _ if field.sensitive => {
-                if let Some(stand_in) = stand_in(field) {
-                    body.attribute(field.name, stand_in);
+                if let Some(placeholder) = placeholder(field) {
+                    body.attribute(field.name, placeholder);
                 }
             }
             Some(block) => {
@@ -50,7 +50,7 @@ fn body(schema: &Schema, object: &Value, names: &Names) -> Body {
     body
 }
 
-pub fn says_something(field: &Field, value: &Value) -> bool {
+pub fn is_worth_writing(field: &Field, value: &Value) -> bool {
     if field.is_output() || field.write_only || field.ignored {
         false
     } else if field.computed {
@@ -60,13 +60,15 @@ pub fn says_something(field: &Field, value: &Value) -> bool {
     }
 }
 
-/// What a secret is written as, where a configuration is not valid without it.
-fn stand_in(field: &Field) -> Option<String> {
+/// The placeholder for a secret, where the configuration would not be valid without one.
+fn placeholder(field: &Field) -> Option<String> {
     let mark = hcl::quoted(LEFT_OUT);
     if is_json(field) {
         Some(format!("jsonencode({{ secrets = {mark} }})"))
+    } else if field.required {
+        Some(mark)
     } else {
-        field.required.then_some(mark)
+        None
     }
 }
 

@@ -1,4 +1,4 @@
-//! What of an object may be written, by what its fields declare.
+//! Removes from an object what must not be exported, as its fields declare.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 use palisade_model::export::{InExport, LEFT_OUT};
 use palisade_model::{Field, Schema, Value};
 
-use crate::resource::says_something;
+use crate::resource::is_worth_writing;
 
 /// Takes secrets and observations out of `object`. Returns the top-level fields that held a secret,
 /// or else why the object cannot be written at all.
@@ -30,7 +30,7 @@ fn screen_field(field: &Field, value: &mut Value) -> Result<bool, String> {
     {
         return Err(reason.into());
     }
-    if !says_something(field, value) {
+    if !is_worth_writing(field, value) {
         return Ok(false);
     }
     if field.sensitive {
@@ -53,7 +53,8 @@ fn screen_field(field: &Field, value: &mut Value) -> Result<bool, String> {
     Ok(had_secret)
 }
 
-/// Terraform composes the accents of every string that it reads.
+/// Whether Terraform would change this text. It normalises every string that it reads to Unicode
+/// NFC.
 pub fn is_respelt(text: &str) -> bool {
     !ComposingNormalizerBorrowed::new_nfc().is_normalized(text)
 }

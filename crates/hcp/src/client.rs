@@ -55,7 +55,7 @@ impl Hcp {
         Ok(project.segment(&at.project_id).segment(kind.name))
     }
 
-    /// `None` once it is deleted.
+    /// Reads an object. `None` if it does not exist, or HCP shows it as deleted.
     pub fn find(&self, kind: Collection, at: &Location, id: &str) -> Result<Option<Json>> {
         let read = self.request(Method::GET, kind, at)?.segment(id);
         let answer: Option<Json> = read.proven_by(Proof::Member(kind.member)).find()?;
@@ -63,7 +63,8 @@ impl Hcp {
         Ok(object.filter(|it| phase_of(it) != Phase::Deleted))
     }
 
-    /// Sends `body` once, and waits for the object. If that may exist, `resource` is kept in the state.
+    /// Creates an object exactly once, and waits for it. As soon as it may exist, `resource` is
+    /// saved to the state.
     pub fn create(
         cx: &mut Context<Self>,
         resource: &impl Attribute,

@@ -12,7 +12,8 @@ const DRAFT_PREFIX: &str = ".palisade-draft-";
 /// Who may read a file. On Windows its folder decides.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Readers {
-    /// Those of the file that it replaces, or else those that the umask allows.
+    /// The permissions of the file that it replaces or, for a new file, those that the umask
+    /// allows.
     Usual,
     OwnerOnly,
 }
@@ -25,7 +26,8 @@ pub struct Draft {
     path: PathBuf,
 }
 
-/// Replaces the file at `path` in one step. What is no file, such as `/dev/stdout`, is written to.
+/// Replaces the file at `path` in one step. Anything but a regular file, such as `/dev/stdout`, is
+/// written to directly.
 pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
         return fs::write(path, content).with_context(|| cannot_write(path));
@@ -40,7 +42,8 @@ pub fn is_draft(path: &Path) -> bool {
 
 impl Draft {
     pub fn prepare(path: &Path, content: impl AsRef<[u8]>, readers: Readers) -> Result<Self> {
-        // A link stays a link, such as that to a shared lock file.
+        // Write to a symlink's target, so that a link such as one to a shared lock file stays a
+        // link.
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let content = write_beside(&target, content.as_ref(), readers);
         Ok(Self { content: content.with_context(|| cannot_write(path))?, path: target })

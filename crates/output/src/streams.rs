@@ -18,8 +18,8 @@ pub fn say(line: impl AsRef<str>) {
     print_styled(&(plain(line.as_ref()) + "\n"));
 }
 
-/// Prints `text` as it is, less its colours where no terminal shows them. What it holds of a
-/// server's text must have been made [`plain`].
+/// Prints `text` unescaped, and drops its colours unless a terminal shows them. Any text from a
+/// server in it must already be [`plain`].
 pub fn print_styled(text: &str) {
     let mut stdout = anstream::stdout().lock();
     if let Err(failure) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -27,7 +27,8 @@ pub fn print_styled(text: &str) {
     }
 }
 
-/// Prints a line to standard error, as [`plain`] text. A failure of that has nowhere to be told.
+/// Prints a line to standard error, as [`plain`] text. If that fails, there is nowhere to report
+/// it.
 pub fn warn(line: impl AsRef<str>) {
     drop(io::stderr().write_all((plain(line.as_ref()) + "\n").as_bytes()));
 }

@@ -10,8 +10,8 @@ pub fn counted_as(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-/// `text` with each control character but line feeds and tabs written as `\u001b` is. That is also
-/// its escape in a JSON string, so JSON keeps its meaning.
+/// `text` with each control character, except line feeds and tabs, escaped in the form `\u001b`.
+/// JSON uses the same escape, so JSON text keeps its meaning.
 pub fn plain(text: &str) -> String {
     escape(text, |letter| is_control(letter) && !matches!(letter, '\n' | '\t'))
 }

@@ -12,7 +12,8 @@ pub const PROVIDERS: &[(&str, Define)] = &[
     ("illumio-core", Definition::of::<palisade_illumio::Illumio>),
 ];
 
-/// Goes by `argv[0]`, since the executable's own path would see through a symlink.
+/// The provider that the program was started as. It goes by `argv[0]`, since the executable's own
+/// path would resolve a symlink.
 pub fn started_as() -> Option<Definition> {
     let program = PathBuf::from(std::env::args_os().next()?);
     let name = program.file_name()?.to_str()?.strip_prefix("terraform-provider-")?;

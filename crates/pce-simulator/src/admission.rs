@@ -219,7 +219,8 @@ impl Store {
 
     /// Each of the two forms of a profile's labels is mirrored into the other.
     fn admit_cluster_profile(&self, new: &mut Value, body: &Value) -> Outcome<()> {
-        // A cluster's default profile is both from the start.
+        // A cluster's default profile is both managed and idle from the start, so only a write is
+        // checked.
         let sets_either = ["managed", "enforcement_mode"].iter().any(|key| body.get(key).is_some());
         let idle = sets_either && new["managed"] == true && new["enforcement_mode"] == "idle";
         require(

@@ -122,7 +122,7 @@ impl Kind {
         })
     }
 
-    /// The keys that an object of this kind shows, beside `href`, of a `target` that it names.
+    /// The keys, besides `href`, that an object of this kind shows in its reference to a `target`.
     pub fn keys_shown_of(self, target: Self) -> &'static [&'static str] {
         match (self, target) {
             (Self::PairingProfile | Self::WorkloadSettings, _) => &[],

@@ -1,8 +1,8 @@
 //! A simulator of the Illumio PCE's REST API, for tests and for trying the provider.
 //!
-//! It shares no model code with the provider, and is worth what it refuses: unknown keys, nulls,
-//! missing referents, deletes of objects in use, change subsets that are not closed, and more than
-//! 500 requests a minute.
+//! It shares no model code with the provider. Its value lies in what it refuses: unknown keys,
+//! nulls, references to missing objects, deletes of objects in use, change subsets that lack a
+//! dependency, and more than 500 requests a minute.
 
 mod admission;
 mod batches;
@@ -38,7 +38,7 @@ pub use crate::{
 };
 use crate::{gate::Gate, kind::Kind, schemas::Schemas, store::Store};
 
-/// Behaviour that no source settles. The provider must work either way.
+/// Behaviour that no source documents. The provider must work either way.
 #[derive(Clone, Copy, Default)]
 pub struct Assumptions {
     /// Provisioning an object also requires the edited objects that it names, not just the new ones.

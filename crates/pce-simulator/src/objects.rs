@@ -92,7 +92,7 @@ impl Store {
         let kind = object.kind;
         match kind {
             _ if object.body["deleted"] == true => {
-                // Only a label's token is known whole. Clients look for the ending.
+                // The real token is known only for labels. Clients match on its ending.
                 let noun = if kind == Kind::Label { "label" } else { "object" };
                 return Err(Reply::refusal(&format!("{noun}_already_deleted"), "Already deleted"));
             }
@@ -161,7 +161,8 @@ impl Store {
         }
     }
 
-    /// Objects that are not versioned are held by the active policy as well as by drafts.
+    /// Refuses to delete an object in use. For one that is not versioned, a use in the active
+    /// policy counts too.
     fn check_unused(&self, object: &Object) -> Outcome<()> {
         if object.kind.is_rule() {
             return Ok(());

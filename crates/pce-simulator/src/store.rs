@@ -190,7 +190,7 @@ pub(crate) fn below<'a>(
     objects: &'a Objects,
     href: &str,
 ) -> impl Iterator<Item = &'a Object> + use<'a> {
-    // '0' follows '/'.
+    // '0' is the character after '/', so this range is every href with that prefix.
     objects.range(format!("{href}/")..format!("{href}0")).map(|(_, object)| object)
 }
 

@@ -3,8 +3,10 @@
 use crate::closest;
 use crate::rule::Resource;
 
-/// Compares the resource alone: `_prefix` is most of a word's letters, and would make `acl_prefix`
-/// look like `key_prefix`. `scopes` are the blocks that may open here.
+/// Suggests what an unknown rule was meant to be. `scopes` are the blocks that may open here.
+///
+/// The `_prefix` suffix is left out of the comparison. It makes up most of a word, so `acl_prefix`
+/// would otherwise look like `key_prefix`.
 pub fn for_unknown_rule(word: &str, scopes: &[&'static str]) -> String {
     let word = word.to_lowercase();
     let stem = without_prefix_mark(&word);

@@ -43,9 +43,11 @@ impl From<&Right> for Need {
 }
 
 impl Rules {
-    /// Every rule is needed: without it, the others leave some need unmet under a default of deny.
+    /// The smallest rules that meet `needs` under a default of deny. Removing any one would leave a
+    /// need unmet.
     pub fn least(needs: impl IntoIterator<Item = Need>) -> Self {
-        // Sorted so that `operator` comes before what follows it, and a prefix before what it covers.
+        // Sort so that broad rules are added first: `operator`, which `mesh` and `peering` fall
+        // back on, and a prefix before the names that it covers.
         let mut wanted = BTreeMap::<_, Wanted>::new();
         for Need { mut target, level } in needs {
             let is_intentions = target.resource == Resource::Intentions;
@@ -68,10 +70,11 @@ impl Rules {
         rules
     }
 
-    /// A narrower rule hides a wider one, so it has to repeat what that gives.
+    /// Adds a rule for `target`, unless the rules so far already give what is wanted. A narrower
+    /// rule hides a wider one, so it also repeats what the wider one gives.
     fn provide(&mut self, target: Target, wanted: Wanted) {
         let name = target.label.as_ref().map_or("", |it| &it.name);
-        // With a letter after it, the name `*` is no wildcard.
+        // Ask about `*x` in place of `*`, which would be read as the wildcard.
         let name = if name == "*" { "*x" } else { name };
         let has = |access, resource| {
             let merged = Merged { policies: &[self], scope: &target.scope };

@@ -1,8 +1,8 @@
 //! Consul's ACL rule language: version 1 of HCL, or its JSON form.
 //!
-//! Consul stores rules as text, and skips without a word whatever it does not recognise. [`parse`]
-//! reads the text as Consul does, and also says what Consul would refuse or skip. [`Merged`]
-//! finds the rule that decides a [`Right`].
+//! Consul stores rules as text, and silently skips whatever it does not recognise. [`parse`] reads
+//! the text as Consul does, and also says what Consul would refuse or skip. [`Merged`] finds the
+//! rule that decides a [`Right`].
 
 mod advice;
 mod least;

@@ -50,7 +50,8 @@ impl Reader<'_> {
                     }
                 }
             } else if word == "identity" {
-                // A rule of the v2 catalog, which the versions that have it take and others skip.
+                // A rule of the v2 catalog. Versions that have that catalog accept it, and others
+                // skip it.
                 self.keep(item.to_string());
             } else if !singles.iter().any(|resource| resource.name() == name) {
                 self.unknown_rule(item);
@@ -94,7 +95,8 @@ impl Reader<'_> {
             let line = source.line;
             let body = match (&source.value, extra_labels) {
                 (Value::Block(body), []) => Cow::from(body),
-                // JSON makes a label of a block's name. Consul undoes that for one level.
+                // In JSON, the name of a nested block is read as one more label. Consul turns it
+                // back into a block, but only for one level.
                 (value, [inner]) if is_scope => {
                     let (name, value) = (inner.clone(), value.clone());
                     Cow::from(vec![Item { name, labels: Vec::new(), value, line }])
@@ -131,14 +133,11 @@ impl Reader<'_> {
         let heading = format!("{} {}", block.word.to_lowercase(), quote(&block.label.name));
         let noted = self.parsed.findings.len();
         let policy = self.level(&block.body, "policy", resource);
+        let mut new_findings = self.parsed.findings.iter().skip(noted);
+        let is_already_refused = new_findings.any(|it| it.severity == Severity::Refused);
         match policy {
             Some((grant, _)) => self.add(resource, Some(&block.label), grant, block.line),
-            None if self
-                .parsed
-                .findings
-                .iter()
-                .skip(noted)
-                .any(|f| f.severity == Severity::Refused) => {}
+            None if is_already_refused => {}
             None => {
                 let fix = format!("Add `policy` with one of {}.", levels(resource));
                 self.note(RuleProblem::refused(
@@ -265,7 +264,7 @@ impl Reader<'_> {
 
     fn unknown_rule(&mut self, item: &Item) {
         let fix = advice::for_unknown_rule(&item.name, self.inner_scopes());
-        // Consul reads these two names into its own bookkeeping, and fails at that.
+        // Consul tries to decode these two names into internal fields of the policy, and fails.
         let is_bookkeeping = item.name.eq_ignore_ascii_case("revision")
             || (item.name.eq_ignore_ascii_case("id")
                 && matches!(item.value, Value::Block(_) | Value::List(_)));

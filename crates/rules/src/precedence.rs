@@ -17,7 +17,7 @@ pub struct Merged<'a, 'r> {
 /// One rule of one policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cited<'r> {
-    /// A place among [`Merged::policies`].
+    /// An index into [`Merged::policies`].
     pub policy: usize,
     pub target: &'r Target,
     pub grant: Grant,
@@ -59,7 +59,8 @@ impl<'r> Merged<'_, 'r> {
         labels
     }
 
-    /// The first one decides. A right on many names at once is decided by the first exception.
+    /// The labels that bear on a right, in order: the first decides. For a right on many names at
+    /// once, such as `write-prefix`, a label below it that gives another answer comes first.
     fn deciding_labels(self, right: &Right) -> Vec<&'r Label> {
         let is_wildcard = right.resource == Resource::Intentions && right.name == WILDCARD;
         let name = if is_wildcard { "" } else { &right.name };
@@ -68,7 +69,8 @@ impl<'r> Merged<'_, 'r> {
             return labels;
         }
         labels.retain(|label| label.is_prefix);
-        // Reading the wildcard takes read on any one name. The others take write on all.
+        // Reading the wildcard needs read on any one name. The other rights need write on all
+        // names.
         let is_exception = |label: &&Label| {
             let rule = prevailing(&self.rules_at(right.resource, Some(label)));
             rule.is_some_and(|it| it.gives(right) == (right.access == Access::Read))
@@ -97,7 +99,8 @@ impl<'r> Merged<'_, 'r> {
                 if name.starts_with(&label.name) {
                     found = policy.grants.range(..target).next_back();
                 } else {
-                    // Nothing between this label and the part that it shares can cover the name.
+                    // Skip ahead to the prefix that this label shares with the name. No label in
+                    // between can cover the name.
                     let shared = name.chars().zip(label.name.chars()).take_while(|(a, b)| a == b);
                     let name = shared.map(|(letter, _)| letter).collect();
                     limit.label = Some(Label { name, is_prefix: true });
@@ -119,7 +122,8 @@ impl<'r> Merged<'_, 'r> {
                 rules.push(Cited { policy, target, grant });
             }
         }
-        // A level in capitals never wins a merge, so it counts only where it starts one.
+        // A level in capitals never wins a merge, so it counts only in the first policy to have the
+        // label.
         if label.is_none() {
             rules.retain(|it| !it.grant.has_capitals);
         } else if resource == Resource::Intentions {
@@ -138,7 +142,7 @@ impl<'r> Merged<'_, 'r> {
     }
 }
 
-/// The label of `target`, if that has the scope and resource of `model`.
+/// The label of `target`, if it has the same scope and resource as `model`.
 fn label_like<'r>(target: &'r Target, model: &Target) -> Option<&'r Label> {
     let is_like = target.resource == model.resource && target.scope == model.scope;
     if is_like { target.label.as_ref() } else { None }
@@ -179,7 +183,7 @@ impl Rules {
         scopes.take_while(|scope| **scope != Scope::default()).collect()
     }
 
-    /// The parts that no right is worked out from, one line each.
+    /// The parts of the text that Palisade does not evaluate, one line each.
     pub fn opaque(&self) -> impl Iterator<Item = &str> {
         self.opaque.iter().map(|(_, line)| line.as_str())
     }

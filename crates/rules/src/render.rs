@@ -14,7 +14,7 @@ pub struct Change {
     pub after: Option<String>,
 }
 
-/// A rule's scope, and what tells it from the other rules there.
+/// What identifies a rule: its scope, and its heading within that scope.
 type Heading<'a> = (&'a Scope, String);
 
 impl Rules {
@@ -117,7 +117,7 @@ impl Target {
 }
 
 impl Label {
-    /// Such as `key_prefix "app/"`, for the word `key`.
+    /// This label after a resource's word, such as `key_prefix "app/"` for `key`.
     pub fn after(&self, word: &str) -> String {
         format!("{word}{} {}", if self.is_prefix { "_prefix" } else { "" }, quote(&self.name))
     }

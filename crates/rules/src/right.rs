@@ -7,7 +7,7 @@ use crate::rule::{Grant, Label, Level, Resource, Rules, Scope, Target};
 /// The name of an intention that stands for every service.
 pub(crate) const WILDCARD: &str = "*";
 
-/// Such as writing the key `app/config`.
+/// One access to one thing, such as writing the key `app/config`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Right {
     pub resource: Resource,
@@ -53,7 +53,7 @@ impl Level {
 }
 
 impl Resource {
-    /// Those that a right can be about.
+    /// The resources that a right can be about.
     pub fn all() -> impl Iterator<Item = Self> {
         Self::SINGLE.into_iter().chain(Self::LABELLED).chain([Self::Intentions])
     }
@@ -112,7 +112,10 @@ impl Right {
             return Some(Label::prefix(""));
         }
         let is_prefix = self.access == Access::WritePrefix;
-        self.resource.has_names().then(|| Label { name: self.name.clone(), is_prefix })
+        if !self.resource.has_names() {
+            return None;
+        }
+        Some(Label { name: self.name.clone(), is_prefix })
     }
 }
 

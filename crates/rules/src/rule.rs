@@ -173,7 +173,8 @@ impl Level {
 pub struct Grant {
     /// The level.
     pub level: Level,
-    /// Consul honours `DENY` alone, but lets any lower-case level replace it in a merge.
+    /// Whether it is written with capitals. Consul honours `DENY` when it is the only rule, but
+    /// lets any lower-case level replace it in a merge.
     pub has_capitals: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Holds our schema against an upstream provider's.
+//! Compares our schema with an upstream provider's.
 
 use serde_json::Value;
 

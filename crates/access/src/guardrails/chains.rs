@@ -1,4 +1,5 @@
-//! The chains of calls that break a guardrail. Whoever is reached is taken to be able to call on.
+//! Finds chains of calls that break a guardrail. Any party that is reached is assumed able to make
+//! all the calls that it is allowed.
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
@@ -8,26 +9,27 @@ use super::searches::Witness;
 use super::{Certainty, Excused, Gap, Guardrail, Judgement, Role, Roster};
 use crate::{Policy, Requests};
 
-/// A step is one caller or one block being looked at.
+/// The search's budget. Looking at one caller or one block is one step.
 const MAX_STEPS: usize = 50_000_000;
 
 struct OutOfSteps;
 
-/// The first call of a shortest chain from some caller.
+/// The first call on a caller's shortest chain to the target.
 #[derive(Clone, Copy)]
 struct Link {
     callee: usize,
     is_last: bool,
 }
 
-/// The shortest chains to one callee, by their callers.
+/// The shortest chains to one callee: for each caller, the call that it makes next.
 type Routes = HashMap<usize, Link>;
 
 /// Searches backwards from a callee, so that one search serves all its callers.
 struct Search<'a, P: Policy, R: Roster> {
     prepared: &'a Prepared<'a, P, R>,
     guardrail: &'a Guardrail<R::Member>,
-    /// For each block and version, whether it lets any request through.
+    /// For each block and version, how sure it is that some request gets through. `None` if none
+    /// does.
     open: Vec<Vec<Option<Certainty>>>,
     /// Whether the plan may let through anything that was not let through before.
     has_gains: bool,
@@ -62,7 +64,8 @@ impl<P: Policy, R: Roster<Party = P::Party>> Search<'_, P, R> {
         let callers = named(Role::Caller);
         for (target, callee) in named(Role::Callee) {
             self.spend(callers.len())?;
-            // Exceptions leave some callers other requests than others.
+            // Group the callers by the requests that are forbidden to them, since exceptions make
+            // those differ.
             let mut groups = Vec::<(Vec<Requests>, Vec<usize>)>::new();
             for (source, caller) in &callers {
                 let forbidden =
@@ -85,7 +88,8 @@ impl<P: Policy, R: Roster<Party = P::Party>> Search<'_, P, R> {
         Ok(())
     }
 
-    /// `forbidden` has the requests that must not end a chain, in every version.
+    /// Reports the chains from `sources` to `target`. `forbidden` holds, for each version, the
+    /// requests that must not be a chain's last call.
     fn report(
         &mut self,
         target: usize,
@@ -103,8 +107,10 @@ impl<P: Policy, R: Roster<Party = P::Party>> Search<'_, P, R> {
                 }
                 _ => None,
             };
-            // A chain of one call has been reported as that call.
+            // A chain of a single call has already been reported as a direct breach.
             for source in reaching.into_iter().filter(|it| !routes[it].is_last) {
+                // If the plan allows anything new, a chain that was already in doubt may be
+                // likelier now.
                 let may_be_surer = certainty == Certainty::Unsure && self.has_gains;
                 let is_new =
                     before.as_ref().is_some_and(|it| !it.contains_key(&source) || may_be_surer);
@@ -122,7 +128,7 @@ impl<P: Policy, R: Roster<Party = P::Party>> Search<'_, P, R> {
         Ok(())
     }
 
-    /// Takes the calls that are at least as sure as `least`.
+    /// The shortest chains to `target`, using only calls that are at least as certain as `least`.
     fn routes(
         &mut self,
         version: usize,

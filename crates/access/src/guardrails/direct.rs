@@ -1,20 +1,20 @@
-//! The single calls that break a guardrail.
+//! Finds single calls that break a guardrail.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::estate::{MAX_BREACHES, Prepared};
-use super::searches::Wrong;
+use super::searches::Violation;
 use super::survey::{Block, ClassId};
 use super::{Breach, Demand, Guardrail, Judgement, Role, Roster, Standing};
 use crate::{Policy, Requests};
 
-/// Of a block, so many callers and so many callees are looked at for reasons of their own.
+/// In each block, at most this many callers and callees are checked for a reason of their own.
 const MAX_NAMED: usize = 200;
 
 /// The members of a class that a guardrail treats alike.
-struct Alike {
-    /// In every version.
+struct AlikeMembers {
+    /// Their standing in each version.
     standings: Vec<Standing>,
     members: Vec<usize>,
 }
@@ -22,10 +22,10 @@ struct Alike {
 /// Calls of one block that break a guardrail in the same way.
 struct Found<'a> {
     block: &'a Block,
-    callers: Rc<Alike>,
-    callees: Rc<Alike>,
+    callers: Rc<AlikeMembers>,
+    callees: Rc<AlikeMembers>,
     pair: (usize, usize),
-    wrong: Wrong,
+    violation: Violation,
 }
 
 impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
@@ -35,9 +35,9 @@ impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
         judgement: &mut Judgement,
     ) {
         let mut found = self.find(guardrail, judgement);
-        found.sort_by_key(|it| (!it.wrong.is_new, it.wrong.witness.certainty, it.pair));
+        found.sort_by_key(|it| (!it.violation.is_new, it.violation.witness.certainty, it.pair));
         for it in &found {
-            let kind = (it.wrong.is_new, it.wrong.witness.certainty);
+            let kind = (it.violation.is_new, it.violation.witness.certainty);
             if judgement.has_room_for(kind, MAX_BREACHES) {
                 judgement.breaches.extend(self.describe(guardrail, it));
             } else {
@@ -52,14 +52,14 @@ impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
         let classes: BTreeSet<_> = callees.flat_map(|it| &self.classes_of[it]).collect();
         let (mut found, mut callers_in) = (Vec::new(), HashMap::new());
         for class in classes {
-            let callees = self.sort(guardrail, *class, Role::Callee);
+            let callees = self.split_class(guardrail, *class, Role::Callee);
             for (block, allowed) in self.blocks_to[class].iter().map(|it| &self.blocks[*it]) {
                 let unwanted = unwanted(guardrail, &allowed[0]);
                 if unwanted == Requests::none() {
                     continue;
                 }
-                let sort = || self.sort(guardrail, block.sources, Role::Caller);
-                let callers: &Vec<_> = callers_in.entry(block.sources).or_insert_with(sort);
+                let split = || self.split_class(guardrail, block.sources, Role::Caller);
+                let callers: &Vec<_> = callers_in.entry(block.sources).or_insert_with(split);
                 for (callers, callees) in
                     callers.iter().flat_map(|a| callees.iter().map(move |b| (a, b)))
                 {
@@ -73,9 +73,9 @@ impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
                         judgement.exceptions[place].is_used |=
                             self.searches.witness(&needed).is_some();
                     }
-                    for wrong in self.wrongs(guardrail, [callers, callees], allowed) {
+                    for violation in self.violations(guardrail, [callers, callees], allowed) {
                         let (callers, callees) = (callers.clone(), callees.clone());
-                        found.push(Found { block, callers, callees, pair, wrong });
+                        found.push(Found { block, callers, callees, pair, violation });
                     }
                 }
             }
@@ -83,35 +83,43 @@ impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
         found
     }
 
-    fn sort(&self, guardrail: &Guardrail<R::Member>, class: ClassId, role: Role) -> Vec<Rc<Alike>> {
-        let mut groups = Vec::<Alike>::new();
+    /// Splits a class into the members that the guardrail treats alike, leaving out those it ignores.
+    fn split_class(
+        &self,
+        guardrail: &Guardrail<R::Member>,
+        class: ClassId,
+        role: Role,
+    ) -> Vec<Rc<AlikeMembers>> {
+        let mut groups = Vec::<AlikeMembers>::new();
         for &member in self.estate.survey.members(class) {
             let Some(standings) = self.standings(guardrail, member, role) else { continue };
             match groups.iter_mut().find(|it| it.standings == standings) {
                 Some(group) => group.members.push(member),
-                None => groups.push(Alike { standings, members: vec![member] }),
+                None => groups.push(AlikeMembers { standings, members: vec![member] }),
             }
         }
         groups.into_iter().map(Rc::new).collect()
     }
 
-    fn wrongs(
+    fn violations(
         &self,
         guardrail: &Guardrail<R::Member>,
-        [callers, callees]: [&Alike; 2],
+        [callers, callees]: [&AlikeMembers; 2],
         allowed: &[Requests],
-    ) -> Vec<Wrong> {
+    ) -> Vec<Violation> {
         let breaking = |version: usize| {
             let (caller, callee) =
                 (callers.standings.get(version)?, callees.standings.get(version)?);
             Some(guardrail.judged(caller, callee).and(&unwanted(guardrail, allowed.get(version)?)))
         };
-        breaking(0).map(|now| self.searches.wrongs(&now, breaking(1).as_ref())).unwrap_or_default()
+        breaking(0)
+            .map(|now| self.searches.violations(&now, breaking(1).as_ref()))
+            .unwrap_or_default()
     }
 
-    /// One breach for each reason that these calls have.
+    /// Turns a group of calls into breaches, one for each distinct reason among them.
     fn describe(&self, guardrail: &Guardrail<R::Member>, found: &Found) -> Vec<Breach> {
-        let Found { block, callers, callees, pair, wrong } = found;
+        let Found { block, callers, callees, pair, violation } = found;
         let existing = |members: &[usize]| -> Vec<_> {
             let existing = members.iter().copied().filter(|it| !self.estate.survey.is_future(*it));
             existing.take(MAX_NAMED).collect()
@@ -127,10 +135,14 @@ impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
 
         let mut breaches = Vec::<Breach>::new();
         for (source, destination) in [*pair].into_iter().chain(others) {
-            // The pairs of a block may word their doubts differently.
-            let own =
-                self.wrongs(guardrail, [callers, callees], &self.allowed((source, destination)));
-            let own = own.iter().find(|it| it.is_new == wrong.is_new).unwrap_or(wrong);
+            // Work it out for this pair, since the pairs of one block may word their doubts
+            // differently.
+            let own = self.violations(
+                guardrail,
+                [callers, callees],
+                &self.allowed((source, destination)),
+            );
+            let own = own.iter().find(|it| it.is_new == violation.is_new).unwrap_or(violation);
             let Some(breach) = self.breach(&[(source, destination, &own.witness)], own.is_new)
             else {
                 continue;
@@ -148,7 +160,7 @@ impl<P: Policy, R: Roster<Party = P::Party>> Prepared<'_, P, R> {
     }
 }
 
-/// The requests whose fate is the one that the guardrail is against.
+/// The requests that go against the guardrail: the denied ones for `always`, else the allowed ones.
 fn unwanted<Member>(guardrail: &Guardrail<Member>, allowed: &Requests) -> Requests {
     if guardrail.demand == Demand::Always { allowed.complement() } else { allowed.clone() }
 }

@@ -1,4 +1,4 @@
-//! An estate as a guardrail sees it, and what the search for breaches shares.
+//! An estate as guardrails see it, and the tables that the searches for breaches share.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,7 +13,7 @@ use super::{
 use crate::review::Causes;
 use crate::{Policy, Requests, Secrets};
 
-/// A guardrail lists so many breaches, the new and the sure ones first, and counts the others.
+/// A guardrail lists at most this many breaches, new and certain ones first. The rest are counted.
 pub const MAX_BREACHES: usize = 1000;
 
 pub struct Estate<'a, P: Policy, R> {
@@ -24,7 +24,7 @@ pub struct Estate<'a, P: Policy, R> {
     pub survey: &'a Survey<P::Party>,
     /// The resources that the plan writes.
     pub causes: &'a Causes,
-    /// The resources that it leaves alone.
+    /// The resources that the plan has and does not change.
     pub owners: &'a Causes,
     pub blinds: &'a [Blind<P::Party>],
     pub secrets: Secrets,
@@ -38,20 +38,20 @@ pub struct Version<'a, P, R> {
 /// Something that was not read or is not modelled.
 pub struct Blind<Party> {
     pub gap: Gap,
-    /// The one callee whose calls it can change, if there is only one.
+    /// Set if it can only affect the calls to this one party.
     pub callee: Option<Party>,
 }
 
 /// An estate with the access of each block worked out.
 pub(super) struct Prepared<'a, P: Policy, R> {
     pub estate: &'a Estate<'a, P, R>,
-    /// Now, and then before if there is a plan.
+    /// The estate to judge and then, if there is a plan, the estate before it.
     pub versions: Vec<&'a Version<'a, P, R>>,
-    /// Each with what it allows in every version.
+    /// Each block, with the requests that it allows in each version.
     pub blocks: Vec<(Block, Vec<Requests>)>,
     /// For each party, the classes of destinations that it is in.
     pub classes_of: Vec<Vec<ClassId>>,
-    /// Places among `blocks`, by their destinations.
+    /// Indexes into `blocks`, by the class of their destinations.
     pub blocks_to: HashMap<ClassId, Vec<usize>>,
     pub searches: Searches,
 }
@@ -117,13 +117,14 @@ impl<'a, P: Policy, R: Roster<Party = P::Party>> Prepared<'a, P, R> {
         &self.estate.survey.parties[number]
     }
 
-    /// In every version.
+    /// The requests that one party may send another, in each version.
     pub fn allowed(&self, (source, destination): (usize, usize)) -> Vec<Requests> {
         let (source, destination) = (self.party(source), self.party(destination));
         self.versions.iter().map(|it| it.policy.allowed(source, destination)).collect()
     }
 
-    /// In every version. `None` if the guardrail is not about the party now.
+    /// The party's standing in each version. `None` if the guardrail does not cover it in the
+    /// first.
     pub fn standings(
         &self,
         guardrail: &Guardrail<R::Member>,
@@ -138,7 +139,7 @@ impl<'a, P: Policy, R: Roster<Party = P::Party>> Prepared<'a, P, R> {
         Some([now].into_iter().chain(self.estate.before.as_ref().map(standing)).collect())
     }
 
-    /// Whether this pair of the block's members is one of its calls.
+    /// Whether the block decides this pair of its members, and the one can call the other at all.
     pub fn has_call(&self, block: &Block, source: usize, destination: usize) -> bool {
         self.estate.survey.decides(block, source, destination)
             && self.estate.now.roster.can_call(self.party(source), self.party(destination))
@@ -155,7 +156,8 @@ impl<'a, P: Policy, R: Roster<Party = P::Party>> Prepared<'a, P, R> {
             .first_pair(sources, destinations, |from, to| self.has_call(block, from, to))
     }
 
-    /// `calls` lead from the caller to the callee, each with a request that shows it. Not empty.
+    /// Describes a breach. `calls` lead from the caller to the callee, each with a request that
+    /// shows it. `None` if there are no calls.
     pub fn breach(&self, calls: &[(usize, usize, &Witness)], is_new: bool) -> Option<Breach> {
         let ((source, ..), (_, destination, last)) = (calls.first()?, calls.last()?);
         let (estate, mut objects, mut chain) = (self.estate, Vec::new(), Vec::new());

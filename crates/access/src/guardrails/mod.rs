@@ -31,7 +31,7 @@ pub struct Guardrail<Member> {
     pub to: Vec<Selector<Member>>,
     /// The requests that it is about.
     pub requests: Requests,
-    /// Those that have not ended.
+    /// The exceptions that have not expired.
     pub exceptions: Vec<Exception<Member>>,
 }
 
@@ -39,15 +39,15 @@ pub struct Guardrail<Member> {
 pub enum Demand {
     /// No such call is allowed.
     Never,
-    /// Nor is a chain of calls that ends in such a request.
+    /// No such call is allowed, and neither is a chain of calls that ends in such a request.
     NeverByChain,
-    /// No such call is allowed from anyone else.
+    /// Such calls are allowed only from the parties in `from`.
     Only,
     /// Every such call is allowed.
     Always,
 }
 
-/// A member, as it was written.
+/// A member, with the text and the place that it was written at.
 #[derive(Clone)]
 pub struct Selector<Member> {
     pub member: Member,
@@ -68,9 +68,9 @@ pub struct Exception<Member> {
 
 #[derive(Clone)]
 pub enum Excused<Member> {
-    /// An end without selectors is anyone.
+    /// These calls are excused. An empty `from` or `to` means anyone.
     Calls { from: Vec<Selector<Member>>, to: Vec<Selector<Member>>, requests: Requests },
-    /// A chain does not go on through these.
+    /// These parties are trusted not to pass a call on, so a chain ends at them.
     Relays(Vec<Selector<Member>>),
 }
 
@@ -95,7 +95,8 @@ pub trait Roster {
         true
     }
 
-    /// The objects on which the party's memberships rest, by the ids of [`crate::Reason::objects`].
+    /// The objects that make the party a member, such as its labels, by the ids of
+    /// [`crate::Reason::objects`].
     fn objects(&self, _party: &Self::Party) -> Vec<String> {
         Vec::new()
     }
@@ -107,7 +108,8 @@ pub enum Role {
     Callee,
 }
 
-/// How to read a member that can be read in two ways. What forbids is read widely, and what permits narrowly.
+/// How to read a member whose meaning is ambiguous. One in a prohibition is read as widely as
+/// possible, and one in a permission as narrowly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     Widest,
@@ -124,16 +126,17 @@ pub enum Membership {
 #[derive(Clone, PartialEq)]
 pub enum Presence {
     Present,
-    /// With the nearest name that exists, if one is near.
+    /// It matches nothing. If an existing name is close to it, that is given.
     Absent(Option<String>),
 }
 
-/// What one guardrail makes of a party in one role.
+/// How one guardrail applies to a party, as a caller or as a callee.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Standing {
-    /// Among those whose calls it judges. For [`Demand::Only`], these are the callers that it leaves out.
+    /// Whether the guardrail judges the party's calls. For [`Demand::Only`], it judges the callers
+    /// that are *not* in `from`.
     membership: Membership,
-    /// Places among its exceptions.
+    /// The indexes of the exceptions that name the party.
     exceptions: Vec<usize>,
 }
 
@@ -184,7 +187,8 @@ impl<Member> Guardrail<Member> {
         self.judged(&caller, &self.standing(roster, destination, Role::Callee))
     }
 
-    /// The places of the exceptions that hold for a pair which it is about.
+    /// The indexes of the exceptions that apply to a pair. Empty if the guardrail does not cover
+    /// it.
     pub fn exceptions_for<R: Roster<Member = Member>>(
         &self,
         roster: &R,
@@ -264,13 +268,13 @@ impl<Member> Guardrail<Member> {
         Standing { membership, exceptions }
     }
 
-    /// The requests of a pair that it is about, were there no exceptions.
+    /// The requests of a pair that the guardrail covers, before exceptions.
     fn covered(&self, caller: &Standing, callee: &Standing) -> Requests {
         let ends = caller.membership.requests("caller").and(&callee.membership.requests("callee"));
         self.requests.and(&ends)
     }
 
-    /// The exceptions that hold for a pair, each with its place and the requests that it excuses.
+    /// The exceptions that apply to a pair, each with its index and the requests that it excuses.
     fn excuses(&self, caller: &Standing, callee: &Standing) -> Vec<(usize, &Requests)> {
         let shared = caller.exceptions.iter().filter(|it| callee.exceptions.contains(it));
         let excuse = |place: &usize| match &self.exceptions.get(*place)?.excuses {

@@ -8,7 +8,7 @@ use super::{Breach, Certainty, Gap, Judgement, Report, Status};
 use crate::listed;
 use crate::text::{code, escaped, footer, whether};
 
-/// A comment on a pull request has a limit of size.
+/// The Markdown is meant for a comment on a pull request, whose size is limited.
 const MAX_MARKDOWN_ROWS: usize = 100;
 const MAX_MARKDOWN_ROWS_EACH: usize = 10;
 
@@ -103,7 +103,7 @@ impl Report {
 }
 
 impl Judgement {
-    /// All that there is to say below its name.
+    /// The lines below the guardrail's name: its breaches, gaps, warnings and exceptions.
     pub(super) fn lines(&self, subject: Subject) -> Vec<String> {
         let mut lines = Vec::new();
         for breach in &self.breaches {

@@ -1,4 +1,4 @@
-//! What has become of each guardrail.
+//! The result of checking guardrails: a judgement on each, with its breaches.
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -27,7 +27,7 @@ pub struct Judgement {
     pub status: Status,
     /// The new ones first, and then the sure ones.
     pub breaches: Vec<Breach>,
-    /// How many more breaches there are. None of them is of a graver kind than those listed.
+    /// How many breaches are not listed. None of them is more serious than those that are.
     pub omitted: usize,
     pub gaps: Vec<Gap>,
     pub exceptions: Vec<Excuse>,
@@ -62,7 +62,7 @@ pub struct Breach {
     pub destination: String,
     /// For a chain, the request of its last call.
     pub example: Option<Sample>,
-    /// The access of the call, or of a chain's last, and the rule that gives it.
+    /// Whether the call is allowed, and by which rule. For a chain, this is about its last call.
     pub reason: String,
     /// Empty for a single call.
     pub chain: Vec<Hop>,
@@ -72,7 +72,7 @@ pub struct Breach {
     pub future: Vec<String>,
     /// Some other pairs that break the guardrail for the same reason.
     pub likewise: Vec<String>,
-    /// The statements whose truth would settle an unsure one.
+    /// For an unsure breach, the statements that it depends on.
     pub depends_on: Vec<String>,
     /// Where it is, if a guardrail was judged on several servers.
     pub server: Option<String>,
@@ -99,13 +99,13 @@ pub struct Gap {
     pub resources: Vec<String>,
 }
 
-/// An exception that has not ended.
+/// An exception that has not expired, as a report shows it.
 #[derive(Serialize)]
 pub struct Excuse {
     pub reason: String,
     pub until: String,
     pub place: String,
-    /// False if it is known that the guardrail would do as well without it.
+    /// False if the guardrail is known not to need it.
     pub is_used: bool,
 }
 
@@ -146,7 +146,8 @@ impl Judgement {
         }
     }
 
-    /// One that holds so far, but for names that match nothing. It fails on a misspelt group.
+    /// A judgement without breaches yet, which notes the names that match nothing. Fails if such a
+    /// name looks like a misspelt group.
     pub fn of<Member>(
         guardrail: &Guardrail<Member>,
         mut presence: impl FnMut(&Selector<Member>) -> Presence,
@@ -165,7 +166,8 @@ impl Judgement {
                 .warnings
                 .push(format!("{place}: `{text}` matches nothing that exists.{hint}"));
         }
-        // A guardrail may be written ahead of its services, but a near miss is more likely a slip.
+        // A guardrail may name services that do not exist yet. But a name that is close to an
+        // existing one is more likely a typo, so the guardrail is then not proved.
         for (key, end) in [("from", &guardrail.from), ("to", &guardrail.to)] {
             let presences: Vec<_> = end.iter().map(&mut presence).collect();
             let is_near_miss = presences.iter().any(|it| matches!(it, Presence::Absent(Some(_))));
@@ -193,7 +195,8 @@ impl Judgement {
         }
     }
 
-    /// Past the limit, there is room only for the first breach of its kind, so that the status is right.
+    /// Whether to list another breach. Past the limit, only the first of each kind is listed, which
+    /// keeps the status right.
     pub fn has_room_for(&self, (is_new, certainty): (bool, Certainty), limit: usize) -> bool {
         self.breaches.len() < limit
             || !self

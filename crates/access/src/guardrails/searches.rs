@@ -1,4 +1,5 @@
-//! Searches for requests that break a guardrail. Many pairs have the same set, so each is searched once.
+//! Finds requests that break a guardrail. Many pairs have the same set of requests, so the result
+//! of each search is cached.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -22,7 +23,8 @@ pub(super) struct Witness {
     pub depends_on: Vec<String>,
 }
 
-pub(super) struct Wrong {
+/// A request that breaks a guardrail, and whether it is the plan that makes it do so.
+pub(super) struct Violation {
     pub witness: Rc<Witness>,
     pub is_new: bool,
 }
@@ -32,7 +34,7 @@ impl Searches {
         Self { possible, ordinary, known: RefCell::default() }
     }
 
-    /// `None` if the set is proved empty.
+    /// A request in the set. `None` if the set is proved empty.
     pub fn witness(&self, set: &Requests) -> Option<Rc<Witness>> {
         if *set == Requests::none() {
             return None;
@@ -51,27 +53,28 @@ impl Searches {
         self.known.borrow_mut().entry(set.clone()).or_insert_with(search).clone()
     }
 
-    /// What a plan adds to the requests that break a guardrail, and what it leaves of them.
-    pub fn wrongs(&self, now: &Requests, before: Option<&Requests>) -> Vec<Wrong> {
-        let old = |witness| Wrong { witness, is_new: false };
+    /// Up to two violations: one among the requests that the plan makes break a guardrail, and one
+    /// among those that already did.
+    pub fn violations(&self, now: &Requests, before: Option<&Requests>) -> Vec<Violation> {
+        let old = |witness| Violation { witness, is_new: false };
         let Some(before) = before.filter(|it| *it != now) else {
             return Vec::from_iter(self.witness(now).map(old));
         };
-        let mut wrongs = Vec::new();
+        let mut violations = Vec::new();
         let added = now.without(before);
         if let Some(mut witness) = self.witness(&added) {
-            // A request is sure to break it now, though it is not known whether it did before.
+            // Prefer a request that certainly breaks it now, even if it may have done so before.
             if witness.certainty == Certainty::Unsure
                 && let Some(sure) = self.sure_witness(&now.surely().and(&added.possibly()))
             {
                 witness = sure;
             }
-            wrongs.push(Wrong { witness, is_new: true });
+            violations.push(Violation { witness, is_new: true });
         }
         let kept = now.and(before);
-        let kept = if wrongs.is_empty() { self.witness(now) } else { self.sure_witness(&kept) };
-        wrongs.extend(kept.map(old));
-        wrongs
+        let kept = if violations.is_empty() { self.witness(now) } else { self.sure_witness(&kept) };
+        violations.extend(kept.map(old));
+        violations
     }
 
     pub fn sure_witness(&self, set: &Requests) -> Option<Rc<Witness>> {
@@ -90,7 +93,8 @@ impl Searches {
         if let Some(example) = set.surely().plainest_example(&self.ordinary)? {
             return Ok(sure(example));
         }
-        // The bound misses a request that is in the set both if a doubt is true and if it is false.
+        // `surely` misses a request that is in the set whichever way a doubt turns out. So fix the
+        // example's values, and see whether any doubt still matters.
         let mut rest = set.clone();
         for (dimension, value) in example.values() {
             rest = rest.given(dimension, value)?;

@@ -1,8 +1,9 @@
-//! The parties of an estate by name, and its pairs in blocks that each have one access.
+//! The parties of an estate, and all pairs of them grouped into blocks. A block is a class of
+//! sources and a class of destinations, all of whose pairs have the same access.
 
 use std::collections::{HashMap, HashSet};
 
-/// So many members of one class are tried, as a host cannot be paired with itself.
+/// How many members of one class are tried. One is not enough, as a host cannot call itself.
 const TRIED_OF_A_CLASS: usize = 3;
 
 /// A system adds every party that exists, and one for each kind of future party that the policy or a
@@ -28,9 +29,10 @@ pub struct ClassId(usize);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Breadth {
-    /// Two narrow blocks have the same class of sources or share none of them, and so for destinations.
+    /// The source classes of narrow blocks do not overlap unless they are equal. Nor do their
+    /// destination classes.
     Narrow,
-    /// It holds only for the pairs that no narrow block has.
+    /// It applies only to the pairs that are in no narrow block.
     Broad,
 }
 
@@ -85,7 +87,7 @@ impl<Party> Survey<Party> {
         }
     }
 
-    /// Those that exist come first.
+    /// A class's members, with existing parties before future ones.
     pub(super) fn members(&self, class: ClassId) -> &[usize] {
         &self.classes[class.0]
     }
@@ -104,7 +106,8 @@ impl<Party> Survey<Party> {
         }
     }
 
-    /// The first pair that `is_wanted`, which must treat the members of a narrow class alike.
+    /// The first pair for which `is_wanted` holds. That must treat all members of a narrow class
+    /// alike.
     pub(super) fn first_pair(
         &self,
         sources: &[usize],

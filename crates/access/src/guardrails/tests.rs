@@ -25,7 +25,7 @@ fn a_plan_is_blamed_for_the_requests_that_it_adds() {
     ] {
         let searches = Searches::new(Requests::all(), vec![low.clone()]);
         let found: Vec<_> = searches
-            .wrongs(now, before)
+            .violations(now, before)
             .iter()
             .map(|it| (it.is_new, it.witness.certainty))
             .collect();

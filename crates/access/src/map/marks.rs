@@ -10,7 +10,7 @@ use crate::guardrails::{Breach, Certainty, Report, Status};
 use crate::review::{Change, Forecast, Kind, Review};
 use crate::{Policy, Secrets, listed};
 
-/// A mark names at most so many nodes at each end.
+/// A mark names at most this many nodes at each end.
 const MAX_NODES: usize = 500;
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ pub struct Mark {
     pub kind: MarkKind,
     pub title: String,
     pub lines: Vec<String>,
-    /// Places in `nodes`. It is about every call between the two, and about none if either is empty.
+    /// Indexes into the map's nodes. The mark covers every call from these to `destinations`.
     pub sources: Vec<usize>,
     pub destinations: Vec<usize>,
     /// The nodes between the two ends of a chain.
@@ -58,7 +58,7 @@ pub enum MarkKind {
 /// Finds the node that stands for a party, by the party's name.
 pub struct Finder<'a> {
     named: HashMap<&'a str, usize>,
-    /// Each with what its name has before the star, longest first.
+    /// Each wildcard node, with the part of its name before the star. The longest comes first.
     wildcards: Vec<(&'a str, usize)>,
 }
 
@@ -90,7 +90,7 @@ impl MarkKind {
 }
 
 impl Mark {
-    /// One that is listed, and not drawn.
+    /// A mark without nodes, which is listed and not drawn.
     pub fn new(kind: MarkKind, title: String, lines: Vec<String>) -> Self {
         Self { kind, title, lines, sources: Vec::new(), destinations: Vec::new(), via: Vec::new() }
     }
@@ -149,8 +149,8 @@ impl Map {
         Finder { named, wildcards }
     }
 
-    /// Says that this is the estate after a plan, and lists what of the plan has no path. `gaps` are
-    /// those that the system found as it made the `forecast`.
+    /// Titles the map as the estate after a plan, and lists the changes that cannot be drawn as a
+    /// path. `gaps` are those that the system found while it made the `forecast`.
     pub fn note_plan<P: Policy>(
         &mut self,
         forecast: Option<&Forecast<P>>,
@@ -202,7 +202,8 @@ impl Map {
 }
 
 impl Finder<'_> {
-    /// A party that has no node, as one that does not exist yet, is found as its wildcard.
+    /// A party without a node of its own, such as one that does not exist yet, is found as the
+    /// wildcard that covers it.
     pub fn node_of(&self, party: &str) -> Option<usize> {
         let wildcard = || self.wildcards.iter().find(|(prefix, _)| party.starts_with(prefix));
         self.named.get(party).copied().or_else(|| Some(wildcard()?.1))

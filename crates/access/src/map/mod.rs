@@ -34,14 +34,15 @@ pub struct Node {
     pub name: String,
     pub kind: NodeKind,
     pub detail: String,
-    /// The wildcard nodes that stand for it too, most exact first. The first edge that is found by
-    /// trying these for the destination, and within each for the source, decides.
+    /// The wildcard nodes that also cover it, most specific first. To find the edge that decides a
+    /// call, try these for the destination and, within each, for the source.
     pub wildcards: Vec<usize>,
-    /// What happens where no edge decides. Of the two ends, an unknown one counts, else the stricter.
+    /// What happens to a call that no edge decides. If either end's is unknown, so is the result;
+    /// otherwise the stricter one applies.
     pub fallback: Fallback,
     /// Its value for each of the map's groupings; empty where it has none.
     pub groups: Vec<String>,
-    /// The hosts of a node that stands for all that the policy treats alike.
+    /// The hosts in it, if the node is a class of hosts that the policy treats alike.
     pub members: Vec<String>,
 }
 
@@ -49,9 +50,9 @@ pub struct Node {
 #[serde(rename_all = "snake_case")]
 pub enum NodeKind {
     Party,
-    /// The policy has a say on its calls, and none on calls to it.
+    /// The policy applies to its calls, but not to calls to it.
     Caller,
-    /// The policy has no say between two of these.
+    /// The policy does not apply between two of these.
     Outside,
     /// Stands for other nodes, and for parties that have none or do not exist yet.
     Wildcard,
@@ -67,7 +68,7 @@ pub struct Fallback {
 
 #[derive(Clone, Serialize)]
 pub struct Edge {
-    /// Places in `nodes`.
+    /// `source` and `destination` are indexes into the map's nodes.
     pub source: usize,
     pub destination: usize,
     pub access: Outcome,

@@ -1,4 +1,4 @@
-//! What an expression of the configuration stands for.
+//! Works out what an expression in the configuration refers to.
 //!
 //! A plan gives an expression as a constant or as a list of what it refers to. It has no operators,
 //! no local values and no dynamic blocks.
@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use super::address::{ModulePath, Step, split_key, steps};
 use super::{Plan, Resource};
 
-/// Variables and outputs that only pass a value on are followed so far.
+/// A value is followed through at most this many variables and outputs.
 const MAX_HOPS: usize = 32;
 
 #[derive(Default, Deserialize)]
@@ -64,6 +64,7 @@ pub(super) struct Place<'a> {
     pub for_each: Option<&'a Json>,
 }
 
+/// What an expression turned out to stand for.
 pub(super) enum Referent {
     Known(Value),
     /// An attribute of an object that the plan creates. The attribute is empty where the plan omits it.
@@ -72,6 +73,7 @@ pub(super) enum Referent {
         attribute: String,
         is_inferred: bool,
     },
+    /// It cannot be told.
     Opaque,
 }
 
@@ -102,7 +104,8 @@ impl<'a> Plan<'a> {
         Some(Place { module, key: resource.index.clone(), for_each })
     }
 
-    /// The one thing that an expression refers to. It may still do more than pass that on.
+    /// What an expression refers to, if that is a single thing. The expression may still compute
+    /// something from it, which a plan does not show.
     pub(super) fn follow(&self, place: &Place, expression: &Json) -> Referent {
         self.follow_into(place, expression, &[], MAX_HOPS).unwrap_or(Referent::Opaque)
     }
@@ -127,7 +130,8 @@ impl<'a> Plan<'a> {
             .try_fold(root, |module, (name, _)| Some(&module.module_calls.get(name)?.module))
     }
 
-    /// `tail` is what the referrer takes from the expression's value.
+    /// Follows an expression, and then `tail`: the attributes and keys that are taken from its
+    /// value.
     fn follow_into(
         &self,
         place: &Place,
@@ -147,7 +151,7 @@ impl<'a> Plan<'a> {
         if own_keys.is_empty() {
             return self.follow_reference(place, &[reference, tail].concat(), hops);
         }
-        // Most likely `resource[each.key].href`, of which the plan keeps only `resource`.
+        // This is most likely `resource[each.key].href`, which a plan shows as just `resource`.
         let keyed = [reference.as_slice(), &[Step::Key(place.key.clone())], tail].concat();
         self.follow_reference(place, &keyed, hops)?.inferred()
     }
@@ -219,14 +223,13 @@ impl<'a> Plan<'a> {
             _ => return None,
         };
         let address = resource.address.clone();
-        resource.is_created().then_some(Referent::Created {
-            address,
-            attribute,
-            is_inferred: false,
-        })
+        if !resource.is_created() {
+            return None;
+        }
+        Some(Referent::Created { address, attribute, is_inferred: false })
     }
 
-    /// Only for the root module, which is where provider blocks belong.
+    /// Follows data sources of the root module only, since that is where provider blocks belong.
     fn follow_data(&self, place: &Place, type_name: &str, rest: &[Step]) -> Option<Referent> {
         let ([Step::Name(name), rest @ ..], []) = (rest, place.module.0.as_slice()) else {
             return None;
@@ -252,7 +255,8 @@ impl<'a> Plan<'a> {
 }
 
 impl Referent {
-    /// A guess at a new object is reported as one. A guess at a known value is not made.
+    /// Marks the result of a guess. A new object is kept and flagged; a known value is dropped,
+    /// since a wrong one would not be noticed.
     fn inferred(self) -> Option<Self> {
         match self {
             Self::Created { address, attribute, .. } => {
@@ -263,7 +267,8 @@ impl Referent {
     }
 }
 
-/// Terraform follows each reference with its shorter forms, which are left out here.
+/// The references of an expression. After each, Terraform also lists its prefixes (`a.b.c`, then
+/// `a.b`), which are skipped.
 fn references(expression: &Json) -> Option<Vec<Vec<Step>>> {
     let (mut found, mut previous) = (Vec::new(), Vec::new());
     for text in expression.get("references")?.as_array()? {

@@ -22,7 +22,8 @@ pub struct RootModule {
 pub struct Ephemeral {
     pub type_name: String,
     pub name: String,
-    /// All but the constants are unknown, and those of one that is only referred to are left out.
+    /// Its arguments, of which only constants are known. Empty if it is known only from a
+    /// reference.
     pub arguments: Value,
 }
 
@@ -38,7 +39,7 @@ impl Plan<'_> {
         self.root_resources().collect::<BTreeSet<_>>().into_iter().eq(&root.resources)
     }
 
-    /// By address.
+    /// The plan's ephemeral resources, by address.
     pub(super) fn ephemerals(&self, root: &RootModule) -> BTreeMap<String, Ephemeral> {
         let Whole { configuration } = serde_json::from_str(self.text).unwrap_or_default();
         let mut found = Found::default();

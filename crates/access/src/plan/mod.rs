@@ -50,7 +50,7 @@ pub struct Plan<'a> {
     configuration: configuration::Configuration<'a>,
     #[serde(borrow)]
     prior_state: Option<&'a RawValue>,
-    /// Places among [`Plan::resources`], by module instance, address within it, and key.
+    /// Indexes into [`Plan::resources`], by module instance, address within the module, and key.
     #[serde(skip)]
     instances: OnceCell<HashMap<(String, String, Json), usize>>,
     /// The data sources of the root module, from the prior state.
@@ -102,7 +102,7 @@ enum Action {
     Forget,
     Create,
     Delete,
-    /// Also any action of a later Terraform.
+    /// Any action that a later Terraform adds also counts as an update.
     #[serde(other)]
     Update,
 }
@@ -152,17 +152,19 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The object after the plan. Computed fields that the configuration leaves out keep their old
+    /// values, although the plan calls them unknown.
     pub(crate) fn after(&self, resource: &Resource, schema: &Schema) -> Result<Value> {
         let mut after = resource.planned()?;
-        let is_open =
+        let is_unknown =
             |it: &&palisade_model::Field| it.computed && *after.get(it.name) == Value::Unknown;
-        let open: Vec<_> = schema.fields.iter().filter(is_open).collect();
-        if open.is_empty() {
+        let unknown: Vec<_> = schema.fields.iter().filter(is_unknown).collect();
+        if unknown.is_empty() {
             return Ok(after);
         }
         let before = if resource.is_created() { Value::Null } else { resource.before()? };
         let expressions = self.declaration(resource).map(|it| it.expressions());
-        for field in open {
+        for field in unknown {
             let is_left_out = expressions.is_some_and(|it| it.get(field.name).is_none());
             if field.is_output() || is_left_out {
                 after.set(field.name, before.get(field.name).clone());
@@ -187,7 +189,8 @@ impl Resource<'_> {
         self.change.actions.contains(&Action::Delete)
     }
 
-    /// By the provider's name in any registry, or else by the type's.
+    /// Whether it belongs to this provider: by its provider's name in any registry, or by its
+    /// type's prefix.
     pub(crate) fn is_of(&self, provider: &str) -> bool {
         self.provider_name.rsplit('/').next() == Some(provider)
             || self.type_name.split('_').next() == Some(provider)

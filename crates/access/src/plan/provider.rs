@@ -20,14 +20,14 @@ pub enum Setting {
     /// The provider took it from its environment.
     Unset,
     Constant(Value),
-    /// The value of the one thing that its expression refers to. The expression may add to that, so
-    /// it counts only if it is complete as it is.
+    /// The value of the one thing that its expression refers to. The expression may add to that
+    /// value, so use it only if it looks complete, such as a whole URL.
     Referred(Value),
     Unknown,
 }
 
 impl ProviderBlock {
-    /// One that leaves everything to the environment.
+    /// A block without arguments, which leaves everything to the environment.
     pub(crate) fn empty() -> Self {
         Self { name: Some("default".into()), arguments: BTreeMap::new() }
     }
@@ -46,7 +46,7 @@ impl ProviderBlock {
         Value::Map(known.collect())
     }
 
-    /// Equal for two blocks that are known to agree in these arguments.
+    /// A value that is equal for two blocks only if they are known to agree in these arguments.
     pub(crate) fn identity(&self, arguments: &[&str]) -> Vec<Value> {
         let part = |argument: &&str| match self.get(argument) {
             Setting::Constant(value) | Setting::Referred(value) => value.clone(),
@@ -67,7 +67,9 @@ impl Setting {
 }
 
 impl Plan<'_> {
-    /// A resource that has left the configuration names no block, which matters only among several.
+    /// The key of a resource's provider block: empty if its provider has none, and `None` if it
+    /// cannot be told. A resource that was removed from the configuration names no block, so it
+    /// gets the only candidate.
     pub(crate) fn provider_key(&self, resource: &Resource) -> Option<&str> {
         let blocks = &self.configuration.provider_config;
         let named = self.declaration(resource).map(|it| it.provider_config_key.as_str());

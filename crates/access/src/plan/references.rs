@@ -11,15 +11,17 @@ use super::Plan;
 use super::configuration::{Place, Referent};
 use crate::review::Written;
 
-/// A planned object in which the id of each object that the plan creates is that object's address.
+/// A planned object whose references to new objects hold those objects' addresses, in place of
+/// their unknown ids.
 pub struct Resolved {
     pub object: Value,
-    /// Some address was found by taking an index to be the resource's own key.
+    /// At least one address is a guess, made by assuming that an index is the resource's own key.
     pub is_inferred: bool,
 }
 
 impl Written<'_> {
-    /// `id_attributes` are those by which one object names another. What cannot be told stays unknown.
+    /// The planned object with its references resolved. `id_attributes` are the attributes by which
+    /// one object refers to another. What cannot be worked out stays unknown.
     pub fn resolved(&self, id_attributes: &[&str]) -> Result<Resolved> {
         let mut resolved = Resolved { object: self.after()?, is_inferred: false };
         if !resolved.object.is_known()
@@ -71,7 +73,8 @@ impl Resolver<'_> {
         }
     }
 
-    /// The unknown items of a list are the new ids that it refers to, if there are as many of those.
+    /// Fills a list's unknown items with the new objects that its expression refers to, if the
+    /// numbers match.
     fn fill_list(&mut self, items: &mut [Value], expression: &Json) {
         let unknown: Vec<_> = items.iter_mut().filter(|it| **it == Value::Unknown).collect();
         if unknown.is_empty() {
@@ -96,8 +99,9 @@ impl Resolver<'_> {
         }
     }
 
-    /// A plan does not keep the order of blocks. Those that look alike are filled only if exactly as
-    /// many blocks of the configuration could be them, and could be no others.
+    /// Matches planned blocks with those in the configuration, since a plan does not keep their
+    /// order. Identical planned blocks are filled only if exactly as many configured blocks fit
+    /// them, and fit no others.
     fn fill_blocks(&mut self, schema: &Schema, items: &mut [Value], written: &[Json]) {
         let mut alike = BTreeMap::<Value, Vec<&mut Value>>::new();
         for item in items.iter_mut().filter(|item| !schema.has_known_arguments(item)) {

@@ -11,7 +11,7 @@ pub struct Usage {
     pub address: String,
     pub type_name: String,
     pub mode: Mode,
-    /// Null if the plan creates it. For what is not managed, its arguments.
+    /// Null if the plan creates it. For a data source or an ephemeral resource, its arguments.
     pub before: Value,
     /// Null if the plan deletes or forgets it.
     pub after: Value,

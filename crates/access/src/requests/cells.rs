@@ -10,13 +10,13 @@ use super::{Dimension, Pattern, TooComplex, Value};
 
 /// The values that pass the same tests.
 pub(super) struct Cell {
-    /// The plainest of them.
+    /// The most readable of them, for use in an example.
     pub value: Value,
-    /// Places among the tests, rising.
+    /// The indexes of the tests that they pass, in ascending order.
     pub passes: Vec<usize>,
 }
 
-/// Plainest first.
+/// The cells into which `tests` divide a dimension, with the most readable example first.
 pub(super) fn cells(
     dimension: &Dimension,
     tests: &[&Test],
@@ -43,6 +43,7 @@ pub(super) fn cells(
     Ok(cells)
 }
 
+/// Splits the numbers from 0 to `last` at the bounds of every tested range.
 pub(super) fn pieces(last: u32, tests: &[&Test]) -> Vec<RangeInclusive<u32>> {
     let mut starts = BTreeSet::from([0]);
     for test in tests {
@@ -56,15 +57,16 @@ pub(super) fn pieces(last: u32, tests: &[&Test]) -> Vec<RangeInclusive<u32>> {
     starts.iter().zip(ends).map(|(start, end)| *start..=end).collect()
 }
 
-/// Where the automata stand after some text: that of the dimension's values, and those of the tests
-/// that the text has not failed yet.
+/// The states of all automata after some text: the one for the dimension's valid values, and one
+/// for each test that the text has not failed yet.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Position {
     of_values: State,
     of_tests: Vec<(usize, State)>,
 }
 
-/// Runs all the automata side by side, on shorter texts first.
+/// Finds the cells of a text dimension. It runs all the automata side by side over every text,
+/// shortest first, until no new combination of states appears.
 fn text_cells(
     values: &Pattern,
     tests: &[&Test],

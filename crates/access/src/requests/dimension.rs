@@ -92,6 +92,7 @@ impl Dimension {
         self.passing(Test::Within(numbers))
     }
 
+    /// The requests that have this flag.
     pub fn raised(&self) -> Requests {
         self.passing(Test::Raised)
     }
@@ -121,8 +122,8 @@ impl Requests {
         Dimension::new(statement, Kind::Doubt).raised()
     }
 
-    /// A doubt about what could not be read. A review words its changes as if it were false, and
-    /// calls unknown what it could open.
+    /// A doubt about something that could not be read. A review describes changes as if the
+    /// statement were false, and reports as unknown what it could open if true.
     pub fn unread(statement: impl Into<String>) -> Self {
         Dimension::new(statement, Kind::Unread).raised()
     }

@@ -39,7 +39,7 @@ enum Formula {
     Or(Vec<Requests>),
 }
 
-/// One end of the range of what a set may be, given its doubts.
+/// Which extreme of a set to take: with every doubt against it, or with every doubt in its favour.
 #[derive(Clone, Copy, PartialEq)]
 enum Bound {
     Least,
@@ -90,12 +90,14 @@ impl Requests {
         }
     }
 
-    /// `inside` within this set, and `outside` elsewhere.
+    /// An if-then-else on sets: `inside` for the requests in this set, and `outside` for the
+    /// others.
     pub fn choose(&self, inside: &Self, outside: &Self) -> Self {
         if inside == outside { inside.clone() } else { self.and(inside).or(&outside.without(self)) }
     }
 
-    /// Each rule is what it matches, and what it takes of that. The first that matches decides.
+    /// The requests that an ordered list of rules takes, where the first rule that matches decides.
+    /// Each rule is a pair: the requests that it matches, and those that it takes.
     pub fn taken_by_first_match(rules: &[(Self, Self)]) -> Self {
         match rules {
             [] => Self::none(),
@@ -125,7 +127,7 @@ impl Requests {
         self.decide(&mut |dimension, _| (*dimension.kind() == Kind::Unread).then_some(false))
     }
 
-    /// The set among the requests that have this value. It no longer tests the dimension.
+    /// The set with this dimension fixed to `value`. The result no longer tests the dimension.
     pub fn given(&self, dimension: &Dimension, value: &Value) -> Result<Self, TooComplex> {
         let mut failure = None;
         let rest = self.decide(&mut |tested, test| {
@@ -185,7 +187,7 @@ impl Requests {
         parts.pop().unwrap_or_else(|| neutral.clone())
     }
 
-    /// Replaces each test for which `answer` has one.
+    /// Replaces each test with true or false, where `answer` gives one.
     fn decide(&self, answer: &mut impl FnMut(&Dimension, &Test) -> Option<bool>) -> Self {
         match self.formula() {
             Formula::Constant(_) => self.clone(),
@@ -226,7 +228,8 @@ impl Requests {
 }
 
 impl Dimension {
-    /// All its numbers, in ranges within which none of `sets` tells one from another.
+    /// Splits a numeric dimension into ranges, within each of which all of `sets` treat every
+    /// number alike.
     pub fn pieces<'a>(
         &self,
         sets: impl IntoIterator<Item = &'a Requests>,
@@ -237,7 +240,7 @@ impl Dimension {
         }
     }
 
-    /// Values that between them show all that `sets` can make of this dimension.
+    /// One value for each way in which `sets` can treat this dimension.
     pub fn representatives(&self, sets: &[Requests]) -> Result<Vec<Value>, TooComplex> {
         let cells = cells::cells(self, &self.tests_in(sets), &mut search::Budget::full())?;
         Ok(cells.into_iter().map(|cell| cell.value).collect())
@@ -256,7 +259,7 @@ impl Dimension {
     }
 }
 
-/// The same formula. Two that differ may still be the same set.
+/// Compares formulas. Two different formulas may still describe the same set.
 impl PartialEq for Requests {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

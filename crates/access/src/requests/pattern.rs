@@ -25,7 +25,8 @@ impl Pattern {
         Some(Self::fixed(expression))
     }
 
-    /// For an expression that the program itself wrote. A faulty one makes every search fail.
+    /// For an expression that Palisade wrote itself. If it is invalid, every search that uses it
+    /// fails.
     pub fn fixed(expression: &str) -> Self {
         Self(Arc::new((expression.to_owned(), OnceLock::new())))
     }
@@ -51,7 +52,8 @@ impl Pattern {
     }
 
     fn automaton(&self) -> Result<&DFA, TooComplex> {
-        // Clearing a full cache would void the states that a search holds, so it gives up instead.
+        // Clearing a full cache would invalidate the states that a search holds, so give up
+        // instead.
         let config = DFA::config()
             .match_kind(MatchKind::All)
             .cache_capacity(MAX_AUTOMATON_BYTES)
@@ -78,10 +80,10 @@ enum Machine<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum State {
-    /// So many bytes of a literal have been read.
+    /// This many bytes of a literal have been matched.
     At(usize),
     In(LazyStateID),
-    /// Whatever follows.
+    /// The text passes, whatever follows.
     Accepted,
     Refused,
 }
@@ -151,7 +153,7 @@ impl<'a> Matcher<'a> {
         self.is_match(state)
     }
 
-    /// Marks each byte that it may treat otherwise than the byte before.
+    /// Marks each byte that this matcher may treat differently from the byte before it.
     pub fn mark_boundaries(&self, boundaries: &mut [bool; 257]) {
         let mut single_out = |byte: &u8| boundaries[usize::from(*byte)..][..2].fill(true);
         if let Some(end) = &self.end {

@@ -26,7 +26,8 @@ struct Chosen {
 }
 
 impl Requests {
-    /// A short request of the set, or `None` if it is empty. The example also settles doubts.
+    /// A short request in the set, or `None` if it is empty. The example also gives each doubt a
+    /// value.
     pub fn example(&self) -> Result<Option<Example>, TooComplex> {
         Search { budget: Budget::full(), empty: HashSet::new() }.find(self, 0)
     }
@@ -52,12 +53,13 @@ impl Example {
         of_request.map(|(dimension, chosen)| (dimension, &chosen.value))
     }
 
-    /// Whether its value here was made to pass a test, and so may repeat a rule's own text.
+    /// Whether its value in this dimension was chosen to pass a test, and so may repeat a rule's
+    /// text.
     pub fn quotes_a_rule(&self, dimension: &Dimension) -> bool {
         self.0.get(dimension).is_some_and(|it| it.passes_a_test)
     }
 
-    /// The doubts that it takes to be true.
+    /// The doubts that this example assumes to be true.
     pub fn suppositions(&self) -> impl Iterator<Item = &str> {
         let raised = self.0.iter().filter(|(_, chosen)| chosen.value == Value::Flag(true));
         raised.filter(|(dimension, _)| dimension.is_doubt()).map(|(dimension, _)| dimension.name())
@@ -77,7 +79,8 @@ struct Search {
 pub(super) struct Budget(usize);
 
 impl Search {
-    /// Tries one value from each cell of the first dimension, and goes on with what remains.
+    /// Fixes the first dimension to one value from each of its cells in turn, and searches the rest
+    /// of the formula.
     fn find(&mut self, set: &Requests, depth: usize) -> Result<Option<Example>, TooComplex> {
         if let Formula::Constant(holds) = set.formula() {
             return Ok(holds.then(Example::default));

@@ -1,4 +1,4 @@
-//! Subtracts one version of a policy from another.
+//! Compares two versions of a policy, path by path.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::{Change, Kind, Review};
 use crate::{Class, Example, Path, Policy, Requests, Secrets, TooComplex, Value};
 
-/// Up to so many changed pairs each get a line. Beyond, a line stands for two classes.
+/// Up to this many changed pairs get a line each. With more, one line stands for two classes.
 const MAX_PAIRS_SPELT_OUT: usize = 1000;
 
 /// The addresses of the resources that write each object, by the ids of [`crate::Reason::objects`].
@@ -20,7 +20,7 @@ struct Difference {
     kind: Kind,
     /// A range of the policy's itemised dimension, if it has one.
     items: Option<RangeInclusive<u32>>,
-    /// A request whose fate changes.
+    /// A request that is allowed in one version and not in the other.
     witness: Example,
     depends_on: Vec<String>,
 }
@@ -32,7 +32,7 @@ pub(super) struct Differ<'a, P> {
 }
 
 impl<P: Policy> Differ<'_, P> {
-    /// `skipped` has the names of the sources and destinations that need not be compared.
+    /// Compares all paths, except the pairs of names in `skipped`.
     pub fn review(&self, skipped: &BTreeSet<(String, String)>) -> Review {
         let mut review = Review::default();
         let changed = match P::paths(&self.versions) {
@@ -70,7 +70,8 @@ impl<P: Policy> Differ<'_, P> {
                 }
                 continue;
             }
-            let names = [&path.source, &path.destination].map(|class| enrol(class, &mut review));
+            let names =
+                [&path.source, &path.destination].map(|class| record_class(class, &mut review));
             review.changes.extend(self.describe(names, (&path.pair.0, &path.pair.1), &differences));
         }
         review
@@ -141,7 +142,7 @@ impl<P: Policy> Differ<'_, P> {
         Ok(Some(difference(kind, witness)))
     }
 
-    /// One line for the differences that are of one kind and have the same reasons.
+    /// Turns differences into changes. Those of the same kind and with the same reasons become one.
     fn describe(
         &self,
         [source_name, destination_name]: [String; 2],
@@ -191,7 +192,7 @@ fn too_complex(_: TooComplex) -> Option<Difference> {
 }
 
 /// Gives the class's name, and records its members under that name if it has several.
-fn enrol<Party: std::fmt::Display>(class: &Class<Party>, review: &mut Review) -> String {
+fn record_class<Party: std::fmt::Display>(class: &Class<Party>, review: &mut Review) -> String {
     let name = class.name();
     if class.members.len() > 1 && !review.classes.contains_key(&name) {
         review

@@ -42,13 +42,13 @@ pub struct Change {
     pub resources: Vec<String>,
     /// For an opening or a widening: a request that was refused and now passes.
     pub example: Option<Sample>,
-    /// For an unknown change: the statements whose truth would settle it.
+    /// For an unknown change, the statements that it depends on.
     pub depends_on: Vec<String>,
     /// The provider block of its resources, where the plan addresses several servers.
     pub provider: Option<String>,
 }
 
-/// Most in need of a reviewer first.
+/// Ordered by how much a reviewer needs to see it, most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {

@@ -6,7 +6,7 @@ use super::{Change, Kind, Review};
 use crate::text::{code, escaped, footer, whether};
 use palisade_output::{counted, plain_line};
 
-/// A comment on a pull request has a limit of size.
+/// The Markdown is meant for a comment on a pull request, whose size is limited.
 const MAX_MARKDOWN_ROWS: usize = 200;
 
 impl Kind {

@@ -1,4 +1,4 @@
-//! Hands each resource of a plan to its system, and calls unknown what none of them models.
+//! Passes each resource of a plan to its system, and reports as unknown what no system models.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,9 +18,9 @@ pub trait System {
     /// The arguments of the provider block that say which server it addresses.
     const SERVER_ARGUMENTS: &[&str];
 
-    /// `resources` are all that address one server, those that the plan leaves alone included.
-    /// `None` if the plan writes nothing that the policy holds. What could not be read or modelled
-    /// goes into `gaps`.
+    /// The policy before and after the plan, or `None` if the plan does not change it. `resources`
+    /// are all those that address one server, unchanged ones included. What could not be read or
+    /// modelled goes into `gaps`.
     fn forecast(
         &self,
         block: &ProviderBlock,
@@ -32,7 +32,8 @@ pub trait System {
 /// Which servers a review may read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reading {
-    /// Those that the plan names. One that only the environment names is read, but proves nothing.
+    /// The servers that the plan names. One that only the environment names is read too, but
+    /// nothing is called safe on the strength of it.
     AsPlanned,
     /// The user vouches that the plan was made in this environment.
     TrustingEnvironment,
@@ -42,11 +43,12 @@ pub enum Reading {
 pub struct Forecast<P> {
     pub before: P,
     pub after: P,
-    /// Another before and after that may be the true ones, and the statement under which they are.
-    /// What only they open is unknown.
+    /// A second pair of versions that may be the real ones, with the statement under which they
+    /// are. A path that only they open is reported as unknown.
     pub alternative: Option<([P; 2], String)>,
     pub causes: Causes,
-    /// The resources that cannot be proved safe, each with the cause. One that opens no path is unknown.
+    /// The resources that cannot be proved safe, each with the cause. Those that are not already
+    /// blamed for opening a path are reported as unknown.
     pub unproved: BTreeMap<String, &'static str>,
 }
 
@@ -62,7 +64,8 @@ pub struct Written<'a> {
 pub struct Part<'a> {
     pub block: ProviderBlock,
     pub resources: Vec<Written<'a>>,
-    /// The writes that their types' declarations already make unknown.
+    /// The writes that are unknown whatever the server holds, because their fields are not
+    /// modelled.
     pub unknown: Vec<Change>,
 }
 
@@ -72,7 +75,8 @@ type Judge<'a> = Box<dyn Fn(&[Written], Secrets) -> Result<Review> + 'a>;
 pub struct Product<'a> {
     provider: &'static str,
     schemas: BTreeMap<&'static str, &'static Schema>,
-    /// Without any, the declarations of the fields are all that is known.
+    /// The systems that judge its resources. Without any, only the fields' `#[access]` declarations
+    /// count.
     judges: Vec<Judge<'a>>,
 }
 
@@ -88,8 +92,8 @@ impl<'a> Product<'a> {
         self
     }
 
-    /// A part for each server that the plan writes to, or else one. The servers are told apart by
-    /// [`System::SERVER_ARGUMENTS`].
+    /// Splits the plan into one part for each server that it writes to. There is always at least
+    /// one. Servers are told apart by [`System::SERVER_ARGUMENTS`].
     pub fn parts<'p>(&self, plan: &'p Plan<'p>, arguments: &[&str]) -> Result<Vec<Part<'p>>> {
         let (known, of_new_types) = self.resources(plan);
         let mut servers = by_server(&known, arguments);
@@ -109,7 +113,8 @@ impl<'a> Product<'a> {
         Ok(parts)
     }
 
-    /// Its resources of known types, and the writes to all others.
+    /// The provider's resources of known types, and an unknown change for each write to any other
+    /// type.
     fn resources<'p>(&self, plan: &'p Plan<'p>) -> (Vec<Written<'p>>, Vec<Change>) {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for resource in plan.resources().filter(|it| it.is_of(self.provider)) {
@@ -132,7 +137,7 @@ impl Part<'_> {
         Self { block: ProviderBlock::empty(), resources: Vec::new(), unknown: Vec::new() }
     }
 
-    /// Its unknown writes, less those to a known type that is not wanted.
+    /// Its unknown writes, except those to known types that `is_wanted` rejects.
     pub fn unknown_among(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Change> {
         let unwanted = self.resources.iter().filter(|it| !is_wanted(&it.resource.type_name));
         let unwanted: BTreeSet<_> = unwanted.map(|it| &it.resource.address).collect();
@@ -141,16 +146,16 @@ impl Part<'_> {
 }
 
 impl Written<'_> {
-    /// For a type that its system has no code for: unknown, if it is declared as if there were some.
+    /// Call for a type that the system has no code for. Returns an unknown change if the type
+    /// declares fields as modelled all the same.
     pub fn lacking_a_model(&self) -> Option<Change> {
         let needs_code =
             |it: &Field| matches!(it.bearing, Some(Bearing::Modelled | Bearing::ByKeys));
         let cause = "its type is declared as modelled, but the review has no model of it";
-        self.schema
-            .fields
-            .iter()
-            .any(needs_code)
-            .then(|| Change::unknown(&self.resource.address, cause))
+        if !self.schema.fields.iter().any(needs_code) {
+            return None;
+        }
+        Some(Change::unknown(&self.resource.address, cause))
     }
 
     /// Equal for the resources of one provider block.
@@ -171,7 +176,8 @@ impl Written<'_> {
         self.plan.stored(self.resource)
     }
 
-    /// What the configuration leaves to the server is as it was, though the plan calls it unknown.
+    /// The object after the plan. Values that are left to the server stay as they were, although
+    /// the plan calls them unknown.
     pub fn after(&self) -> Result<Value> {
         self.plan.after(self.resource, self.schema)
     }
@@ -237,8 +243,11 @@ impl Review {
 }
 
 fn unmodelled_among(resources: &[Written]) -> Result<Vec<Change>> {
-    let written = resources.iter().filter(|it| it.resource.is_written());
-    written.filter_map(|it| unmodelled(it).transpose()).collect()
+    let mut changes = Vec::new();
+    for written in resources.iter().filter(|it| it.resource.is_written()) {
+        changes.extend(unmodelled(written)?);
+    }
+    Ok(changes)
 }
 
 /// The part of a write that its type declares neither as modelled nor as inert.
@@ -252,10 +261,14 @@ fn unmodelled(written: &Written) -> Result<Option<Change>> {
         return Ok(Some(Change::unknown(&resource.address, cause)));
     }
     let fields = schema.unmodelled_changes(&written.before()?, &written.after()?);
-    Ok((!fields.is_empty()).then(|| Change::unmodelled(&resource.address, &fields)))
+    if fields.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Change::unmodelled(&resource.address, &fields)))
 }
 
-/// Aliases of one server are judged together, since their changes add up.
+/// Groups resources by server. Provider aliases for one server go together, since their changes add
+/// up.
 fn by_server<'a>(
     resources: &[Written<'a>],
     arguments: &[&str],

@@ -17,11 +17,11 @@ pub struct Advice {
     pub set_aside: Vec<CallReport>,
     /// The attempts that were refused, or that today's policy refuses.
     pub refused: Vec<CallReport>,
-    /// Declared, never seen, and not granted.
+    /// The upstreams that are declared, were never seen, and get no grant.
     pub declared: Vec<CallReport>,
     pub not_judged: Vec<CallReport>,
     pub unused: Vec<IdleGrant>,
-    /// No call used them, but no source would have shown one.
+    /// The grants that no call used, but whose use no source would have shown.
     pub use_unknown: Vec<IdleGrant>,
     pub without_evidence: BTreeSet<String>,
     pub sources: Vec<String>,
@@ -54,7 +54,7 @@ pub enum Need {
 }
 
 impl Advice {
-    /// Lists the calls that get no grant, and returns the others.
+    /// Adds the calls that get no grant to this advice, and returns the others.
     pub fn sort_out<'a, R: Roster<Party: std::fmt::Display>>(
         &mut self,
         traffic: &'a Traffic<R::Party>,
@@ -68,7 +68,7 @@ impl Advice {
             let Located { source, destination, requests, .. } = &call.at;
             let Access { today, under_default_deny } = access(&call.at);
             let is_denied = Outcome::of(&today, requests) == Outcome::Denied;
-            let breaks = |it: &&Guardrail<R::Member>| {
+            let would_break = |it: &&Guardrail<R::Member>| {
                 may_hold_any(&requests.and(&it.forbids(roster, source, destination)))
             };
             if call.seen.was_refused() {
@@ -82,20 +82,20 @@ impl Advice {
                 kept.push(Kept { call, need: Need::Met });
             } else if call.seen.is_only_declared() && declared == Declared::List {
                 self.declared.push(traffic.report(call, "--declared would grant it"));
-            } else if let Some(guardrail) = guardrails.iter().find(breaks) {
+            } else if let Some(guardrail) = guardrails.iter().find(would_break) {
                 let reason = format!("a grant would break the guardrail {:?}", guardrail.name);
                 self.set_aside.push(traffic.report(call, reason));
             } else {
                 kept.push(Kept { call, need: Need::Grant });
             }
         }
-        for (call, reason) in chains::cut(&mut kept, guardrails, roster) {
+        for (call, reason) in chains::remove_forbidden(&mut kept, guardrails, roster) {
             self.set_aside.push(traffic.report(call, reason));
         }
         kept
     }
 
-    /// Adds what the evidence says, and does not say, of the grants and of `everyone`.
+    /// Records which grants are unused, and for which of `everyone` there is no evidence.
     pub fn weigh<P: Observable>(
         &mut self,
         policy: &P,

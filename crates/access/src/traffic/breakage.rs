@@ -15,26 +15,28 @@ use crate::{Outcome, Requests};
 pub struct Breakage {
     /// Each list of calls has the busiest first.
     pub breaks: Vec<CallReport>,
-    /// The plan refuses some of what the call may have been, or it rests on a doubt.
+    /// The plan refuses some of the requests that the call may have been, or the answer is in
+    /// doubt.
     pub may_break: Vec<CallReport>,
-    /// The plan refuses them, but they were never seen.
+    /// Declared upstreams that the plan refuses, and that were never seen.
     pub declared: Vec<CallReport>,
     /// The resources whose effect on calls cannot be told.
     pub unknown: BTreeSet<String>,
-    /// The parties that lose access and of which no source tells.
+    /// The parties that lose access, and whose calls no source reports.
     pub without_evidence: BTreeSet<String>,
-    /// The calls in which the policy has no say.
+    /// The calls that the policy does not apply to.
     pub not_judged: Vec<CallReport>,
     pub sources: Vec<String>,
 }
 
 impl Breakage {
-    /// What cannot be told counts too.
+    /// Whether the plan may break a call. A change of unknown effect counts as one that may.
     pub fn may_break_any(&self) -> bool {
         !(self.breaks.is_empty() && self.may_break.is_empty() && self.unknown.is_empty())
     }
 
-    /// Adds what one server's part of a plan does. `bears_on_calls` is asked about types of resource.
+    /// Adds the effect of one server's part of a plan. `bears_on_calls` tells whether a resource
+    /// type can affect calls at all.
     pub fn add_part<S: System<Policy: Observable>>(
         &mut self,
         system: &S,
@@ -100,7 +102,7 @@ impl Breakage {
     }
 }
 
-/// If the call may pass before and not after: whether that is sure, and why.
+/// If the plan may take away the call's access: how certain that is, and why.
 fn loss<P: Observable>(versions: [&P; 2], at: &Located<P::Party>) -> Option<(Certainty, String)> {
     let [before, after] = versions.map(|it| it.allowed(&at.source, &at.destination));
     let lost = at.requests.and(&before.without(&after));

@@ -6,8 +6,9 @@ use std::fmt::Display;
 use super::{Kept, Need, Observed, may_hold_any};
 use crate::guardrails::{Demand, Guardrail, Roster};
 
-/// Takes the first call that needs a grant out of each forbidden chain, and returns those with the reason.
-pub(super) fn cut<'a, R: Roster<Party: Display>>(
+/// Breaks each forbidden chain, by removing from `kept` its first call that needs a grant. Returns
+/// the removed calls, each with the reason.
+pub(super) fn remove_forbidden<'a, R: Roster<Party: Display>>(
     kept: &mut Vec<Kept<'a, R::Party>>,
     guardrails: &[Guardrail<R::Member>],
     roster: &R,
@@ -57,7 +58,8 @@ impl<R: Roster<Party: Display>> Search<'_, R> {
                 continue;
             }
             let Kept { call, need } = &self.kept[place];
-            let grant = earlier_grant.or((*need == Need::Grant).then_some(place));
+            let own_grant = if *need == Need::Grant { Some(place) } else { None };
+            let grant = earlier_grant.or(own_grant);
             let callee = &call.at.destination;
             let forbidden = self.guardrail.forbids(self.roster, origin, callee);
             if grant.is_some() && may_hold_any(&call.at.requests.and(&forbidden)) {

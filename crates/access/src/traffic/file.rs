@@ -25,13 +25,13 @@ pub struct Source {
     pub since: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
-    /// The callers whose every call it would hold.
+    /// The callers for which this source records every call.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub all_calls_from: BTreeSet<String>,
-    /// The callees whose every call it would hold.
+    /// The callees for which this source records every call.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub all_calls_to: BTreeSet<String>,
-    /// Some of what was asked for is missing, so it proves no grant unused.
+    /// Some calls are missing from it, so it cannot prove a grant unused.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -49,9 +49,9 @@ pub enum Platform {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SourceKind {
-    /// What is meant to be called. None of it was seen.
+    /// The upstreams that services declare. These are not observed calls.
     Declared,
-    /// It misses a connection that stays open.
+    /// An access log. It misses a connection that stays open.
     Log,
     Metrics,
     Flows,
@@ -118,7 +118,7 @@ impl Evidence {
         Ok(evidence)
     }
 
-    /// A source that is here already is not counted twice.
+    /// Adds the sources of `other`, skipping any that this already has.
     pub fn merge(&mut self, other: Self) {
         for source in other.sources {
             if !self.sources.contains(&source) {

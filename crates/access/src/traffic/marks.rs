@@ -8,11 +8,11 @@ use super::{Evidence, Observable, Traffic};
 use crate::map::{Layer, LayerKind, Map, Mark, MarkKind};
 use crate::{Outcome, listed};
 
-/// A mark tells of at most so many kinds of request.
+/// A mark lists at most this many kinds of request.
 const MAX_LINES: usize = 20;
 
 impl Map {
-    /// Marks the seen calls by what `policy`, the one that is drawn, does with them.
+    /// Marks each seen call as used or refused. `policy` is the one that the map shows.
     pub fn mark_traffic<P: Observable>(&mut self, policy: &P, evidence: &Evidence) {
         let (traffic, finder) = (Traffic::of(policy, evidence), self.finder());
         let (mut marks, mut places) = (Vec::<Mark>::new(), BTreeMap::new());

@@ -28,7 +28,7 @@ use crate::{Policy, Requests};
 pub trait Observable: Policy + Sized {
     const PLATFORM: Platform;
 
-    /// Finds the ends of a call, or says why the policy has no say in it.
+    /// A function that finds the two ends of a call, or says why the policy does not apply to it.
     fn locator(&self) -> impl Fn(&Call) -> Result<Located<Self::Party>, &'static str>;
 
     /// False for a party that reports no calls, such as a wildcard or a range of addresses.
@@ -43,7 +43,7 @@ pub struct Located<Party> {
     pub destination: Party,
     /// The two ends, for people.
     pub names: [String; 2],
-    /// All that the call may have been. A record never has the whole request.
+    /// Every request that the call may have been. A record never has the whole request.
     pub requests: Requests,
 }
 
@@ -57,7 +57,7 @@ pub struct Traffic<'a, Party> {
     pub sources: Vec<&'a Source>,
     /// Busiest first.
     pub calls: Vec<Observed<Party>>,
-    /// The calls in which the policy has no say.
+    /// The calls that the policy does not apply to.
     pub strays: Vec<CallReport>,
 }
 
@@ -106,7 +106,8 @@ impl<'a, Party: std::fmt::Display> Traffic<'a, Party> {
         self.report_named(&call.seen, call.at.names.clone(), reason.into())
     }
 
-    /// The names of the parties that some source saw or watched. A declaration is no sighting.
+    /// The names of the parties that some source saw or was watching. Being declared does not
+    /// count.
     pub fn witnessed(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for call in self.calls.iter().filter(|it| !it.seen.is_only_declared()) {

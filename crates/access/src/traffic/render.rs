@@ -8,7 +8,7 @@ use super::{Advice, Breakage, CallReport};
 use crate::listed;
 use crate::text::{code, escaped, listed_up_to};
 
-/// Of one list. JSON has all.
+/// The most rows that one list shows. The JSON output has them all.
 const MAX_ROWS: usize = 100;
 
 impl CallReport {
@@ -146,7 +146,7 @@ impl Advice {
     }
 }
 
-/// The first line of an entry is its title.
+/// Writes a heading and its entries. The first line of each entry is its title.
 fn section(out: &mut String, heading: &str, entries: impl ExactSizeIterator<Item = Vec<String>>) {
     let count = entries.len();
     if count == 0 {

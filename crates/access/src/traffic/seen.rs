@@ -10,13 +10,13 @@ const TOLERANCE: u64 = 10;
 
 #[derive(Debug, Default)]
 pub struct Seen {
-    /// Its `count` and `result` say nothing.
+    /// The call itself. Ignore its `count` and `result`: the fields below hold the totals.
     pub call: Call,
     passed: u64,
     refused: u64,
     /// The attempts whose result no source tells.
     unknown: u64,
-    /// Places among the sources.
+    /// The indexes of the sources that have it.
     pub(super) sources: BTreeSet<usize>,
 }
 
@@ -39,8 +39,8 @@ impl Seen {
     }
 }
 
-/// Busiest first. Sources of one kind add up. Those of different kinds, like the two ends of a call,
-/// tell of the same calls.
+/// Merges the calls of all sources, busiest first. Counts from sources of one kind add up. Sources
+/// of different kinds report the same calls, so the highest of their counts is taken.
 pub(super) fn merge(sources: &[&Source]) -> Vec<Seen> {
     let mut tallies = BTreeMap::<Call, (BTreeMap<(SourceKind, Fate), u64>, BTreeSet<_>)>::new();
     for (place, source) in sources.iter().enumerate() {
@@ -70,7 +70,8 @@ pub(super) fn merge(sources: &[&Source]) -> Vec<Seen> {
     all
 }
 
-/// Takes from a pair's bare count the requests that are known by their paths.
+/// Metrics count a pair's calls without paths, and logs show the same calls with them. Subtracts
+/// the logged calls from the bare count, so that none counts twice.
 fn drop_explained(all: &mut Vec<Seen>) {
     let pair = |seen: &Seen| (seen.call.from.clone(), seen.call.to.clone());
     let mut logged = BTreeMap::<_, u64>::new();

@@ -15,8 +15,8 @@ use crate::cluster::Cluster;
 use crate::private_file;
 
 /// Switches the cluster to the token of an earlier or a new bootstrap, and returns its accessor.
-pub fn get_in(cluster: &mut Cluster, file: &Path, operator: &dyn Operator) -> Result<String> {
-    // An earlier file may hold the only copy of another cluster's secret, so each gets its own.
+pub fn obtain_token(cluster: &mut Cluster, file: &Path, operator: &dyn Operator) -> Result<String> {
+    // Never overwrite an earlier file: it may hold the only copy of another cluster's secret.
     let mut path = file.to_owned();
     for number in 1.. {
         if !path.exists() {
@@ -55,7 +55,9 @@ fn numbered(file: &Path, number: u32) -> PathBuf {
     file.with_added_extension(number.to_string())
 }
 
-/// The file is written first. That proves it can be, and from Consul 1.15 on it is already right.
+/// Bootstraps, and returns the token's accessor and secret. The file is written first, with a
+/// secret that we propose. That proves that it can be written, and from 1.15 on Consul uses that
+/// secret.
 fn bootstrap_into(cluster: &Cluster, path: &Path) -> Result<(String, String)> {
     let (route, proposed) = (cluster.route(&cluster.primary)?, Uuid::new_v4().to_string());
     let mut file = private_file::create(path)
@@ -69,7 +71,8 @@ fn bootstrap_into(cluster: &Cluster, path: &Path) -> Result<(String, String)> {
         );
     };
     let secret = text_of(&token, "SecretID");
-    // Showing the secret is the lesser harm: there is no second bootstrap.
+    // If the file cannot be written, print the secret. Losing it is worse, as there is no second
+    // bootstrap.
     private_file::overwrite(&mut file, secret).with_context(|| {
         format!("cannot write {}; keep this bootstrap secret yourself: {secret}", path.display())
     })?;

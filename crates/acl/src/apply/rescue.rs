@@ -9,13 +9,11 @@ use crate::live::Live;
 use crate::mesh::{Rescue, Stranded};
 use crate::plan::{Action, Plan, Stage};
 
-/// Asks where no flag says. Any write may be what makes replication work again.
+/// Decides what to do with what only a secondary holds, and asks the operator if no flag says. This
+/// applies to every plan that writes, since any write may restart replication.
 pub fn decide(plan: &Plan, operator: &dyn Operator) -> Result<Rescue> {
-    if plan.stranded.is_empty()
-        || plan.is_empty()
-        || plan.is_held
-        || plan.rescue != Rescue::Undecided
-    {
+    let is_at_risk = !plan.stranded.is_empty() && !plan.is_empty() && !plan.is_held;
+    if !is_at_risk || plan.rescue != Rescue::Undecided {
         return Ok(plan.rescue);
     }
     let question = "Restarting replication would delete what only the secondaries hold. Copy it to the primary first?";
@@ -28,8 +26,8 @@ pub fn decide(plan: &Plan, operator: &dyn Operator) -> Result<Rescue> {
     Ok(Rescue::Copy)
 }
 
-/// A secondary that cannot be read may hold anything. That stops only a run which is likely to
-/// restart its replication, so that one dead datacenter does not hold up all others.
+/// Fails if the run is likely to restart replication in a secondary that cannot be read, and so may
+/// hold anything. Other runs go on, so that one dead datacenter does not hold up the rest.
 pub fn ensure_all_read(
     stranded: &Stranded,
     plan: &Plan,
@@ -44,7 +42,9 @@ pub fn ensure_all_read(
         && plan.steps.iter().any(|it| *it.kind == TOKENS && it.action == Action::Create);
     for (name, cause) in &stranded.unread {
         let is_reachable = live.secondaries.iter().any(|it| it.name == *name && it.is_reachable);
-        if writes_marked || plan.handovers.contains(name) || (creates_unmarked && is_reachable) {
+        let may_restart_replication =
+            writes_marked || plan.handovers.contains(name) || (creates_unmarked && is_reachable);
+        if may_restart_replication {
             bail!(
                 "nothing was applied, as this may restart replication in {name}, whose config entries and \
                  intentions cannot be read: {cause}. Replication deletes those that the primary lacks. Run with a \

@@ -11,24 +11,24 @@ use serde_json::json;
 
 use super::writer::Writer;
 use super::{Event, Operator, Options};
-use crate::live::{Secondary, Survey, differences};
+use crate::live::{LiveReader, Secondary, differences};
 use crate::plan::{self, Action, Plan, Step};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-pub struct Follower<'a> {
-    pub survey: &'a Survey<'a>,
+pub struct SecondaryUpdater<'a> {
+    pub reader: &'a LiveReader<'a>,
     pub approved: &'a Plan,
     pub writer: &'a Writer<'a>,
     pub options: &'a Options,
     pub operator: &'a dyn Operator,
 }
 
-impl Follower<'_> {
+impl SecondaryUpdater<'_> {
     /// One secondary's failure does not hold up the others.
     pub fn finish(&self, secondaries: &[Secondary]) -> Result<()> {
         let outcomes = parallel::map(secondaries, |it| {
-            Ok(self.see_through(it).map_err(|error| format!("{}: {error:#}", it.name)))
+            Ok(self.update(it).map_err(|error| format!("{}: {error:#}", it.name)))
         })?;
         let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
         ensure!(
@@ -39,21 +39,22 @@ impl Follower<'_> {
         Ok(())
     }
 
-    fn see_through(&self, secondary: &Secondary) -> Result<()> {
+    fn update(&self, secondary: &Secondary) -> Result<()> {
         let name = secondary.name.as_str();
         let is_deferred = self.approved.deferred.contains(&secondary.name);
-        // The plan has warned of one that is down, and nothing in the files needs it.
-        if !(secondary.is_reachable || is_deferred)
-            || (self.approved.is_empty() && !secondary.is_stalled)
-        {
+        // The plan has warned about a secondary that is down and that nothing in the files needs.
+        let is_down_and_unused = !secondary.is_reachable && !is_deferred;
+        let is_up_to_date = self.approved.is_empty() && !secondary.is_stalled;
+        if is_down_and_unused || is_up_to_date {
             return Ok(());
         }
         self.await_copy(name)?;
         if !secondary.is_managed {
             return Ok(());
         }
-        // Only now does it show which of its tokens have lost their links.
-        let live = self.survey.read(|other| other == name)?;
+        // Read it again. Only after it has caught up does it show which local tokens have lost
+        // their links.
+        let live = self.reader.read(|other| other == name)?;
         if let Some(cause) = live
             .secondaries
             .iter()
@@ -62,10 +63,10 @@ impl Follower<'_> {
         {
             bail!("{cause}");
         }
-        // Nobody has seen what pruning a deferred datacenter would delete.
+        // Do not prune a deferred datacenter, since no plan has shown what that would delete.
         let options =
             plan::Options { prune: self.options.plan.prune && !is_deferred, ..self.options.plan };
-        let plan = plan::plan(self.survey.desired, &live, options)?;
+        let plan = plan::plan(self.reader.desired, &live, options)?;
         let approved: HashSet<_> =
             self.approved.steps.iter().map(|step| (&step.id, step.action)).collect();
         let is_allowed = |step: &&Step| {
@@ -91,22 +92,27 @@ impl Follower<'_> {
                 "it has not caught up within {:?}: {cause}",
                 self.options.wait
             );
-            if !std::mem::replace(&mut has_told, true) {
+            if !has_told {
                 self.operator.tell(Event::Waiting(name));
+                has_told = true;
             }
-            let http = &self.survey.cluster.route(&self.survey.cluster.primary)?.consul.http;
+            let http = &self.reader.cluster.route(&self.reader.cluster.primary)?.consul.http;
             http.pause(POLL_INTERVAL, &format!("for {name} to replicate"))?;
         }
     }
 
-    /// An object that was once the same in both is not compared again, so other writers cannot prolong the wait.
+    /// Whether the secondary has caught up. If it is stalled, its agent is given the replication
+    /// token.
+    ///
+    /// `outstanding` holds the objects that have differed in every poll so far. One that was equal
+    /// once is not compared again, so other writers cannot prolong the wait.
     fn poll(
         &self,
         name: &str,
         outstanding: &mut Option<HashSet<String>>,
         is_handed_over: &mut bool,
     ) -> Result<bool> {
-        let Survey { cluster, desired, .. } = *self.survey;
+        let LiveReader { cluster, desired, .. } = *self.reader;
         let state = cluster.replication(name)?.state;
         let has_agent = cluster.agents().contains(name);
         let secret = if has_agent { desired.replication_secret() } else { None };
@@ -114,9 +120,10 @@ impl Follower<'_> {
             return Ok(true);
         }
         let route = cluster.admitted(name, desired)?;
-        let mut odd = differences(route, cluster.route(&cluster.primary)?)?;
-        odd.retain(|object| outstanding.as_ref().is_none_or(|earlier| earlier.contains(object)));
-        if outstanding.insert(odd).is_empty() {
+        let mut differing = differences(route, cluster.route(&cluster.primary)?)?;
+        differing
+            .retain(|object| outstanding.as_ref().is_none_or(|earlier| earlier.contains(object)));
+        if outstanding.insert(differing).is_empty() {
             return Ok(true);
         }
         let needs_token = state != ReplicationState::Working && !*is_handed_over;

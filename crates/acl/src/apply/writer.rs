@@ -31,7 +31,7 @@ impl<'a> Writer<'a> {
         Self { cluster, operator, lease, done: Mutex::new(0), total }
     }
 
-    /// Stage after stage, stopping at the first failure.
+    /// Runs the steps one stage after another, and stops at the first failure.
     pub fn run(&self, planned_on: &Live, steps: &[&Step]) -> Result<()> {
         for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
             parallel::map(stage, |step| {
@@ -85,7 +85,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Only that API takes any text as a secret. The token it makes has no rights until the update.
+/// Creates a token whose secret is not a UUID, which only the legacy API accepts. The token has no
+/// rights until the update that follows.
 fn create_through_legacy_api(route: Route, secret: &str, mut body: Json) -> Result<Json> {
     let legacy = json!({"ID": secret, "Name": text_of(&body, "Description"), "Type": "client"});
     route

@@ -70,12 +70,11 @@ pub fn run(arguments: &Arguments) -> Result<Vec<String>> {
         print_styled(&plain(&whole()));
         return Ok(notes);
     };
-    let (folder, documents) = match files::is_yaml(path) {
-        true => (path.parent().unwrap_or(Path::new("")), vec![(path.clone(), whole())]),
-        false => (
-            path.as_path(),
-            texts.into_iter().map(|(key, text)| (path.join(format!("{key}.yaml")), text)).collect(),
-        ),
+    let (folder, documents) = if files::is_yaml(path) {
+        (path.parent().unwrap_or(Path::new("")), vec![(path.clone(), whole())])
+    } else {
+        let files = texts.into_iter().map(|(key, text)| (path.join(format!("{key}.yaml")), text));
+        (path.as_path(), files.collect())
     };
     let secrets: Vec<_> =
         secrets.into_iter().flatten().map(|(name, secret)| (folder.join(name), secret)).collect();
@@ -126,12 +125,12 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
     let secrets = if arguments.secrets { SecretExport::Written } else { SecretExport::LeftOut };
     let has_tokens = source == primary || cluster.replication(source)?.copies_tokens;
     let snapshots = parallel::map(&names, |&name| {
-        let part = match name {
-            name if name == source => Part::Whole,
-            name if name == primary && !has_tokens => Part::Tokens,
-            _ => Part::Local,
+        let coverage = match name {
+            name if name == source => Coverage::Whole,
+            name if name == primary && !has_tokens => Coverage::Tokens,
+            _ => Coverage::Local,
         };
-        match snapshot(&cluster, name, part, secrets) {
+        match snapshot(&cluster, name, coverage, secrets) {
             Err(error) if name == source && !has_tokens => Err(error.context(format!(
                 "cannot read {source}. It does not replicate tokens, so while {primary} is down it knows only those \
                  that it has cached. Start {primary}, even empty, and use a management token of that"
@@ -164,7 +163,8 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
     });
     for (&name, snapshot) in names.iter().zip(&snapshots) {
         match snapshot {
-            Ok(snapshot) => sections.add_local(snapshot, (name != primary).then_some(name)),
+            Ok(snapshot) if name == primary => sections.add_local(snapshot, None),
+            Ok(snapshot) => sections.add_local(snapshot, Some(name)),
             Err(error) => notes.push(format!("warning: the local tokens, auth methods and binding rules of {name} are left out: {error:#}")),
         }
     }
@@ -176,7 +176,7 @@ fn read(arguments: &Arguments, notes: &mut Vec<String>) -> Result<Sections> {
 
 /// How much of a datacenter is exported.
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum Coverage {
     /// What no other datacenter has.
     Local,
     /// The global tokens too.
@@ -184,16 +184,21 @@ enum Part {
     Whole,
 }
 
-fn snapshot(cluster: &Cluster, name: &str, part: Part, secrets: SecretExport) -> Result<Snapshot> {
-    // Any other would pass the questions about tokens and logins on to the primary.
+fn snapshot(
+    cluster: &Cluster,
+    name: &str,
+    coverage: Coverage,
+    secrets: SecretExport,
+) -> Result<Snapshot> {
+    // A secondary that does not replicate tokens would forward these reads to the primary.
     let has_own_objects = cluster.replication(name)?.copies_tokens || name == cluster.primary;
     let (route, mut snapshot) = (cluster.route(name)?, Snapshot::new(name));
-    if part == Part::Whole {
+    if coverage == Coverage::Whole {
         snapshot.read_policies_and_roles(route, |_| RulesNeed::Read)?;
     }
     if has_own_objects {
         snapshot.read_tokens(route, |_| true)?;
-        snapshot.tokens.retain(|it| part != Part::Local || it.token.local);
+        snapshot.tokens.retain(|it| coverage != Coverage::Local || it.token.local);
         snapshot.complete_tokens(route, secrets)?;
         snapshot.read_logins(route)?;
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use palisade_consul::acl::{AuthMethod, Policy, Token, is_secret_setting, names};
-use palisade_model::{Json, Model, Schema, Value};
+use palisade_model::{Model, Schema, Value};
 
 use super::yaml::Yaml;
 use crate::files::{PolicyNames, Secret, SecretExport};
@@ -49,7 +49,8 @@ impl Sections {
         self.add_tokens(snapshot.tokens.iter().filter(|it| !it.token.local), None);
     }
 
-    /// What only this datacenter has. `home` is its name, unless that goes without saying.
+    /// Adds a datacenter's local tokens, auth methods and binding rules. `home` is its name, or
+    /// `None` for the primary.
     pub fn add_local(&mut self, snapshot: &Snapshot, home: Option<&str>) {
         self.add_tokens(snapshot.tokens.iter().filter(|it| it.token.local), home);
         for method in sorted(snapshot.auth_methods.iter(), |it| &it.name) {
@@ -61,7 +62,8 @@ impl Sections {
         for rule in sorted(snapshot.binding_rules.iter(), |it| {
             (&it.auth_method, &it.description, &it.bind_name)
         }) {
-            // The files cannot tell equal rules apart, and a second one grants nothing.
+            // Export identical rules once. The files could not tell them apart, and a second one
+            // grants nothing more.
             if seen.insert(rule.to_api().to_string()) {
                 self.binding_rules.push(at_home(entries(rule), home));
             }
@@ -113,19 +115,22 @@ impl Sections {
     }
 
     fn config(&mut self, method: &AuthMethod, datacenter: &str) -> Yaml {
-        let mut setting = |(key, value): (String, Json)| match value
-            .as_str()
-            .filter(|it| is_secret_setting(&key) && !it.is_empty())
-        {
-            Some(secret) => Some((
-                key.clone(),
-                self.secret(&format!("{datacenter}.{}.{key}", method.name), Secret::new(secret))?,
-            )),
-            None => Some((key, Yaml::from(&value))),
-        };
-        Yaml::Map(method.settings().into_iter().filter_map(&mut setting).collect())
+        let mut entries = Vec::new();
+        for (key, value) in method.settings() {
+            let yaml = match value.as_str() {
+                Some(secret) if is_secret_setting(&key) && !secret.is_empty() => {
+                    let name = format!("{datacenter}.{}.{key}", method.name);
+                    self.secret(&name, Secret::new(secret))
+                }
+                _ => Some(Yaml::from(&value)),
+            };
+            entries.extend(yaml.map(|yaml| (key, yaml)));
+        }
+        Yaml::Map(entries)
     }
 
+    /// Adds a file for a secret, and returns the `{file: PATH}` for it. `None` if secrets are left
+    /// out.
     fn secret(&mut self, name: &str, secret: Secret) -> Option<Yaml> {
         let name: String = name
             .chars()

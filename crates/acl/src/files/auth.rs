@@ -64,7 +64,8 @@ fn config(reader: &mut Reader<'_>, node: &Node) -> BTreeMap<String, Setting> {
     let mut config = BTreeMap::new();
     for entry in reader.entries(node, "config").unwrap_or_default() {
         let key = api_key(&entry.key);
-        // The only settings that are maps themselves could well map a claim called `env` or `file`.
+        // A claim mapping may have a key called `env` or `file`, so it is never read as a secret's
+        // source.
         let is_free_map = key.to_lowercase().ends_with("mappings");
         let setting = match &entry.value.content {
             Content::Map(inner)
@@ -106,7 +107,8 @@ fn json(reader: &mut Reader<'_>, node: &Node, key: &str) -> Json {
     match &node.content {
         Content::Null => Json::Null,
         Content::Scalar(text, Style::Plain | Style::Converted) => match text.parse::<Json>() {
-            // Only what reads back letter for letter, so that a long id or `1.10` stays text.
+            // Convert only if the value prints as it was written, so that a long id or `1.10` stays
+            // text.
             Ok(typed)
                 if (typed.is_boolean() || typed.is_number())
                     && typed.to_string().as_str() == &**text =>

@@ -42,7 +42,8 @@ pub struct Malformed {
 }
 
 impl Malformed {
-    /// The parser often notices a slip only on the next line, so that one is looked at too.
+    /// Explains a syntax error. The parser often notices a mistake one line late, so the line above
+    /// is checked too.
     pub fn syntax(source: &str, error: &ScanError) -> Self {
         let line = error.marker().line();
         let nearby: Vec<_> = source.lines().take(line).skip(line.saturating_sub(2)).collect();

@@ -14,7 +14,7 @@ const MOST_SUGGESTIONS: usize = 100;
 
 pub fn duplicates(desired: &Desired, problems: &mut Problems) {
     let named = |kind: &str, name: &str| {
-        (!name.is_empty()).then(|| format!("{kind} `{}`", name.to_lowercase()))
+        if name.is_empty() { None } else { Some(format!("{kind} `{}`", name.to_lowercase())) }
     };
     unique(&desired.policies, problems, |it| {
         named("policy", &it.object.name).map(|name| ((), name))
@@ -51,7 +51,8 @@ pub fn duplicates(desired: &Desired, problems: &mut Problems) {
     descriptions(&desired.tokens, problems);
 }
 
-/// Reports each object whose `identity`, a key and the words for it, an earlier one has.
+/// Reports each object that has the same `identity` as an earlier one. An identity is a key, and
+/// the words that name the object in the message.
 fn unique<'d, T, K: Eq + Hash>(
     objects: &'d [Declared<T>],
     problems: &mut Problems,
@@ -71,7 +72,7 @@ fn unique<'d, T, K: Eq + Hash>(
     }
 }
 
-/// A token that only its description identifies must not share it.
+/// Reports a shared description, unless both tokens also have an accessor or a secret.
 fn descriptions(tokens: &[Declared<WantedToken>], problems: &mut Problems) {
     let mut seen = HashMap::new();
     for declared in tokens.iter().filter(|it| !it.object.token.description.is_empty()) {
@@ -92,8 +93,8 @@ fn descriptions(tokens: &[Declared<WantedToken>], problems: &mut Problems) {
     }
 }
 
-/// `on_server` says whether the server has the target of a link. With no server, only the files
-/// count, as they would after a loss of all data.
+/// Reports links to objects that do not exist. `on_server` tells whether the server has one.
+/// Without a server only the files count, as they would after a loss of all data.
 pub fn links(
     desired: &Desired,
     on_server: Option<&dyn Fn(Link<'_>) -> bool>,
@@ -130,10 +131,10 @@ pub fn links(
             }
             (None, _) => {
                 let known = is_absent.keys().filter(|key| key.0 == kind).map(|key| key.1.as_str());
-                let known = known
-                    .chain([names::GLOBAL_MANAGEMENT])
-                    .take_while(|_| problems.count() < MOST_SUGGESTIONS);
-                let fix = suggest(name, known, "Declare it, or remove the link.");
+                let mut fix = "Declare it, or remove the link.".to_owned();
+                if problems.count() < MOST_SUGGESTIONS {
+                    fix = suggest(name, known.chain([names::GLOBAL_MANAGEMENT]), &fix);
+                }
                 let elsewhere = if on_server.is_some() { " or on the server" } else { "" };
                 problems.error(
                     place,

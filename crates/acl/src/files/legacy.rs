@@ -51,6 +51,7 @@ pub fn item(fields: &mut Fields<'_, '_>, desired: &mut Desired) {
     connection.token = connection.token.take().or(fields.token_secret("mgmt_token"));
 }
 
+/// Keeps a connection setting in `slot`, and reports an item that gives it another value.
 fn agree<T: PartialEq>(
     fields: &mut Fields<'_, '_>,
     key: &str,
@@ -70,8 +71,9 @@ fn agree<T: PartialEq>(
 pub struct PolicyNames(std::collections::HashMap<String, usize>);
 
 impl PolicyNames {
-    /// The suffix keeps `Foo access` apart from `foo/access`, and from a second `Foo access`.
-    /// It rests on the secret or accessor too, or namesakes in separate runs would share rights.
+    /// The policy name for the next token. A suffix keeps `Foo access` apart from `foo/access`, and
+    /// from a second `Foo access`. It also depends on the secret or accessor; otherwise tokens of
+    /// the same name in separate runs would share one policy.
     pub fn next(&mut self, token_name: &str, identity: &str) -> String {
         let key = format!("{token_name} {identity}");
         let uses = self.0.entry(key.clone()).or_default();

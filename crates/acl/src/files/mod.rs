@@ -61,7 +61,7 @@ pub fn documents(paths: &[PathBuf], problems: &mut Problems) -> Result<Vec<(Plac
     Ok(documents)
 }
 
-/// Gives `read` each document, and says whether some file is empty.
+/// Calls `read` with each document. Returns whether any file was empty.
 fn visit(
     paths: &[PathBuf],
     secrets: Secrets,
@@ -97,7 +97,7 @@ fn visit(
     Ok(has_empty_file)
 }
 
-/// Adds the objects among an Ansible task's arguments, whose other fields `settings` reads.
+/// Adds the objects in an Ansible task's arguments. `settings` reads the remaining arguments.
 pub fn load_arguments<T>(
     arguments: &serde_json::Value,
     desired: &mut Desired,
@@ -164,7 +164,7 @@ fn read_document(reader: &mut Reader<'_>, document: &Node, desired: &mut Desired
         }
         _ => return reader.error(document.line, "this document is not a map", known),
     };
-    // The legacy list lives among other Ansible variables.
+    // A file with the legacy list also has other Ansible variables, so unknown keys are fine there.
     let holds_variables = entries.iter().any(|entry| &*entry.key == "consul_acl");
     for entry in entries.iter().filter(|entry| !entry.key.starts_with("x-")) {
         if SECTIONS.contains(&&*entry.key) {

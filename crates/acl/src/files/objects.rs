@@ -168,7 +168,7 @@ fn links(fields: &mut Fields<'_, '_>, key: &'static str) -> BTreeSet<String> {
 
 fn identities(fields: &mut Fields<'_, '_>) -> Identities {
     let identity_name = |fields: &mut Fields<'_, '_>, key| {
-        let has_alias = fields.get(key).is_none() & fields.get("name").is_some();
+        let has_alias = fields.get(key).is_none() && fields.get("name").is_some();
         if !has_alias && fields.get("name").is_some() {
             fields.error("name", format!("`name` is another word for `{key}`"), "Keep one.");
         }

@@ -15,16 +15,22 @@ const KINDS: [(&str, &Collection); 5] = [
 ];
 
 pub fn limit(fields: &mut Fields<'_, '_>) -> PruneLimit {
-    // Read as absent, a key that lost its value would let everything be pruned.
+    // A key without a value would be read as absent, and then everything could be pruned.
     fields.refuse_empty_values();
     let globs = |fields: &mut Fields<'_, '_>, key| -> Vec<String> {
         fields.texts::<Vec<_>>(key).iter().map(|it| it.to_lowercase()).collect()
     };
+    let mut limit = PruneLimit::default();
+    if fields.get("kinds").is_some() {
+        limit.kinds = Some(choices(fields, "kinds", &KINDS));
+    }
+    if fields.get("only").is_some() {
+        limit.only = Some(globs(fields, "only"));
+    }
     PruneLimit {
-        kinds: fields.get("kinds").is_some().then(|| choices(fields, "kinds", &KINDS)),
-        only: fields.get("only").is_some().then(|| globs(fields, "only")),
         except: globs(fields, "except"),
         except_made_by: choices(fields, "except_made_by", &Maker::ALL.map(|it| (it.name(), it))),
+        ..limit
     }
 }
 

@@ -124,7 +124,7 @@ impl<'f, 'a> Fields<'f, 'a> {
         Some(&entry.value).filter(|node| !matches!(node.content, Content::Null))
     }
 
-    /// For a map in which a key that is left out means "any".
+    /// Reports each key without a value. Use it where leaving a key out means "any".
     pub fn refuse_empty_values(&mut self) {
         for entry in self.entries.iter().filter(|it| matches!(it.value.content, Content::Null)) {
             self.reader.error(
@@ -174,14 +174,16 @@ impl<'f, 'a> Fields<'f, 'a> {
         text.unwrap_or_default()
     }
 
-    /// Text that `check` accepts, which otherwise says what it must be.
+    /// Reads text, and reports it if `check` rejects it. The error of `check` says what it must be.
     pub fn checked(
         &mut self,
         key: &'static str,
         check: fn(&str) -> Result<String, String>,
     ) -> String {
         let text = self.text(key);
-        if let Some(Err(demand)) = (!text.is_empty()).then(|| check(&text)) {
+        if !text.is_empty()
+            && let Err(demand) = check(&text)
+        {
             self.error(key, format!("`{key}` is not valid"), format!("It {demand}."));
         }
         text

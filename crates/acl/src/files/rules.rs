@@ -17,17 +17,17 @@ pub enum Dialect {
 
 /// The text to store in the policy.
 pub fn read(reader: &mut Reader<'_>, node: &Node, dialect: Dialect) -> String {
-    let mut writer = Writer { reader, dialect, text: String::new(), lines: Vec::new() };
+    let mut rules = RuleText { reader, dialect, text: String::new(), lines: Vec::new() };
     match &node.content {
         Content::Scalar(text, style) => {
             let step = usize::from(*style == Style::Lines);
-            writer.lines =
+            rules.lines =
                 (0..=text.matches('\n').count()).map(|index| node.line + index * step).collect();
-            writer.text = text.to_string();
+            rules.text = text.to_string();
         }
-        _ => writer.list(node, 0),
+        _ => rules.list(node, 0),
     }
-    let Writer { text, lines, .. } = writer;
+    let RuleText { text, lines, .. } = rules;
     let parsed = palisade_rules::parse(&text);
     for finding in &parsed.findings {
         let place =
@@ -46,7 +46,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, dialect: Dialect) -> String {
     if dialect == Dialect::Legacy { parsed.rules.into_prefix_rules().to_string() } else { text }
 }
 
-struct Writer<'w, 'a> {
+struct RuleText<'w, 'a> {
     reader: &'w mut Reader<'a>,
     dialect: Dialect,
     text: String,
@@ -54,7 +54,7 @@ struct Writer<'w, 'a> {
     lines: Vec<usize>,
 }
 
-impl Writer<'_, '_> {
+impl RuleText<'_, '_> {
     fn list(&mut self, node: &Node, depth: usize) {
         for item in node.items() {
             match item.content {
@@ -106,17 +106,12 @@ impl Writer<'_, '_> {
     }
 
     fn attribute(&mut self, entry: &Entry) -> String {
-        match self.reader.text(&entry.value, &entry.key) {
-            Some(level) if level.is_empty() => {
-                self.reader.mismatch(&entry.value, &entry.key, "a level")
-            }
-            level => level,
+        let mut level = self.reader.text(&entry.value, &entry.key);
+        if level.as_deref() == Some("") {
+            level = self.reader.mismatch(&entry.value, &entry.key, "a level");
         }
-        // The error is noted; a valid level keeps the parser from reporting it again.
-        .map_or_else(
-            || format!("{} = \"deny\"", word(&entry.key)),
-            |level| format!("{} = {}", word(&entry.key), quote(&level)),
-        )
+        // An error has been reported by now. A valid level keeps the parser from reporting it again.
+        format!("{} = {}", word(&entry.key), quote(level.as_deref().unwrap_or("deny")))
     }
 
     fn line(&mut self, source: usize, depth: usize, line: &str) {

@@ -25,7 +25,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Whether a secret that cannot be had is an error. `check` also runs where there are none.
+/// Whether a secret that cannot be read is an error. `acl check` has to run without the secrets.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrets {
     Required,
@@ -79,7 +79,8 @@ impl Reader<'_> {
                 "Provide it.",
             ),
         }
-        // Its source stands in for it, so that two tokens with one source still count as duplicates.
+        // Use its source as a placeholder, so that two tokens with the same source still count as
+        // duplicates.
         Some(Secret(source))
     }
 }

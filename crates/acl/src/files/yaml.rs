@@ -9,7 +9,8 @@ use serde_json::Value as Json;
 use super::causes::{Malformed, Unusable, is_template};
 
 pub const MAX_DEPTH: usize = 64;
-/// How much text aliases may stand for in one file, counting [`NODE_WEIGHT`] more for each value.
+/// The most text that the aliases of one file may expand to. Each value counts [`NODE_WEIGHT`]
+/// extra.
 pub const MAX_ALIAS_BYTES: usize = 64 << 20;
 const NODE_WEIGHT: usize = 32;
 
@@ -25,7 +26,8 @@ pub enum Content {
     Scalar(Rc<str>, Style),
     List(Rc<[Node]>),
     Map(Rc<[Entry]>),
-    /// An error only when read, since a file of Ansible variables may hold such values for others.
+    /// A value that Palisade cannot use. It is an error only if it is read, since a file of Ansible
+    /// variables may hold such values for other tasks.
     Unusable(Unusable),
 }
 
@@ -210,7 +212,8 @@ fn map(children: Vec<Node>) -> Result<Content, Malformed> {
     Ok(Content::Map(entries.into()))
 }
 
-/// A key, for a message. One that does not look like a field name may be a misplaced secret.
+/// Names a key in a message. One that does not look like a field name is not quoted, since it may
+/// be a misplaced secret.
 pub fn mention(key: &str) -> String {
     let is_name =
         key.len() <= 32 && key.chars().all(|c| c.is_ascii_alphabetic() || c == '_' || c == '-');

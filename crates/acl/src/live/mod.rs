@@ -43,14 +43,15 @@ pub struct Secondary {
     pub snapshot: Result<Snapshot, String>,
 }
 
-pub struct Survey<'a> {
+/// Reads as much of a cluster as these files need.
+pub struct LiveReader<'a> {
     pub cluster: &'a Cluster,
     pub desired: &'a Desired,
     pub default_datacenter: &'a str,
     pub caller: &'a str,
 }
 
-impl Survey<'_> {
+impl LiveReader<'_> {
     /// Reads the primary, and those secondaries that are `included`.
     pub fn read(&self, included: impl Fn(&str) -> bool + Sync) -> Result<Live> {
         let Self { cluster, desired, .. } = *self;
@@ -119,7 +120,8 @@ impl Survey<'_> {
         if !replication.copies_tokens {
             return Ok(snapshot);
         }
-        // A link to an id that the primary lacks dies as soon as this datacenter catches up.
+        // Ignore links to ids that the primary lacks. They will go as soon as this datacenter
+        // catches up.
         let ids: HashSet<_> = primary
             .policies
             .iter()

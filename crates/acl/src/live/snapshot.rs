@@ -1,4 +1,5 @@
-//! What one datacenter holds. Lists are read whole, and single objects only where a list falls short.
+//! What one datacenter holds. It is read from lists, and object by object only where a list lacks
+//! something.
 
 use std::collections::{HashMap, HashSet};
 
@@ -47,7 +48,7 @@ fn modify_index(object: &Json) -> Option<u64> {
 
 pub struct LiveToken {
     pub token: Token,
-    /// As far as it is known.
+    /// `None` if Consul does not show it, and the files do not identify it.
     pub secret: Option<Secret>,
     /// Set for a token from a login.
     pub auth_method: String,
@@ -56,10 +57,10 @@ pub struct LiveToken {
     pub legacy_rules: String,
 }
 
-/// What is wanted of a policy's rules, which the list lacks.
+/// How much is needed of a policy's rules, which Consul's list leaves out.
 pub enum RulesNeed<'a> {
     None,
-    /// The list's hash can confirm them without a request.
+    /// They are expected to be this text, which the hash in the list can confirm without a request.
     Expected(&'a str),
     Read,
 }
@@ -111,7 +112,7 @@ impl Snapshot {
         })
     }
 
-    /// Leaves out links whose id `is_alive` denies.
+    /// Reads the tokens, and drops the links to ids for which `is_alive` is false.
     pub fn read_tokens(&mut self, route: Route, is_alive: impl Fn(&str) -> bool) -> Result<()> {
         TOKENS.visit(route, |mut stub| {
             self.versions.note(&TOKENS, &stub);
@@ -127,8 +128,10 @@ impl Snapshot {
                 is_legacy: stub.get("Legacy") == Some(&Json::Bool(true)),
                 legacy_rules: String::new(),
             };
-            // A legacy token gets its accessor a moment after its creation.
-            self.tokens.extend((!live.token.accessor_id.is_empty()).then_some(live));
+            // Skip a legacy token that was just created, and has not got its accessor yet.
+            if !live.token.accessor_id.is_empty() {
+                self.tokens.push(live);
+            }
             Ok(())
         })
     }
@@ -210,18 +213,18 @@ fn read_whole<T: Model + Send>(kind: &Collection, route: Route, ids: &[String]) 
 
 /// The id and hash of each replicated object that only one of two datacenters has.
 pub fn differences(secondary: Route, primary: Route) -> Result<HashSet<String>> {
-    let mut odd = HashSet::new();
+    let mut differing = HashSet::new();
     for route in [secondary, primary] {
         for kind in [&POLICIES, &ROLES, &TOKENS] {
             kind.visit(route, |object| {
                 let version =
                     format!("{} {} {}", kind.noun, kind.id_of(&object), text_of(&object, "Hash"));
-                if object.get("Local") != Some(&Json::Bool(true)) && !odd.remove(&version) {
-                    odd.insert(version);
+                if object.get("Local") != Some(&Json::Bool(true)) && !differing.remove(&version) {
+                    differing.insert(version);
                 }
                 Ok(())
             })?;
         }
     }
-    Ok(odd)
+    Ok(differing)
 }

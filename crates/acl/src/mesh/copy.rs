@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use palisade_consul::acl::{Route, set_member};
 use palisade_consul::mesh::entry::INTENTIONS;
 use palisade_consul::{Refusal, Says};
@@ -22,14 +22,16 @@ enum Write<'a> {
 
 pub fn copy(stranded: &Stranded, primary: Route) -> Result<()> {
     let mut pending = writes(stranded)?;
-    // Consul refuses an entry until those that it depends on are there, so each round takes more.
+    // Consul refuses an entry until those that it depends on exist, so retry the failures for as
+    // long as a round makes progress.
     while !pending.is_empty() {
         let (count, mut failures) = (pending.len(), Vec::new());
-        pending.retain(|(name, write)| {
-            let failure = write.send(primary).err();
-            let has_failed = failure.is_some();
-            failures.extend(failure.map(|error| format!("{name}: {error:#}")));
-            has_failed
+        pending.retain(|(name, write)| match write.send(primary) {
+            Ok(()) => false,
+            Err(error) => {
+                failures.push(format!("{name}: {error:#}"));
+                true
+            }
         });
         ensure!(
             pending.len() < count,
@@ -71,7 +73,8 @@ fn writes(stranded: &Stranded) -> Result<Vec<(&Name, Write<'_>)>> {
 }
 
 impl Write<'_> {
-    /// Protocols come first, and denies before allows.
+    /// The order of writes: the `-defaults` entries, which set protocols, come first, and denies
+    /// come before allows.
     fn rank(&self) -> u8 {
         match self {
             Self::Entry(entry) if text_of(entry, "Kind").ends_with("-defaults") => 0,
@@ -134,7 +137,8 @@ fn add_sources(primary: Route, entry: &Json, sources: &[Json]) -> Result<()> {
 fn put(primary: Route, entry: &Json, index: u64) -> Result<()> {
     let request = placed(primary.put("/v1/config"), entry).json(entry).query("cas", index);
     let is_written: bool = request.repeatable(false).proven_by(Proof::Boolean).fetch()?;
-    is_written.then_some(()).context("someone wrote it to the primary meanwhile; apply again")
+    ensure!(is_written, "someone wrote it to the primary meanwhile; apply again");
+    Ok(())
 }
 
 fn placed<'a>(request: Request<'a>, entry: &Json) -> Request<'a> {

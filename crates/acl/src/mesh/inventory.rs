@@ -13,7 +13,7 @@ use palisade_rules::{Access, Label, Level, Need, Resource, Right};
 use serde_json::json;
 use uuid::Uuid;
 
-/// What the server keeps for itself, and refuses or ignores in a write.
+/// The keys that the server sets itself, and refuses or ignores in a write.
 const OWN_KEYS: [&str; 5] = ["CreateIndex", "ModifyIndex", "Hash", "Status", "Precedence"];
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub(super) struct Name {
 #[derive(Clone, PartialEq)]
 pub(super) enum Content {
     Entry(Json),
-    /// With its entry, less all sources.
+    /// One intention, with its config entry minus the list of sources.
     Source {
         entry: Json,
         source: Json,
@@ -41,7 +41,8 @@ pub(super) enum Content {
 }
 
 impl Inventory {
-    /// Fails unless the token sees everything, as Consul leaves the rest out of a list.
+    /// Fails unless the token may see everything, since Consul silently leaves the rest out of a
+    /// list.
     pub fn read(route: Route, is_enterprise: bool) -> Result<Self> {
         let any = Uuid::new_v4().to_string();
         let rights = [(Resource::Service, any.as_str()), (Resource::Intentions, &any)];

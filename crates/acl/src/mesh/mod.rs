@@ -1,7 +1,7 @@
 //! Config entries and intentions that only a secondary holds.
 //!
-//! Replication deletes from a secondary whatever the primary lacks. After the primary has lost its
-//! data, making the replication token work again would so destroy the only copy of the mesh.
+//! Replication deletes from a secondary whatever the primary lacks. So after the primary has lost
+//! its data, restoring the replication token would destroy the only copy of the mesh.
 
 mod copy;
 mod inventory;
@@ -14,9 +14,9 @@ pub use copy::copy;
 use inventory::{Content, Inventory, Name};
 use palisade_consul::parallel;
 
-use crate::live::{Live, Secondary, Survey};
+use crate::live::{Live, LiveReader, Secondary};
 
-/// Longer than a working secondary takes to follow a deletion.
+/// A working secondary follows a deletion in less time than this.
 const LAG: Duration = Duration::from_secs(3);
 
 /// What to do with what only a secondary holds.
@@ -30,28 +30,28 @@ pub enum Rescue {
 
 #[derive(Default)]
 pub struct Stranded {
-    /// Each with the copy of every secondary that holds it.
+    /// Each object, with its copy in every secondary that holds it.
     objects: BTreeMap<Name, Vec<(String, Content)>>,
     /// The secondaries that are not replicating and whose mesh could not be read, with the cause.
     pub unread: Vec<(String, String)>,
 }
 
 impl Stranded {
-    pub fn find(survey: &Survey, live: &Live) -> Result<Self> {
-        let found = Self::compare(survey, live)?;
+    pub fn find(reader: &LiveReader, live: &Live) -> Result<Self> {
+        let found = Self::compare(reader, live)?;
         let holders: Vec<_> = found.objects.values().flatten().map(|(name, _)| name).collect();
         if !live.secondaries.iter().any(|it| it.is_replicating && holders.contains(&&it.name)) {
             return Ok(found);
         }
-        let primary = survey.cluster.route(&survey.cluster.primary)?;
+        let primary = reader.cluster.route(&reader.cluster.primary)?;
         primary.consul.http.pause(LAG, "to see whether a secondary is only behind")?;
-        Self::compare(survey, live)
+        Self::compare(reader, live)
     }
 
-    fn compare(survey: &Survey, live: &Live) -> Result<Self> {
+    fn compare(reader: &LiveReader, live: &Live) -> Result<Self> {
         let read = |name: &str| -> Result<Inventory> {
             let mut failure = None;
-            for route in survey.cluster.ways_into(name, survey.desired)? {
+            for route in reader.cluster.routes_into(name, reader.desired)? {
                 match Inventory::read(route, live.primary.is_enterprise) {
                     Ok(inventory) => return Ok(inventory),
                     Err(error) => _ = failure.get_or_insert(error),
@@ -63,7 +63,8 @@ impl Stranded {
             anyhow::ensure!(secondary.is_reachable, "it cannot be reached");
             read(&secondary.name)
         };
-        // The secondaries come first, so that what is written meanwhile is in the primary too.
+        // Read the secondaries first. Anything that is written meanwhile is then in the primary's
+        // list too.
         let copies = parallel::map(&live.secondaries, |it| Ok(of_secondary(it)))?;
         let has_any = copies.iter().flatten().any(|it| !it.0.is_empty());
         let original = if has_any { read(&live.primary.name) } else { Ok(Inventory::default()) };

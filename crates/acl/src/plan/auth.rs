@@ -31,7 +31,8 @@ impl<'a> Planner<'a> {
             let before = current.map(AuthMethod::settings).unwrap_or_default();
             let mut after: serde_json::Map<_, _> =
                 config.iter().map(|(key, it)| (key.clone(), it.value.clone())).collect();
-            // An export without secrets leaves these out, and must not erase them.
+            // Keep the secret settings that the files leave out, so that applying an export without
+            // secrets does not erase them.
             for (key, value) in before.iter().filter(|(key, _)| is_secret_setting(key)) {
                 if !config.keys().any(|wanted| wanted.eq_ignore_ascii_case(key)) {
                     after.insert(key.clone(), value.clone());
@@ -62,6 +63,7 @@ impl<'a> Planner<'a> {
     pub(super) fn binding_rules(&mut self, snapshot: &'a Snapshot) {
         let declared = self.at(snapshot, &self.desired.binding_rules);
         let mut matches: Vec<Option<&BindingRule>> = vec![None; declared.len()];
+        // Match identical rules first, so that a rule matched only by name cannot take their place.
         for is_match in [is_same, has_same_name] {
             for (declared, slot) in
                 declared.iter().zip(&mut matches).filter(|(_, slot)| slot.is_none())

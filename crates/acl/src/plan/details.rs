@@ -67,7 +67,7 @@ fn of_field(field: &Field, before: &Value, after: &Value) -> Vec<Detail> {
         }
         _ => Vec::new(),
     };
-    let whole = |value: &Value| (!value.is_zero()).then(|| show(value));
+    let whole = |value: &Value| if value.is_zero() { None } else { Some(show(value)) };
     if details.is_empty() { vec![detail(whole(before), whole(after))] } else { details }
 }
 
@@ -102,7 +102,8 @@ pub fn settings(
     for (key, value) in after.iter().filter(|(_, value)| !value.is_null()) {
         pairs.entry(key.to_lowercase()).or_insert((key, None, None)).2 = Some(value);
     }
-    // A value that comes from a file loses its last line break.
+    // Ignore surrounding white space, since a value that is read from a file loses its last line
+    // break.
     let is_same = |a: &Json, b: &Json| {
         a == b || a.as_str().zip(b.as_str()).is_some_and(|(a, b)| a.trim() == b.trim())
     };

@@ -13,13 +13,8 @@ impl<'a> Planner<'a> {
         for declared in &self.desired.policies {
             let policy = &declared.object;
             let current = live.get(&policy.name.to_lowercase()).map(|it| (it.id.as_str(), *it));
-            self.converge(
-                Stage::Policies,
-                &POLICIES,
-                &policy.name,
-                (!declared.is_absent).then_some(policy),
-                current,
-            );
+            let wanted = if declared.is_absent { None } else { Some(policy) };
+            self.plan_object(Stage::Policies, &POLICIES, &policy.name, wanted, current);
             let may_be_scoped =
                 policy.rules.contains("namespace") || policy.rules.contains("partition");
             if may_be_scoped
@@ -40,17 +35,13 @@ impl<'a> Planner<'a> {
                 ..declared.object.clone()
             };
             let current = live.get(&role.name.to_lowercase()).map(|it| (it.id.as_str(), *it));
-            self.converge(
-                Stage::Roles,
-                &ROLES,
-                &role.name,
-                (!declared.is_absent).then_some(&role),
-                current,
-            );
+            let wanted = if declared.is_absent { None } else { Some(&role) };
+            self.plan_object(Stage::Roles, &ROLES, &role.name, wanted, current);
         }
     }
 
-    fn converge<T: Model>(
+    /// Adds the step, if any, that turns `current` into `wanted`. `None` stands for no object.
+    fn plan_object<T: Model>(
         &mut self,
         stage: Stage,
         kind: &'static Collection,

@@ -1,4 +1,5 @@
-//! Which live token a declared one is: by accessor, else by secret, else by its description and links.
+//! Matches declared tokens with live ones: by accessor, else by secret, else by description and
+//! links.
 
 use std::collections::{HashMap, HashSet};
 
@@ -54,7 +55,8 @@ impl<'a> Planner<'a> {
         for (wanted, slot) in wanted.iter().zip(&mut matches).filter(|(_, slot)| slot.is_none()) {
             let WantedToken { token, replaces, .. } = &wanted.object;
             let key = (token.local, &token.description);
-            // Once a revoked token is gone, its description must not lead to its successor.
+            // An absent token with an accessor or a secret is already gone. Matching it by
+            // description would revoke its successor.
             let is_gone = wanted.is_absent && wanted.object.has_id();
             let Some(namesakes) = namesakes.get(&key) else { continue };
             let names_none = |accessors: &Vec<String>| {
@@ -81,7 +83,8 @@ impl<'a> Planner<'a> {
         matches
     }
 
-    /// A description alone is no reason to revoke a token, or to take its rights.
+    /// Picks the live token that `wanted` means, among those with its description. The description
+    /// alone is not enough to revoke a token or to take rights from it, so the links must fit too.
     fn among_namesakes(
         &mut self,
         wanted: &'a Wanted,

@@ -41,7 +41,7 @@ pub struct Plan {
     /// What `--prune` leaves in place, and why.
     pub spared: Vec<String>,
     pub warnings: Vec<String>,
-    /// The replication token is left out.
+    /// The plan leaves out the replication token (`--hold-replication`).
     pub is_held: bool,
     pub rescue: Rescue,
     /// This and `rights` take requests of their own, so they are added after planning.
@@ -74,7 +74,8 @@ pub struct Step {
 pub enum Action {
     Create,
     Update,
-    /// Delete, then create. In that order, an interrupted run cannot forget the old secret.
+    /// Delete, then create. In that order, an interrupted run cannot leave the old secret valid and
+    /// forgotten.
     Replace,
     Delete,
 }
@@ -86,10 +87,12 @@ pub enum Stage {
     Roles,
     AuthMethods,
     BindingRules,
-    /// Before its successor exists, so that an interrupted run cannot forget an old token.
+    /// Marks old tokens before their successors exist, so that an interrupted run cannot lose track
+    /// of them.
     OldTokenNotes,
     Tokens,
-    /// It may move the caller to new policies, so it comes after those and before the old ones go.
+    /// The token in use. It may move to new policies, so it comes after they are created and before
+    /// the old ones are deleted.
     OwnToken,
     Deletions,
     /// Deleting an auth method also deletes its binding rules.
@@ -128,7 +131,7 @@ impl Step {
         }
     }
 
-    /// All that a plan shows of it.
+    /// The parts of the step that a plan shows, for comparing it with an approved one.
     pub fn as_shown(&self) -> impl Eq + Hash {
         (self.action, self.kind.noun, &self.name, &self.datacenter, &self.id, &self.details)
     }
@@ -157,7 +160,7 @@ struct Planner<'a> {
     ownership: ownership::Ownership,
     /// The accessors of old tokens that stay valid until a later apply.
     kept: HashSet<&'a str>,
-    /// The primary has the token that the files mark, or its predecessor.
+    /// The primary has the replication token that the files mark, or its predecessor.
     has_replication_token: bool,
     plan: Plan,
     problems: Problems,
@@ -268,7 +271,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The only hold that Palisade has is to leave out a token that the primary lacks.
+    /// Fails if replication cannot be held. The only way to hold it is not to create the
+    /// replication token, which works only while the primary lacks it.
     fn ensure_hold(&self) -> Result<()> {
         ensure!(
             self.desired.replication_secret().is_some(),

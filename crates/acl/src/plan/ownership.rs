@@ -1,7 +1,8 @@
 //! Whether a token that only shares a description with a declared one belongs to these files.
 //!
-//! Two teams may both call a token `ci`, and both link it to a policy that neither declares. So
-//! only a link to what the files declare counts, or an identity, which names its service or node.
+//! Two teams may each call a token `ci`, and each link it to a policy that neither declares. So
+//! only two things count as evidence: a link to something that the files declare, and a shared
+//! identity, which names a service or a node.
 
 use std::collections::HashSet;
 
@@ -22,20 +23,22 @@ impl Ownership {
         Self { declared: policies.chain(roles).map(Link::key).collect() }
     }
 
-    /// For a new secret: `live` is `wanted` in all else.
+    /// Whether `live` is the token that a new secret replaces: it equals `wanted` in links and
+    /// identities.
     pub fn is_predecessor(&self, wanted: &Token, live: &Token) -> bool {
         links(wanted) == links(live)
             && wanted.identities == identities(live)
             && self.is_tied(wanted, live)
     }
 
-    /// For `state: absent`, which need not repeat the links.
+    /// Whether `state: absent` may delete `live`. Such an entry need not repeat the token's links.
     pub fn may_revoke(&self, wanted: &Token, live: &Token) -> bool {
         let links = links(live);
         self.is_predecessor(wanted, live) || (!links.is_empty() && links.is_subset(&self.declared))
     }
 
-    /// An update must not take rights from a token that may be another team's.
+    /// Whether `live` may be updated to `wanted`. If it may be another team's, it must not lose any
+    /// rights.
     pub fn may_update(&self, wanted: &Token, live: &Token) -> bool {
         let keeps_identities =
             live.identities == Identities::default() || wanted.identities == identities(live);

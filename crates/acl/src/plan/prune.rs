@@ -15,19 +15,21 @@ impl<'a> Planner<'a> {
     pub(super) fn unnamed(&mut self) {
         let needed = self.needed();
         let in_use = |links: [Link<'_>; 2]| {
-            links
-                .iter()
-                .any(|link| needed.contains(&link.key()))
-                .then_some("the files or an object that stays link to it")
+            let is_needed = links.iter().any(|link| needed.contains(&link.key()));
+            if is_needed { Some("the files or an object that stays link to it") } else { None }
         };
         let primary = &self.live.primary;
         for policy in primary.policies.iter().filter(|it| !primary.is_builtin(it)) {
             let reason = in_use([Link::Policy(&policy.name), Link::Policy(&policy.id)]);
-            self.sweep(&primary.name, Step::delete(&POLICIES, &policy.name, &policy.id), reason);
+            self.prune_or_count(
+                &primary.name,
+                Step::delete(&POLICIES, &policy.name, &policy.id),
+                reason,
+            );
         }
         for role in primary.roles.iter() {
             let reason = in_use([Link::Role(&role.name), Link::Role(&role.id)]);
-            self.sweep(&primary.name, Step::delete(&ROLES, &role.name, &role.id), reason);
+            self.prune_or_count(&primary.name, Step::delete(&ROLES, &role.name, &role.id), reason);
         }
         for snapshot in self.live.managed() {
             self.unnamed_in(snapshot, &needed);
@@ -46,16 +48,20 @@ impl<'a> Planner<'a> {
                 let step = Step::delete(&TOKENS, &tokens::title(token), &token.accessor_id);
                 let reason = if token.accessor_id == self.live.caller {
                     Some("it is running this command")
+                } else if self.kept.contains(token.accessor_id.as_str()) {
+                    Some("its rotation is under way")
                 } else {
-                    self.kept
-                        .contains(token.accessor_id.as_str())
-                        .then_some("its rotation is under way")
+                    None
                 };
-                self.sweep(home, if token.local { step.within(home) } else { step }, reason);
+                self.prune_or_count(
+                    home,
+                    if token.local { step.within(home) } else { step },
+                    reason,
+                );
             }
         }
         for rule in &snapshot.binding_rules {
-            self.sweep(
+            self.prune_or_count(
                 home,
                 Step::delete(&BINDING_RULES, &auth::title(rule), &rule.id).within(home),
                 None,
@@ -66,17 +72,18 @@ impl<'a> Planner<'a> {
         for method in &snapshot.auth_methods {
             let reason = if logins.contains(&method.name.to_lowercase()) {
                 Some("its login tokens would go with it")
+            } else if needed.contains(&Link::AuthMethod(&method.name).key()) {
+                Some("a binding rule that stays uses it")
             } else {
-                needed
-                    .contains(&Link::AuthMethod(&method.name).key())
-                    .then_some("a binding rule that stays uses it")
+                None
             };
-            self.sweep(home, auth::method_deletion(&method.name).within(home), reason);
+            self.prune_or_count(home, auth::method_deletion(&method.name).within(home), reason);
         }
     }
 
-    /// Counts the object unless the files name it, and prunes it unless there is a reason not to.
-    fn sweep(&mut self, home: &str, deletion: Step, reason_to_spare: Option<&str>) {
+    /// Handles an object that the files may not name. With `--prune` it is deleted, unless it is
+    /// out of scope or there is a reason to spare it. Otherwise it is counted as left alone.
+    fn prune_or_count(&mut self, home: &str, deletion: Step, reason_to_spare: Option<&str>) {
         if self.named.contains(&(home, deletion.id.as_str())) {
             return;
         }
@@ -108,7 +115,8 @@ impl<'a> Planner<'a> {
         self.desired.prune_scope.admits(kind, name)
     }
 
-    /// What the files link to, and what gives the tokens that are never pruned their rights.
+    /// The objects that must not be pruned: those that the files link to, and those that give
+    /// rights to a token, role or binding rule that stays.
     fn needed(&self) -> Needed {
         let primary = &self.live.primary;
         let is_named = |id: &str| self.named.contains(&(primary.name.as_str(), id));

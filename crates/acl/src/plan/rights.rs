@@ -6,7 +6,7 @@ use std::fmt;
 use palisade_access::review::{Change, Kind, Review};
 use palisade_output::plain_line;
 
-/// The changes that may open something come first, so it is losses that are cut.
+/// Gains are sorted before losses, so it is losses that this limit cuts off.
 const MOST_SHOWN: usize = 200;
 
 pub(super) fn write(review: &Review, f: &mut fmt::Formatter<'_>) -> fmt::Result {

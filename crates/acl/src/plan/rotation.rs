@@ -15,17 +15,20 @@ use crate::live::{LiveToken, Snapshot};
 
 const NOTE: &str = " (replaced by ";
 
-/// The tokens of one datacenter that others take the place of.
+/// The tokens of one datacenter that newer ones replace.
 pub(super) struct Predecessors<'a> {
     by_accessor: HashMap<&'a str, &'a LiveToken>,
     by_successor: HashMap<&'a str, Vec<&'a LiveToken>>,
 }
 
-/// How it is known that a token is to go.
+/// How Palisade knows that a token is being replaced.
 #[derive(Clone, Copy, PartialEq)]
 enum Evidence {
+    /// The files name it in `replaces`.
     Named,
+    /// An earlier run noted its successor in its description.
     Noted,
+    /// It has the same description and links as the new token.
     Links,
 }
 
@@ -43,7 +46,8 @@ impl<'a> Predecessors<'a> {
         Self { by_accessor: by_accessor.collect(), by_successor }
     }
 
-    /// Each is given once. A token that was itself replaced hands its predecessors on.
+    /// The tokens that `wanted` replaces, including those that they had replaced in turn. A noted
+    /// token is returned only once.
     fn take(
         &mut self,
         wanted: &Wanted,
@@ -78,7 +82,7 @@ fn successor_id(wanted: &Wanted) -> String {
 }
 
 impl<'a> Planner<'a> {
-    /// `current` has another secret than `wanted`.
+    /// Plans the change of a token's secret, which needs a new token.
     pub(super) fn rotate(
         &mut self,
         wanted: &'a Wanted,
@@ -153,7 +157,7 @@ impl<'a> Planner<'a> {
             }
             Some((reason, mut fix)) => {
                 self.kept.insert(accessor);
-                // An update would cost a legacy token its rules.
+                // A legacy token gets no note, because an update would drop its rules.
                 if old.is_legacy && evidence == Evidence::Links {
                     fix = format!("Add `replaces: {accessor}`, or no later apply finds it.");
                 }

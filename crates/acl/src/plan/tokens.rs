@@ -37,9 +37,12 @@ impl<'a> Lost<'a> {
 
 impl<'a> Planner<'a> {
     pub(super) fn tokens(&mut self, snapshot: &'a Snapshot) {
-        let is_here = |it: &&Wanted| match it.object.token.local {
-            true => it.home(&self.live.default_datacenter) == snapshot.name,
-            false => snapshot.name == self.live.primary.name,
+        let is_here = |it: &&Wanted| {
+            if it.object.token.local {
+                it.home(&self.live.default_datacenter) == snapshot.name
+            } else {
+                snapshot.name == self.live.primary.name
+            }
         };
         let wanted: Vec<_> = self.desired.tokens.iter().filter(is_here).collect();
         let matches = self.match_tokens(&wanted, &snapshot.tokens);
@@ -51,7 +54,8 @@ impl<'a> Planner<'a> {
             let step = match current {
                 Some(current) if wanted.is_absent => self.revoke(wanted, current),
                 None if wanted.is_absent => None,
-                // The snapshot knows the owner of every secret in the files.
+                // The snapshot knows which token has each secret in the files, so this one's secret
+                // is new.
                 Some(current) if secret.is_some() && *secret != current.secret => {
                     self.rotate(wanted, current, &snapshot.name)
                 }
@@ -107,7 +111,8 @@ impl<'a> Planner<'a> {
             );
             self.problems.error(&wanted.place, problem, NEW_ACCESSOR);
         }
-        // Under its old accessor, secondaries update their copy in place and never lack it.
+        // Reuse the old accessor. Secondaries then update their copy in place, and are never
+        // without it.
         if let Some(old) = secret.as_ref().and_then(|it| self.lost.accessors.get(it))
             && token.accessor_id.is_empty()
         {
@@ -164,9 +169,17 @@ impl<'a> Planner<'a> {
             );
         }
         let stage = self.stage(wanted, Some(current));
-        (!details.is_empty()).then(|| {
-            Step::write(stage, &TOKENS, &title(&token), Some(accessor_id), details, token.to_api())
-        })
+        if details.is_empty() {
+            return None;
+        }
+        Some(Step::write(
+            stage,
+            &TOKENS,
+            &title(&token),
+            Some(accessor_id),
+            details,
+            token.to_api(),
+        ))
     }
 
     fn revoke(&mut self, wanted: &Wanted, current: &LiveToken) -> Option<Step> {

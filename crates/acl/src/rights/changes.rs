@@ -19,13 +19,13 @@ pub fn of(live: &Live, steps: &[Step], route: Route) -> Result<Review> {
         return Ok(Review::default());
     }
     let mut before = estate(live, route)?;
-    let mut after = stepped(&before, live, steps)?;
+    let mut after = after_steps(&before, live, steps)?;
     let holders = before.changed_holders(&after);
     let mut unread = before.unread_policies(&holders);
     unread.extend(after.unread_policies(&holders));
     if !unread.is_empty() {
         before.read_rules(route, &unread)?;
-        after = stepped(&before, live, steps)?;
+        after = after_steps(&before, live, steps)?;
     }
     let gap = before.gap.clone();
     let (causes, unproved) = Default::default();
@@ -99,11 +99,11 @@ fn login_home<'a>(
     let is_global = methods.any(|it| {
         it.name.eq_ignore_ascii_case(method) && it.token_locality == TokenLocality::Global
     });
-    (!is_global).then_some(datacenter)
+    if is_global { None } else { Some(datacenter) }
 }
 
-/// A token with a new secret stays the holder that it was.
-fn stepped(before: &Estate, live: &Live, steps: &[Step]) -> Result<Estate> {
+/// The estate once the steps are applied. A token that gets a new secret counts as the same holder.
+fn after_steps(before: &Estate, live: &Live, steps: &[Step]) -> Result<Estate> {
     let mut after = before.clone();
     for (number, step) in steps.iter().enumerate() {
         let datacenter = step.datacenter.as_deref().unwrap_or(&live.primary.name);

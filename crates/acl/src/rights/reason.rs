@@ -43,7 +43,7 @@ impl From<Found> for Reason {
     }
 }
 
-/// What the right leads to, if that is more than it says.
+/// A note on what else the right makes possible, if that is more than its name suggests.
 pub fn leads_to(right: &Right) -> Option<String> {
     consequence(right.access, right.resource).map(String::from)
 }

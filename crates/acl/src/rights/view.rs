@@ -45,10 +45,14 @@ pub struct View {
 impl Source {
     /// `None` for files.
     pub fn server(&self) -> Result<Option<Consul>> {
-        self.files.is_empty().then(|| self.connection.connect()).transpose()
+        if !self.files.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.connection.connect()?))
     }
 
-    /// The rules of a server's policies are still to be read.
+    /// Reads the ACLs. From a server, policies come without their rules; see
+    /// [`View::read_rules_of`].
     pub fn open(&self) -> Result<View> {
         let server = self.server()?;
         let (mut estate, datacenter) = match &server {
@@ -119,8 +123,8 @@ impl View {
         self.estate.read_rules(consul.into(), &unread)
     }
 
-    /// The decision in the view's datacenter. Without one it is the most open decision, whose
-    /// datacenter is set only if another decides otherwise.
+    /// The decision in the view's datacenter. If the view has none, this is the most open decision
+    /// of all datacenters, and names its datacenter only if another one decides differently.
     pub fn decide(&self, holder: &Holder, right: &Right) -> Found {
         let here = || Found {
             decision: self.estate.decide(holder, right, self.datacenter.as_deref()),

@@ -110,7 +110,8 @@ impl WhoCan {
     }
 }
 
-/// The most open decision for a login through one rule, unless another rule is what decides it.
+/// The most open decision among the logins that one binding rule applies to. A login that has the
+/// right only through another rule does not count.
 fn through_rule(
     view: &View,
     key: &Key,
@@ -166,7 +167,7 @@ impl From<&StoredBinding> for Identity {
 }
 
 fn unless_empty(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| text.into())
+    if text.is_empty() { None } else { Some(text.into()) }
 }
 
 impl Answer {

@@ -39,7 +39,8 @@ impl Cluster {
         if !versions::meets(&cluster.consul_version, &cluster.min_consul_version) {
             cluster.min_consul_version.clone_from(&cluster.consul_version);
         }
-        // One that never came up has no client configuration, and must still be destroyable.
+        // A cluster that never came up has no client configuration, and it must still be possible
+        // to destroy it.
         if Phase::of(&cluster.state) == Phase::Built {
             cluster.read_client_config(hcp).context("cannot read the clients' configuration")?;
         }

@@ -104,7 +104,7 @@ fn switch(
             choice.version()
         ));
     }
-    // Release 0.1.0 also added the providers that a project does not use.
+    // Release 0.1.0 also installed providers that the project does not use. Remove those.
     for provider in Provider::ALL {
         if !is_named && !providers.contains(&provider) && project.has(provider)? {
             project.uninstall(provider, &caches)?;
@@ -114,8 +114,8 @@ fn switch(
     if choices.is_empty() {
         say(format!("Nothing to switch in {dir}: it uses neither consul nor illumio-core."));
     }
-    for finding in project.status(settings)?.iter().filter(|finding| finding.half_done) {
-        warn(format!("warning: {}", finding.line()));
+    for status in project.status(settings)?.iter().filter(|status| status.half_done) {
+        warn(format!("warning: {}", status.line()));
     }
     Ok(!choices.is_empty())
 }

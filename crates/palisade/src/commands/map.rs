@@ -107,7 +107,7 @@ impl Map {
             [] => None,
             files => Some(traffic::load(files)?),
         };
-        let how = if overlays.trust_environment {
+        let trust = if overlays.trust_environment {
             Reading::TrustingEnvironment
         } else {
             Reading::AsPlanned
@@ -115,15 +115,15 @@ impl Map {
 
         let (mut map, flags) = match &self {
             Self::Consul { mesh: flags, .. } => {
-                (draw_mesh(plan.as_ref(), how, flags)?, flags.as_ref())
+                (draw_mesh(plan.as_ref(), trust, flags)?, flags.as_ref())
             }
             Self::Illumio { draft, .. } => {
                 let version = if *draft { PolicyVersion::Draft } else { PolicyVersion::Active };
-                (draw_pce(plan.as_ref(), how, version)?, &MeshFlags::default())
+                (draw_pce(plan.as_ref(), trust, version)?, &MeshFlags::default())
             }
         };
         if let Some(evidence) = &evidence {
-            self.mark_traffic(&mut map, plan.as_ref(), how, evidence)?;
+            self.mark_traffic(&mut map, plan.as_ref(), trust, evidence)?;
         }
         if let Some(mut guardrails) = guardrails {
             guardrails.acl.clear();
@@ -131,7 +131,7 @@ impl Map {
                 Self::Consul { .. } => guardrails.illumio.clear(),
                 Self::Illumio { .. } => guardrails.consul.clear(),
             }
-            map.mark_breaches(&guardrails.verify(plan.as_ref(), how, flags, SECRETS)?);
+            map.mark_breaches(&guardrails.verify(plan.as_ref(), trust, flags, SECRETS)?);
         }
         output.write(&map)
     }
@@ -140,7 +140,7 @@ impl Map {
         &self,
         map: &mut map::Map,
         plan: Option<&'a Plan<'a>>,
-        how: Reading,
+        trust: Reading,
         evidence: &Evidence,
     ) -> Result<()> {
         let part = |provider: &str, arguments: &[&str]| match plan {
@@ -150,22 +150,26 @@ impl Map {
         match self {
             Self::Consul { mesh: flags, .. } => {
                 let part = part("consul", ConsulSystem::SERVER_ARGUMENTS)?;
-                flags.system(how)?.mark_traffic(map, &part, evidence)
+                flags.system(trust)?.mark_traffic(map, &part, evidence)
             }
             Self::Illumio { draft, .. } => {
                 let part = part("illumio-core", IllumioSystem::SERVER_ARGUMENTS)?;
                 let version = if *draft { PolicyVersion::Draft } else { PolicyVersion::Active };
-                IllumioSystem { reading: how }.mark_traffic(map, &part, version, evidence)
+                IllumioSystem { reading: trust }.mark_traffic(map, &part, version, evidence)
             }
         }
     }
 }
 
-fn draw_mesh<'a>(plan: Option<&'a Plan<'a>>, how: Reading, flags: &MeshFlags) -> Result<map::Map> {
+fn draw_mesh<'a>(
+    plan: Option<&'a Plan<'a>>,
+    trust: Reading,
+    flags: &MeshFlags,
+) -> Result<map::Map> {
     reading("the intentions and the catalog");
     if let Some(plan) = plan {
         let part = only_part(plan, "consul", ConsulSystem::SERVER_ARGUMENTS)?;
-        return flags.system(how)?.draw(&part, SECRETS);
+        return flags.system(trust)?.draw(&part, SECRETS);
     }
     let client = flags.connect()?;
     let home = Service::home(&client)?;
@@ -176,14 +180,14 @@ fn draw_mesh<'a>(plan: Option<&'a Plan<'a>>, how: Reading, flags: &MeshFlags) ->
 
 fn draw_pce<'a>(
     plan: Option<&'a Plan<'a>>,
-    how: Reading,
+    trust: Reading,
     version: PolicyVersion,
 ) -> Result<map::Map> {
     reading("the policy and the workloads");
     match plan {
         Some(plan) => {
             let part = only_part(plan, "illumio-core", IllumioSystem::SERVER_ARGUMENTS)?;
-            IllumioSystem { reading: how }.draw(&part, SECRETS)
+            IllumioSystem { reading: trust }.draw(&part, SECRETS)
         }
         None => illumio::draw(&Estate::load(&Client::from_environment()?, version)?, version),
     }
@@ -205,7 +209,8 @@ impl Output {
     fn write(&self, map: &map::Map) -> Result<ExitCode> {
         let by_extension =
             || Format::from_str(self.out.as_ref()?.extension()?.to_str()?, true).ok();
-        let text = match self.format.or(self.json.then_some(Format::Json)).or_else(by_extension) {
+        let format = if self.json { Some(Format::Json) } else { self.format };
+        let text = match format.or_else(by_extension) {
             None | Some(Format::Html) => map.page()?,
             Some(Format::Dot) => map.dot(),
             Some(Format::Mermaid) => map.mermaid(),

@@ -86,7 +86,8 @@ fn root_module(folder: &Path, plan: &Plan) -> Result<RootModule> {
     Ok(root)
 }
 
-/// All but plain text is unknown, and so are the blocks of a kind that a `dynamic` block makes.
+/// A block's arguments. Only literal strings are known; other expressions and `dynamic` blocks are
+/// not.
 fn arguments(body: &Body) -> Value {
     let mut fields = Fields::new();
     for attribute in body.attributes() {

@@ -36,33 +36,33 @@ impl Status {
             for error in project.unreadable_files() {
                 warn(format!("warning: {error:#}; a provider that only it names is not listed"));
             }
-            let findings = project.status(&settings).with_context(|| dir.clone())?;
-            projects.push((dir, findings));
+            let statuses = project.status(&settings).with_context(|| dir.clone())?;
+            projects.push((dir, statuses));
         }
         let is_half_done =
-            projects.iter().flat_map(|(_, findings)| findings).any(|it| it.half_done);
+            projects.iter().flat_map(|(_, statuses)| statuses).any(|it| it.half_done);
         if self.json {
             let listed =
-                projects.iter().map(|(dir, findings)| json!({"dir": dir, "providers": findings}));
+                projects.iter().map(|(dir, statuses)| json!({"dir": dir, "providers": statuses}));
             say(format!(
                 "{:#}",
                 json!({"half_done": is_half_done, "projects": Vec::from_iter(listed)})
             ));
         } else {
-            for (dir, findings) in &projects {
-                print_project(dir, findings);
+            for (dir, statuses) in &projects {
+                print_project(dir, statuses);
             }
         }
         Ok(if is_half_done { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
-fn print_project(dir: &str, findings: &[ProviderStatus]) {
+fn print_project(dir: &str, statuses: &[ProviderStatus]) {
     say(dir);
-    if findings.is_empty() {
+    if statuses.is_empty() {
         say("  It names no provider that Palisade has.");
     }
-    for finding in findings {
-        say(format!("  {}", finding.line()));
+    for status in statuses {
+        say(format!("  {}", status.line()));
     }
 }

@@ -96,7 +96,8 @@ impl Suggest {
         entries.any(|it| it.path().extension().is_some_and(|it| it == "tf"))
     }
 
-    /// A new file leaves out what is granted already, so in the place of an applied one it would revoke that.
+    /// Never overwrites. A new file leaves out what is already granted, so replacing an applied
+    /// file with it would revoke those grants.
     fn write(&self, files: &BTreeMap<String, String>) -> Result<()> {
         if let Some(taken) = files.keys().map(|name| self.out.join(name)).find(|it| it.exists()) {
             bail!("{} exists already; choose another folder", taken.display());

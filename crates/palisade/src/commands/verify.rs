@@ -106,7 +106,7 @@ pub(super) fn exit_code(status: Status) -> ExitCode {
     })
 }
 
-/// Its `status` is the one that the exit code gives.
+/// The report as JSON, with a `status` that agrees with the exit code.
 pub(super) fn to_json(report: &Report, gate: Gate) -> Json {
     let mut json = json!(report);
     json["status"] = json!(report.status(gate));

@@ -20,9 +20,11 @@ impl Vocabulary for Acl {
     type Member = Member;
     const HAS_CALLS: bool = false;
 
-    /// Every access includes reading, so a guardrail that names none is about all.
+    /// Without `access`, a prohibition means `read`, which every access includes, and `always`
+    /// means `write`.
     fn read(fields: &mut Fields, demand: Option<Demand>) -> Self {
-        let named = demand.map(|_| fields.choice("access", &ACCESSES)).unwrap_or_default();
+        let named =
+            if demand.is_some() { fields.choice("access", &ACCESSES) } else { String::new() };
         let otherwise = if demand == Some(Demand::Always) { "write" } else { "read" };
         Self { access: ACCESSES.into_iter().find(|it| *it == named).unwrap_or(otherwise) }
     }

@@ -22,10 +22,11 @@ impl Vocabulary for Consul {
 
     fn read(fields: &mut Fields, demand: Option<Demand>) -> Self {
         let methods = words_of(fields, "method");
-        if methods.iter().any(|it| {
-            !it.starts_with(char::is_alphabetic)
-                || !it.chars().all(|it| it.is_ascii_alphabetic() || it == '-')
-        }) {
+        let is_method = |word: &String| {
+            word.starts_with(char::is_alphabetic)
+                && word.chars().all(|it| it.is_ascii_alphabetic() || it == '-')
+        };
+        if !methods.iter().all(is_method) {
             fields.error(
                 "method",
                 "`method` is not an HTTP method",
@@ -37,9 +38,8 @@ impl Vocabulary for Consul {
         let mut paths = Vec::new();
         for (key, test) in PATH_KEYS {
             for text in words_of(fields, key) {
-                if key != "path_regex"
-                    && (!text.starts_with('/') || text.contains(['?', '#', '*', ' ']))
-                {
+                let is_plain_path = text.starts_with('/') && !text.contains(['?', '#', '*', ' ']);
+                if key != "path_regex" && !is_plain_path {
                     let fix = "Start it with /, and leave out any query. For a pattern, use `path_regex`.";
                     fields.error(key, format!("`{key}` is not a plain path"), fix);
                 }

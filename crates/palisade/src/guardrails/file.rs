@@ -19,18 +19,20 @@ const SECTIONS: [&str; 2] = ["groups", "guardrails"];
 const DEMANDS: [(&str, Demand); 3] =
     [("never", Demand::Never), ("only", Demand::Only), ("always", Demand::Always)];
 
-/// What one system's guardrails say of their calls, besides `from` and `to`.
+/// The keys that one system's guardrails have besides `from` and `to`, and its way of naming
+/// members.
 pub trait Vocabulary: Sized {
     type Member;
-    /// Whether one call leads to another, and whether an exception can be for some callees only.
+    /// Whether the system has calls between parties. If not, there are no chains, and an exception
+    /// has no `to`.
     const HAS_CALLS: bool;
 
-    /// `demand` is `None` in an exception.
+    /// Reads the system's own keys. `demand` is `None` in an exception.
     fn read(fields: &mut Fields, demand: Option<Demand>) -> Self;
 
     fn requests(&self) -> Requests;
 
-    /// The error says what to write.
+    /// Turns a written member into the system's own. The error tells the user what to write.
     fn member(&self, form: &Form, role: Role) -> Result<Self::Member>;
 }
 
@@ -111,7 +113,8 @@ impl Guardrails {
             "" | "consul" => self.consul.extend(context.guardrail::<Consul>(fields, name)),
             "illumio" => self.illumio.extend(context.guardrail::<Illumio>(fields, name)),
             "acl" => self.acl.extend(context.guardrail::<Acl>(fields, name)),
-            // Its keys cannot be judged without knowing the system.
+            // The system is unknown, and reported. Ask for the other keys, so that they are not
+            // reported too.
             _ => _ = ["never", "only", "always", "exceptions"].map(|key| fields.get(key)),
         }
     }
@@ -166,7 +169,7 @@ impl Context<'_> {
         Some(guardrail)
     }
 
-    /// `None` if it has ended.
+    /// Reads an exception. `None` if it has expired, or has no valid date.
     fn exception<V: Vocabulary>(
         &self,
         fields: &mut Fields,
@@ -218,7 +221,7 @@ impl Context<'_> {
         Some(Exception { excuses, reason, until, place: fields.place().to_string() })
     }
 
-    /// None if the key is absent.
+    /// The members under `key`, with groups expanded. Empty if the key is absent.
     fn selectors<V: Vocabulary>(
         &self,
         fields: &mut Fields,
@@ -265,12 +268,12 @@ fn sentence(clause: &str) -> String {
     format!("{first}{}{}", letters.as_str(), if clause.ends_with('?') { "" } else { "." })
 }
 
-/// The values of a key that takes one or a list. None if it is absent.
+/// The values of a key that takes one value or a list. Empty if the key is absent.
 pub fn words_of(fields: &mut Fields, key: &'static str) -> Vec<String> {
     fields.get(key).map(|node| super::groups::words(fields.reader, node, key)).unwrap_or_default()
 }
 
-/// For a member whose key the system does not have, or has in another shape.
+/// The error for a member whose key the system does not have, or has in another shape.
 pub fn unknown_form(form: &Form, keys: &[&str], shapes: &str) -> anyhow::Error {
     let near = match form {
         Form::Keyed { key, .. } | Form::Pairs { key, .. } if !keys.contains(&key.as_str()) => {

@@ -110,7 +110,8 @@ impl Groups {
         }
     }
 
-    /// Puts its members in place of each group, at any depth. Within a group, its own name is a plain name.
+    /// Replaces each group with its members, at any depth. Within a group, the group's own name is
+    /// read as a plain name.
     pub fn expand(&self, mentions: Vec<Mention>) -> Vec<Mention> {
         let (mut members, mut seen) = (Vec::new(), BTreeSet::new());
         let mut waiting: Vec<_> = mentions.iter().rev().map(|it| (it, None)).collect();
@@ -130,13 +131,16 @@ impl Groups {
         members
     }
 
-    /// The group that a plain name may be a misspelling of. A group's own members are not.
+    /// The group that a plain name may be a misspelling of, unless the name is one of that group's
+    /// members.
     pub fn similar_to(&self, mention: &Mention) -> Option<String> {
         let Form::Plain(text) = &mention.form else { return None };
         let name = closest(text, self.0.keys().map(String::as_str))?;
         let is_own =
             |(_, members): &(Place, Vec<Mention>)| members.iter().any(|it| it.form.text() == *text);
-        (!text.contains(['*', '=']) && !self.0.get(name).is_some_and(is_own))
-            .then(|| name.to_owned())
+        if text.contains(['*', '=']) || self.0.get(name).is_some_and(is_own) {
+            return None;
+        }
+        Some(name.to_owned())
     }
 }

@@ -30,7 +30,8 @@ impl Vocabulary for Illumio {
         });
         let mut names = words_of(fields, "protocol");
         if names.is_empty() && !ports.is_empty() {
-            // What forbids is read widely, and what demands or excuses narrowly.
+            // A port without a protocol means TCP and UDP in a prohibition, and only TCP anywhere
+            // else.
             let forbids = matches!(demand, Some(Demand::Never | Demand::Only));
             names = if forbids { vec!["tcp".into(), "udp".into()] } else { vec!["tcp".into()] };
         }

@@ -28,9 +28,9 @@ pub struct Guardrails {
     pub consul: Vec<Guardrail<mesh::Member>>,
     pub illumio: Vec<Guardrail<pce::Member>>,
     pub acl: Vec<Guardrail<rights::Member>>,
-    /// Of all, in the order of the files.
+    /// The names of all guardrails, in the order of the files.
     names: Vec<String>,
-    /// Such as that an exception has ended.
+    /// Warnings from reading the files, such as that an exception has expired.
     warnings: Vec<String>,
 }
 

@@ -35,9 +35,11 @@ pub struct Choice {
     pub provider: Provider,
     pub mode: Mode,
     pub upstream_version: Version,
-    /// The CLIs that get an entry in the lock file. `-lockfile=readonly` refuses one too many.
+    /// The CLIs that get an entry in the lock file. `-lockfile=readonly` refuses a file with an
+    /// unused entry.
     pub clis: Vec<Cli>,
-    /// Whether `init` is sure to prefer the spare version when there is no lock file.
+    /// Whether `init` is sure to choose the spare version (see [`Version::spare`]) when there is no
+    /// lock file.
     pub prefers_spare: bool,
     pub pins: BTreeMap<String, Required>,
 }
@@ -89,7 +91,7 @@ impl Choice {
         Ok(Self { provider, mode, upstream_version: version, clis, prefers_spare, pins })
     }
 
-    /// As the lock file names it.
+    /// The version as the lock file names it.
     pub fn version(&self) -> String {
         match self.mode {
             Mode::Local => self.upstream_version.to_string(),
@@ -108,7 +110,8 @@ fn usual_mode(project: &Project, entries: &[&Entry]) -> Mode {
     }
 }
 
-/// The hosts that the project shows a use of, by the best evidence that there is.
+/// The CLIs that the project appears to use. The strongest evidence decides: a lock entry for this
+/// provider, then a source with a registry's host, then any other lock entry.
 fn usual_clis(project: &Project, provider: Provider, lock: &LockFile) -> Vec<Cli> {
     let is_locked = |cli: &Cli| lock.entry(&provider.address(*cli)).is_some();
     let is_spelt_out =

@@ -39,7 +39,7 @@ pub fn prune(dir: &Path, root: &Path) {
     }
 }
 
-/// Also a link that leads nowhere.
+/// Whether anything is at `path`, even a broken link.
 pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }

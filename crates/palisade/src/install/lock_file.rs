@@ -10,7 +10,7 @@ use hcl_edit::Span;
 use super::{files, hcl};
 
 pub const NAME: &str = ".terraform.lock.hcl";
-/// Where a link to a lock file that other projects share waits for `uninstall`.
+/// If the lock file is a link to a shared one, the link is kept under this name until `uninstall`.
 const SHARED_NAME: &str = ".terraform.lock.hcl.shared";
 
 pub struct LockFile {
@@ -85,7 +85,7 @@ impl LockFile {
     }
 }
 
-/// An entry as Terraform writes it, less the constraints, which it only shows.
+/// An entry as Terraform writes it, but without `constraints`, which is only informative.
 pub fn entry_text(address: &str, version: &str, hashes: &BTreeSet<String>) -> String {
     let lines: String = hashes.iter().map(|hash| format!("    {hash:?},\n")).collect();
     let list = if lines.is_empty() { lines } else { format!("  hashes = [\n{lines}  ]\n") };

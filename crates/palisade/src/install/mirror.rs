@@ -42,8 +42,9 @@ impl Mirror<'_> {
         self.providers.iter().flat_map(of).collect()
     }
 
-    /// Upstream's number is for exact pins, and the tagged one for a portable `install`. The next
-    /// patch outranks both, so that a range gets a version that shows and caches as Palisade's.
+    /// The versions to serve under upstream's address. Upstream's own number meets exact pins, and
+    /// the tagged one is for a portable `install`. The tagged next patch outranks both, so a
+    /// version range resolves to a version that is visibly Palisade's and has its own cache entry.
     fn upstream_versions(&self, provider: Provider, release: &str) -> Vec<String> {
         let numbers = self.versions.iter().copied().chain([provider.version()]);
         let of =

@@ -40,7 +40,7 @@ pub use status::ProviderStatus;
 pub use switch::Builds;
 pub use version::Version;
 
-/// Advice that reaches the user as a file name in one of Terraform's errors.
+/// Advice for the user. It is used as a file name, which then appears in one of Terraform's errors.
 const RERUN: &str = "run-palisade-install-again";
 
 /// The folder in which a user runs Terraform or Terragrunt.
@@ -150,7 +150,7 @@ impl Project {
         is_locked || self.requirements.uses(provider)
     }
 
-    /// Where a switch keeps what it displaced.
+    /// The folder in which `install` keeps what it replaced, for `uninstall`.
     fn records(&self) -> PathBuf {
         self.dir.join("terraform.d").join("palisade")
     }

@@ -119,7 +119,7 @@ impl Module {
     }
 
     fn require(&mut self, name: &str, source: Option<&str>, constraint: Option<&str>) {
-        // The name is written into HCL again, and Terraform takes no other.
+        // Skip a name that Terraform would refuse, since it is written into HCL again unquoted.
         if name.chars().all(|it| it.is_alphanumeric() || it == '-' || it == '_') {
             let (source, constraint) = (source.unwrap_or(name), constraint.unwrap_or_default());
             let required = Required { source: source.into(), constraint: constraint.into() };

@@ -25,7 +25,8 @@ pub struct Build {
     pub release: String,
     program: Vec<u8>,
     checksum: Digest,
-    /// Where each of its files was first written, so that the next one is a link to that.
+    /// Where each form of it (unpacked, or packed for one provider) was first written. Later copies
+    /// are hard links to that.
     written: BTreeMap<Option<Provider>, PathBuf>,
 }
 
@@ -78,7 +79,8 @@ impl Build {
         if self.link(None, &path)? {
             return Ok(());
         }
-        // A copy, since a later Palisade in this one's place would not match the lock file.
+        // Copy it, not link it: upgrading Palisade would change a linked file, which would then not
+        // match the lock file.
         fs::copy(std::env::current_exe()?, &path)
             .with_context(|| format!("cannot write {}", path.display()))?;
         self.written.insert(None, path);
@@ -109,12 +111,14 @@ impl Build {
         package_hash([(self.packed_name(provider), self.checksum)])
     }
 
-    /// With no version in it, one archive and one hash serve for every version.
+    /// The program's name in an archive. It has no version, so that one archive and one hash serve
+    /// for all versions.
     fn packed_name(&self, provider: Provider) -> String {
         format!("terraform-provider-{}{}", provider.name(), suffix_on(&self.platform))
     }
 
-    /// Whether `path` could be made a link to an earlier copy. Either way its folder then exists.
+    /// Tries to make `path` a hard link to an earlier copy, and returns whether it did. Its folder
+    /// is created either way.
     fn link(&self, packed_for: Option<Provider>, path: &Path) -> Result<bool> {
         files::create_parent(path)?;
         let Some(first) = self.written.get(&packed_for) else { return Ok(false) };
@@ -123,7 +127,8 @@ impl Build {
     }
 }
 
-/// Differs from the name in an archive, so that `init` never unpacks one over a shared file.
+/// The program's name when unpacked. It differs from the name in an archive, so that `init` never
+/// unpacks one over a file that is hard-linked elsewhere.
 fn unpacked_name(provider: Provider) -> String {
     format!("terraform-provider-{}_palisade{EXE_SUFFIX}", provider.name())
 }

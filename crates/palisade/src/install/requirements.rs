@@ -11,7 +11,8 @@ use super::module::{Module, Required, blocks};
 use super::terragrunt::{self, Source};
 
 pub struct Requirements {
-    /// What Terraform is run on. Under Terragrunt, that is the unit's files over its source's.
+    /// The root module. Under Terragrunt it is made of several: the generated files, the unit's
+    /// own, and its source.
     pub roots: Vec<Module>,
     called: Vec<Module>,
     /// The real path of each module other than the project's own folder.
@@ -83,7 +84,8 @@ impl Requirements {
         entries.map(|(name, required)| (name.clone(), required.clone())).collect()
     }
 
-    /// Every other constraint on it.
+    /// The constraints on it that an override file cannot replace: those of called modules and of
+    /// provider blocks.
     pub fn fixed_constraints(&self, provider: Provider) -> Vec<&str> {
         let called = self.called.iter().flat_map(|module| module.requirements(provider));
         let in_blocks = self.modules().flat_map(|module| module.block_constraints(provider));
@@ -137,7 +139,8 @@ impl Downloaded {
         }
     }
 
-    /// Terraform records a source in full, with the host or the scheme that the call leaves out.
+    /// Whether this source was downloaded. Terraform records it in full, with the host or scheme
+    /// that the call may leave out, so only its longest part is compared.
     fn has(&self, source: &str) -> bool {
         let place = source.split(['?', ':']).max_by_key(|part| part.len()).unwrap_or_default();
         !place.is_empty() && self.sources.iter().any(|full| full.contains(place))

@@ -23,11 +23,14 @@ pub struct Slot {
     saved: PathBuf,
 }
 
-/// What stands under upstream's own version number in the project's mirror. `init` must find that
-/// number there. It must never install Palisade under it, which would replace upstream in a shared
-/// plugin cache, so the package fails to install, with advice in the error.
+/// A package that fails to install on purpose, with advice in the error. It stands under upstream's
+/// own version number in the project's mirror.
+///
+/// `init` must find that number there. But it must never install Palisade under it, since that
+/// would replace upstream in a shared plugin cache.
 pub enum Stopper<'a> {
-    /// Fails when it is checked against the lock file, so there must be no other way to reach it.
+    /// Fails only when it is checked against the lock file, so use it only where `init` would not
+    /// choose it without one.
     WhileLocked,
     /// Always fails, but shows this advice only where the lock file has no checksum.
     Always(&'a str),
@@ -47,7 +50,7 @@ impl Slot {
         }
     }
 
-    /// Its presence says that a switch was begun.
+    /// The file that keeps the old lock entry. If it exists, a switch was begun.
     pub fn saved_lock_entry(&self) -> PathBuf {
         self.saved.join("lock-entry.hcl")
     }
@@ -76,8 +79,8 @@ impl Slot {
         Ok(())
     }
 
-    /// Makes the mirror ours, with nothing in it but the archives of `kept_version`. A provider
-    /// that the user keeps there is moved aside.
+    /// Takes over the provider's folder in the mirror, and empties it but for the archives of
+    /// `kept_version`. A provider that the user keeps there is moved aside.
     pub fn claim(&self, kept_version: &str) -> Result<()> {
         if !self.is_ours() {
             if files::exists(&self.mirror) && !files::exists(&self.saved_mirror()) {
@@ -148,7 +151,8 @@ impl Slot {
         Ok(())
     }
 
-    /// In one step, so that a half-removed folder is never taken for the user's.
+    /// Removes the folder by renaming it first, so that a half-removed one is never taken for the
+    /// user's.
     fn discard_mirror(&self) -> Result<()> {
         let discarded = self.saved.join("discarded");
         files::remove(&discarded)?;

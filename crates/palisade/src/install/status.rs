@@ -41,7 +41,7 @@ enum Resolution {
 }
 
 impl Project {
-    /// One finding for each provider that the project uses or that was switched.
+    /// The status of each provider that the project uses or that was switched.
     pub fn status(&self, settings: &CliSettings) -> Result<Vec<ProviderStatus>> {
         let lock = LockFile::read(&self.dir)?;
         let mut statuses = Vec::new();

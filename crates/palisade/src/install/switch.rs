@@ -17,7 +17,7 @@ use super::{Project, Provider, RERUN, Version, files, hcl};
 /// The builds to install. In local mode, only the running one.
 pub struct Builds {
     pub running: Build,
-    /// One for this platform takes the running one's place.
+    /// Builds from `--platform`. One for this platform is used in place of the running one.
     pub given: Vec<Build>,
 }
 
@@ -29,7 +29,8 @@ impl Project {
         }
         let is_pinned = PinFile::read(&self.dir)?.constraint_on(provider).is_some();
         self.begin()?;
-        // Release 0.1.0 left no pin, and so does a run that was killed early.
+        // Undo a switch that has no pin before starting again. Release 0.1.0 left such a one, and
+        // so does a run that was killed early.
         if !is_pinned && self.has(provider)? {
             self.give_back(provider, caches)?;
         }
@@ -64,8 +65,9 @@ impl Project {
         self.give_back(provider, caches)
     }
 
-    /// A copy in `.terraform` that matches the lock file keeps `init` away from every other source,
-    /// and from the plugin cache.
+    /// Installs in local mode, and returns the hashes for the lock file. A copy in `.terraform`
+    /// that matches the lock file keeps `init` away from every other source, and from the plugin
+    /// cache.
     fn fill_local(
         &self,
         slot: &Slot,
@@ -95,8 +97,9 @@ impl Project {
         Ok([build.unpacked_hash(slot.provider)].into())
     }
 
-    /// Archives, since Terragrunt adds a file to every folder that it copies. The hashes of the
-    /// platforms that someone else gave stay.
+    /// Installs in portable mode, and returns the hashes for the lock file. It writes archives,
+    /// since Terragrunt adds a file to every folder that it copies. The hashes of platforms that
+    /// someone else added are kept.
     fn fill_portable(
         &self,
         slot: &Slot,
@@ -138,7 +141,8 @@ impl Project {
         Ok(())
     }
 
-    /// The lock entry to go back to. One that a teammate's `install` wrote keeps only its version.
+    /// The lock entry that `uninstall` restores. If a teammate's `install` wrote the current one,
+    /// only its version is kept.
     fn upstreams_entry(&self, slot: &Slot, own_hash: &str) -> Result<String> {
         let lock = LockFile::read(&self.dir)?;
         let Some(entry) = lock.entry(&slot.address) else { return Ok(String::new()) };

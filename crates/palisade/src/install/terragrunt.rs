@@ -29,7 +29,8 @@ pub enum Source {
 pub fn read(dir: &Path) -> Option<Unit> {
     let path = dir.join(FILE);
     if !path.exists() {
-        return dir.join("terragrunt.hcl.json").exists().then(unseen);
+        let is_in_json = dir.join("terragrunt.hcl.json").exists();
+        return if is_in_json { Some(unseen()) } else { None };
     }
     let Some(body) = parse(&path) else { return Some(unseen()) };
     let includes = body.has_blocks("include");

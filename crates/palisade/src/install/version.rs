@@ -15,41 +15,44 @@ impl Version {
         Self([major, minor, patch])
     }
 
-    /// The upstream version that one in a lock file stands for.
+    /// The upstream version that a version in a lock file stands for.
     pub fn behind(locked: &str) -> Option<Self> {
         let Self([major, minor, patch]) = locked.split('+').next()?.parse().ok()?;
         let raised_by = u32::from(is_spare(locked));
         Some(Self([major, minor, patch.checked_sub(raised_by)?]))
     }
 
-    /// Meets every range that this number meets, and has an entry of its own in a plugin cache.
+    /// This number with Palisade's tag. It meets every range that the number meets, and has its own
+    /// entry in a plugin cache.
     pub fn tagged(self, release: &str) -> String {
         format!("{self}{TAG}.{release}")
     }
 
-    /// Outranks this number, which a tag alone does not.
+    /// The next patch release. Unlike a tag alone, it outranks this number.
     pub fn next_patch(self) -> Self {
         let Self([major, minor, patch]) = self;
         Self([major, minor, patch.saturating_add(1)])
     }
 
-    /// What `init` picks in one project when it has no lock file.
+    /// The *spare* version: one that only this project's mirror has, and that `init` picks when
+    /// there is no lock file.
     pub fn spare(self, project_id: &str) -> String {
         format!("{}{SPARE_TAG}{project_id}", self.next_patch())
     }
 
-    /// Admits this number and its spare, and no other release of upstream.
+    /// A constraint that admits this number and its spare, and no other release of upstream.
     pub fn with_spare_only(self) -> String {
         let next = self.next_patch();
         format!(">= {self}, <= {next}{TAG}, != {next}")
     }
 
-    /// A part that cannot be read is left for Terraform to report.
+    /// Whether it meets a constraint. A part that cannot be parsed is skipped, and left for
+    /// Terraform to report.
     pub fn meets(self, constraint: &str) -> bool {
         bounds(constraint).all(|bound| bound.admits(self))
     }
 
-    /// Whether this number with a tag does. A tag fails only an exact pin.
+    /// Whether it still meets a constraint once it has a tag. A tag fails only an exact pin.
     pub fn meets_when_tagged(self, constraint: &str) -> bool {
         self.meets(constraint) && bounds(constraint).all(|it| !matches!(it.operator, "" | "="))
     }

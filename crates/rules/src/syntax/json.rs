@@ -27,7 +27,8 @@ pub fn parse(text: &str, findings: &mut Vec<RuleProblem>) -> Result<Vec<Item>, R
 struct Parser<'a> {
     tokens: Tokens<'a>,
     findings: &'a mut Vec<RuleProblem>,
-    /// Names are repeated for each member below them, which could grow without bound.
+    /// A budget. Unfolding copies a name into each member below it, which could otherwise grow
+    /// without bound.
     label_bytes_left: usize,
 }
 

@@ -82,7 +82,7 @@ impl<'a> Tokens<'a> {
         Ok(found)
     }
 
-    /// The refusal for meeting `found` in place of `expected`.
+    /// The error for finding `found` where `expected` should be.
     pub fn unexpected(&self, found: &Token, expected: &str) -> RuleProblem {
         let general = format!("Write {expected} here.");
         let (found, fix) = match found {

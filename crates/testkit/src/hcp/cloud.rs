@@ -193,7 +193,7 @@ impl Cloud {
     }
 }
 
-/// As in all JSON made from protocol buffers.
+/// Leaves out false values, as all JSON that is made from protocol buffers does.
 fn drop_false(value: &mut Value) {
     if let Some(members) = value.as_object_mut() {
         members.retain(|_, member| *member != false);

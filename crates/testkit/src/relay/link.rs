@@ -44,12 +44,12 @@ impl Link {
         &self.url
     }
 
-    /// How many since the last call.
+    /// How many there were since this was last called.
     pub fn take_requests(&self) -> usize {
         self.counts.requests.swap(0, SeqCst)
     }
 
-    /// How many since the last call.
+    /// How many there were since this was last called.
     pub fn take_connections(&self) -> usize {
         self.counts.connections.swap(0, SeqCst)
     }

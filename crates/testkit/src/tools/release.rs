@@ -22,7 +22,7 @@ impl Release {
     pub(super) fn of(tool: Tool) -> Self {
         let (product, version) = match (tool, tool.package()) {
             (Tool::Tofu, (_, version)) => ("tofu", version),
-            // Not held to what conda-forge has: this is the last release under the MPL.
+            // The last release under the MPL, whichever version conda-forge has.
             (Tool::Consul, (product, _)) => (product, "1.16.4"),
             (_, pinned) => pinned,
         };

@@ -10,7 +10,7 @@ use super::Map;
 
 const STYLE: &str = include_str!("style.css");
 const BODY: &str = include_str!("body.html");
-/// They become one module, and each may use what stands before it.
+/// These are joined into one module, so each may use what the earlier ones define.
 const SCRIPTS: &[&str] = &[
     include_str!("estate.js"),
     include_str!("verdicts.js"),
@@ -33,10 +33,11 @@ const SCRIPTS: &[&str] = &[
 ];
 
 impl Map {
-    /// Its policy lets the page load nothing, and run no script but its own.
+    /// The map as a page. Its content security policy lets it load nothing, and run only its own
+    /// script.
     pub fn page(&self) -> Result<String> {
         let data = packing::pack(self).to_string().replace('<', "\\u003c");
-        // A browser hashes the script with plain line feeds, whatever a checkout has made of them.
+        // A browser hashes the script with LF line ends, even if Git checked it out with CRLF.
         let script = SCRIPTS.concat().replace('\r', "");
         let hash = BASE64_STANDARD.encode(digest(&SHA256, script.as_bytes()));
         Ok(format!(

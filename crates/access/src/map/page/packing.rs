@@ -1,4 +1,5 @@
-//! The page's data. Most nodes and edges say the same but for their names, so that is written once.
+//! The page's data. Most nodes and edges differ only in their names, so what they share is written
+//! once.
 
 use std::collections::HashMap;
 
@@ -6,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::map::{Edge, Finding, Map, Mark, Node};
 
-/// Values that several things refer to by their place.
+/// Values that are written once, and referred to by their index.
 #[derive(Default)]
 struct Shared {
     values: Vec<Json>,
@@ -22,7 +23,7 @@ impl Shared {
     }
 }
 
-/// `estate.js` unpacks it.
+/// The map in a compact form, which `estate.js` unpacks.
 pub fn pack(map: &Map) -> Json {
     let mut shared = Shared::default();
     let nodes: Json = map.nodes.iter().map(|it| node(it, &mut shared)).collect();
@@ -33,7 +34,7 @@ pub fn pack(map: &Map) -> Json {
         "title": map.title, "noun": map.noun, "default": map.default, "notes": map.notes,
         "groupings": map.groupings, "layers": map.layers,
     });
-    // Moved in, where `json!` would copy them.
+    // These large lists are moved in, since `json!` would copy them.
     let lists = [
         ("nodes", nodes),
         ("edges", edges),

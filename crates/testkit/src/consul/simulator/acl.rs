@@ -78,7 +78,7 @@ impl Call<'_> {
         Ok(reply)
     }
 
-    /// A dead caller gets the same answer as a missing object.
+    /// A caller with an unknown token gets the same answer as one who names a missing object.
     fn delete_acl(&self, collection: &str) -> Outcome {
         match self.read_acl(collection) {
             Err(Refusal(reply)) if reply.body_text().contains("ACL not found") => {

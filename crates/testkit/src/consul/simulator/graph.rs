@@ -53,7 +53,7 @@ pub(super) fn named_services(entry: &Value) -> impl Iterator<Item = &str> {
     targets.filter_map(|target| target["Service"].as_str())
 }
 
-/// Only turning permissive mode on needs the mesh entry's leave.
+/// The mesh entry has to allow permissive mode only when a write turns it on.
 pub(super) fn check_mutual_tls(store: View, before: &Value, after: &Value) -> Result<()> {
     let is_permissive = |entry: &Value| entry["MutualTLSMode"] == "permissive";
     ensure!(

@@ -35,7 +35,8 @@ impl Call<'_> {
         }))
     }
 
-    /// Only an operation's own place counts: neither the request's nor the token's.
+    /// In a transaction, only each operation's own namespace counts, not the request's or the
+    /// token's.
     pub(super) fn transaction(&self) -> Reply {
         let mut operations = self.request.json();
         for pair in items_mut(&mut operations, "").filter_map(|it| it.get_mut("KV")) {

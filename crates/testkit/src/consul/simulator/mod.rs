@@ -63,7 +63,7 @@ pub(super) struct Site {
 
 /// What the datacenters of one cluster share.
 struct Cluster {
-    /// Tells it from the clusters that it may be peered with.
+    /// Distinguishes it from the clusters that it may be peered with.
     id: String,
     store: Mutex<Store>,
     /// Whatever else the real server cannot keep, each under a path.
@@ -220,7 +220,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Every answer carries the default policy, but that for an unknown path.
+    /// Adds the default policy's header, which every answer has except that for an unknown path.
     fn signed(&self, reply: Reply) -> Reply {
         if reply.header(DEFAULT_POLICY_HEADER).is_some() || passing::is_unknown_path(&reply) {
             return reply;
@@ -239,14 +239,14 @@ impl Call<'_> {
         Refusal::new(400, format!("{opening}{cause}"))
     }
 
-    /// The objects whose path starts so.
+    /// The objects whose path starts with `prefix`.
     fn objects_under(&self, prefix: &str) -> Vec<Value> {
         let objects = self.objects.lock();
         let found = objects.iter().filter(|(path, _)| path.starts_with(prefix));
         found.map(|(_, object)| object.clone()).collect()
     }
 
-    /// Looks at the store, and tells at which index.
+    /// Reads the store, and also returns its current index.
     fn read<T>(&self, look: impl FnOnce(&Store) -> T) -> (T, u64) {
         let store = self.store.lock();
         (look(&store), store.index)

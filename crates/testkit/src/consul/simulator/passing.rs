@@ -47,7 +47,7 @@ impl Call<'_> {
         Reply::json(200, &json!({"HumanVersion": version}))
     }
 
-    /// With the edition.
+    /// The simulated version, and its edition.
     fn version(&self) -> (&'static str, &'static str) {
         match self.release {
             Release::V1_10 => ("1.10.9", ""),
@@ -69,7 +69,7 @@ fn drop_tenancy(request: &mut Request) {
         .headers
         .retain(|(name, _)| name != "x-consul-namespace" && name != "x-consul-partition");
     let mut body = request.json();
-    // A key's value is the user's own, even when it is JSON.
+    // Do not rewrite a key's value, even if it is JSON.
     if !request.path.starts_with("/v1/kv/") && !body.is_null() {
         drop_fields(&mut body);
         request.body = body.to_string().into();

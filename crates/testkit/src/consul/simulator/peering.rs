@@ -1,4 +1,5 @@
-//! `/v1/peering`. All simulators of a process reach each other, and news crosses without delay.
+//! `/v1/peering`. All simulators in a process can reach each other, and a change reaches the peer
+//! at once.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +19,7 @@ static NETWORK: Mutex<BTreeMap<String, Peering>> = Mutex::new(BTreeMap::new());
 
 struct Peering {
     shown: Value,
-    /// That of the latest token, until it is used.
+    /// The secret of the latest peering token, until it is used.
     secret: Option<String>,
 }
 

@@ -48,7 +48,7 @@ impl Store {
         View { store: self, place }
     }
 
-    /// In every place.
+    /// The entries of a kind, in all namespaces and partitions.
     pub(super) fn list<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
         let nowhere = Place { partition: String::new(), namespace: String::new() };
         let from_kind = self.entries.range((kind.to_owned(), nowhere, String::new())..);

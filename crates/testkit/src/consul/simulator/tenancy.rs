@@ -29,7 +29,7 @@ impl Default for Place {
 }
 
 impl Place {
-    /// By the object's own fields alone.
+    /// The place that the object's own fields name.
     pub(super) fn of(object: &Value) -> Self {
         Self::default().overruled_by(object)
     }
