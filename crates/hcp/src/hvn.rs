@@ -22,7 +22,7 @@ const LOWER_CASE: Codec =
 #[derive(Clone, Default, Model)]
 #[access(inert)]
 pub struct Hvn {
-    /// The same as `self_link`.
+    /// The network's `self_link` again, under the name that Terraform expects.
     #[field(computed, local)]
     id: String,
     /// The network's name, unique in its project: 3 to 36 letters, digits or hyphens.

@@ -19,7 +19,7 @@ use crate::timeouts::Timeouts;
 #[derive(Default, Model)]
 #[access(unknown, inert(timeouts))]
 pub struct RootToken {
-    /// The same as `accessor_id`.
+    /// The token's `accessor_id` again, under the name that Terraform expects.
     #[field(computed, identity)]
     id: String,
     /// The cluster's name or its `self_link`.

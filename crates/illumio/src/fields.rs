@@ -108,7 +108,7 @@ impl FieldOptions for Field {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct Identity {
-    /// The same as `href`.
+    /// The object's `href` again, under the name that Terraform expects.
     #[field(computed, api = "href")]
     pub id: Href,
     /// The path by which the PCE and other resources refer to it, such as `/orgs/1/labels/7`.
@@ -166,7 +166,8 @@ pub struct External {
     /// it.
     #[field(short)]
     pub external_data_set: String,
-    /// Its id in the system that `external_data_set` names.
+    /// Its id in the system that `external_data_set` names. The PCE refuses a second object with
+    /// the same pair of values.
     #[field(short)]
     pub external_data_reference: String,
 }

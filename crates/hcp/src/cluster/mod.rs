@@ -21,7 +21,7 @@ const LINK_TYPE: &str = "hashicorp.consul.cluster";
 #[derive(Clone, Default, Model)]
 #[access(unknown, inert(size, timeouts))]
 pub struct Cluster {
-    /// The same as `self_link`.
+    /// The cluster's `self_link` again, under the name that Terraform expects.
     #[field(computed, local)]
     id: String,
     /// The cluster's name, unique in its project: 3 to 36 letters, digits or hyphens.

@@ -30,7 +30,7 @@ pub struct Cluster {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct ClusterReport {
-    /// Whether Kubelink is connected.
+    /// Whether the cluster's Kubelink is connected to the PCE.
     pub online: bool,
     /// When Kubelink was last connected, as an RFC 3339 time.
     pub last_connected: String,

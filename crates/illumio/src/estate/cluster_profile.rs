@@ -41,7 +41,7 @@ pub struct ClusterProfile {
     /// The namespace that it is linked to.
     #[field(computed)]
     pub namespace: String,
-    /// Whether that namespace exists.
+    /// Whether the profile is linked to a namespace that exists in the cluster.
     #[field(computed)]
     pub linked: bool,
     /// How much of the pods' traffic is reported to the PCE, such as `flow_summary`.

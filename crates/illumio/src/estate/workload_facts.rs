@@ -16,7 +16,7 @@ pub struct Facts {
     /// How much of its traffic is reported to the PCE, such as `flow_summary`.
     #[field(volatile)]
     pub visibility_level: String,
-    /// Whether blocked connections are dropped or rejected.
+    /// Whether its VEN drops blocked connections (`drop`, the default) or rejects them.
     #[field(volatile)]
     pub blocked_connection_action: String,
     /// Whether its containers get its own policy.

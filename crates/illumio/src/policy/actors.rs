@@ -21,7 +21,8 @@ pub enum Everyone {
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(actors, label, label_group, ip_list, workload))]
 pub struct Target {
-    /// `ams` is all workloads. The consumers of an allow rule may also be `container_host`.
+    /// `ams` stands for all workloads, within the rule set's scopes where those apply. The
+    /// consumers of an allow rule may also be `container_host`.
     pub actors: Everyone,
     /// The workloads with this label.
     #[field(set)]
@@ -29,7 +30,7 @@ pub struct Target {
     /// The workloads with any label of this group.
     #[field(set)]
     pub label_group: Option<LabelGroupRef>,
-    /// The addresses of this list.
+    /// The addresses of this list. An enforcement boundary ignores the list's domain names.
     #[field(set)]
     pub ip_list: Option<IpListRef>,
     /// A single workload, whatever its labels.
@@ -43,7 +44,8 @@ pub struct Target {
 pub struct Selector {
     #[field(flatten)]
     pub target: Target,
-    /// Selects the workloads with another label of that key. Only with `label` or `label_group`.
+    /// Selects the workloads with another label of that key, and not those that have none. Only
+    /// with `label` or `label_group`. Needs PCE 22.2, and in a deny rule 25.2.10.
     #[field(default = false)]
     pub exclusion: bool,
 }

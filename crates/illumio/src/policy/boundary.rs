@@ -9,6 +9,8 @@ use crate::kind::{self, Kind};
 use crate::{Object, Session};
 
 /// Traffic that workloads in `selective` mode block unless a rule allows it.
+///
+/// From PCE 24.2, deny rules (`illumio-core_deny_rule`) supersede enforcement boundaries.
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(enabled, providers, consumers, ingress_services), inert(name))]
 #[access(unknown(network_type))]

@@ -24,7 +24,8 @@ pub struct DenyRule {
     /// A deny rule that is not enabled stays in its rule set, and blocks nothing.
     #[field(default = true)]
     pub enabled: bool,
-    /// Blocks even what a rule allows. Without it, an allow rule wins.
+    /// Makes it an override deny rule, which blocks even what a rule allows. Without it, an allow
+    /// rule wins.
     #[field(default = false)]
     pub r#override: bool,
     /// Free text that the web console shows with it. It has no effect on access.

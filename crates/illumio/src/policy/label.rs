@@ -12,6 +12,7 @@ pub struct Label {
     #[field(required, replace, length = 1..=64, refers_to = "illumio-core_label_type.key")]
     pub key: String,
     /// The label's text, such as `web`. It is unique for the key, and rules follow a change to it.
+    /// The PCE refuses `All Applications`, `All Environments` and `All Locations`.
     #[field(required, short)]
     pub value: String,
     /// Whether it is deleted. The PCE goes on showing such objects when asked to.

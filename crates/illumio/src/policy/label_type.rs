@@ -7,6 +7,8 @@ use crate::kind::{self, Kind};
 use crate::{Feature, Object};
 
 /// A key that labels can have, beyond `role`, `app`, `env` and `loc`. Needs PCE 22.5.
+///
+/// By default a PCE holds at most 20 label types.
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct LabelType {
@@ -53,7 +55,7 @@ pub struct DisplayInfo {
     /// A number by which the web console orders the label types.
     #[field(numeral, range = 0..=i64::MAX)]
     pub sort_ordinal: String,
-    /// The plural of `display_name`.
+    /// The plural of `display_name`, for where the web console names several.
     pub display_name_plural: String,
 }
 

@@ -59,7 +59,7 @@ pub struct Rule {
     /// Encrypts the traffic with IPsec.
     #[field(default = false, conflicts = &["stateless", "machine_auth"])]
     pub sec_connect: bool,
-    /// Filters without tracking connections.
+    /// Makes the firewall filter this traffic packet by packet, without tracking connections.
     #[field(default = false, conflicts = &["machine_auth"])]
     pub stateless: bool,
     /// Allows the traffic only between hosts that prove who they are with machine certificates.

@@ -68,7 +68,7 @@ pub struct IpTablesRule {
 
 #[derive(Clone, Debug, Default, Model)]
 pub struct IpTablesActor {
-    /// `ams` is all workloads.
+    /// `ams` stands for all workloads in the rule set's scopes.
     #[field(one_of = &["ams"])]
     pub actors: String,
     /// The workloads with this label.

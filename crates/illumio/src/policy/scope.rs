@@ -9,7 +9,7 @@ use crate::references::{LabelGroupRef, LabelRef};
 #[derive(Clone, Debug, Default, Model)]
 #[access(modelled(label, label_group, exclusion))]
 pub struct Scope {
-    /// A label that workloads in the scope have.
+    /// A label that workloads in the scope have; at most one of each key.
     #[field(set)]
     pub label: Vec<ScopeLabel>,
     /// A group, each of whose labels makes a scope of its own.

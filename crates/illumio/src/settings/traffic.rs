@@ -4,7 +4,7 @@ use crate::Object;
 use crate::fields::{self, Identity};
 use crate::kind::{self, Kind};
 
-/// Broadcast or multicast traffic that the PCE drops or aggregates in place of recording each flow.
+/// Traffic whose records the PCE drops or aggregates, in place of keeping one for each flow.
 #[derive(Clone, Debug, Default, Model)]
 #[access(inert)]
 pub struct TrafficFilter {
