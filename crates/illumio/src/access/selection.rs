@@ -10,7 +10,7 @@ use super::hosts::{Hosts, Identity, of_block, opaque_name};
 use super::machine::Machine;
 use super::statements::{Members, Side};
 use crate::estate::Binding;
-use crate::policy::{IpList, VirtualService};
+use crate::policy::{Fqdn, IpList, VirtualService};
 
 /// Hosts that a side selects in the same way.
 pub(super) struct Selected<'a> {
@@ -145,7 +145,8 @@ impl<'a> HostSelector<'a> {
         }
         for href in &side.ip_lists {
             if let Some(Item::IpList(list)) = self.estate.get(href) {
-                self.select_addresses(list, &mut selected);
+                let names = if side.ignores_domain_names { &[] } else { list.fqdns.as_slice() };
+                self.select_addresses(list, names, &mut selected);
             }
         }
         let opaque = side.opaque.iter().filter_map(|name| self.named.get(name.as_str())).copied();
@@ -263,7 +264,8 @@ impl<'a> HostSelector<'a> {
         }
     }
 
-    fn select_addresses(&self, list: &IpList, selected: &mut Vec<Selected<'a>>) {
+    /// Selects the hosts at the list's addresses, and those with one of the domain names `names`.
+    fn select_addresses(&self, list: &IpList, names: &[Fqdn], selected: &mut Vec<Selected<'a>>) {
         let mut hosts = self.hosts.listed_in(list);
         let holds_all = list.ip_ranges.iter().any(|it| it.from_ip == "0.0.0.0/0")
             && list.ip_ranges.iter().all(|it| !it.exclusion);
@@ -272,17 +274,14 @@ impl<'a> HostSelector<'a> {
             match self.hosts.all[place].identity {
                 Identity::Domain
                     if holds_all
-                        || list
-                            .fqdns
-                            .iter()
-                            .any(|it| glob_matches(&it.fqdn.to_lowercase(), name)) =>
+                        || names.iter().any(|it| glob_matches(&it.fqdn.to_lowercase(), name)) =>
                 {
                     hosts.insert(place);
                 }
                 Identity::Domain if !list.ip_ranges.is_empty() => {
                     domains.insert(place);
                 }
-                Identity::Address if !list.fqdns.is_empty() && !hosts.contains(&place) => {
+                Identity::Address if !names.is_empty() && !hosts.contains(&place) => {
                     asked.insert(place);
                 }
                 _ => {}

@@ -63,6 +63,8 @@ pub(super) struct Side<'a> {
     pub labels_skip_workloads: bool,
     pub labels_select_services: bool,
     pub uses_subnets: bool,
+    /// Only the addresses of its IP lists count, as in an enforcement boundary.
+    pub ignores_domain_names: bool,
     /// The key of its rule, if that sets `all_ips_except_for_in_…` for this side.
     pub inverted_by: Option<&'a str>,
 }
@@ -93,6 +95,10 @@ impl<'a> Side<'a> {
             side.ip_lists.extend(target.ip_list.as_ref().map(|it| it.href.as_str()));
         }
         side
+    }
+
+    fn of_boundary(targets: &'a [Target]) -> Self {
+        Self { ignores_domain_names: true, ..Self::of(targets.iter().map(|it| (it, false))) }
     }
 
     fn of_selectors(selectors: impl IntoIterator<Item = &'a Selector>) -> Self {
@@ -164,8 +170,8 @@ impl Estate {
                 description: "",
                 scopes: self.valid_scopes(&[], EVERYWHERE),
                 is_extra_scope: false,
-                consumers: Side::of(boundary.consumers.iter().map(|it| (it, false))),
-                providers: Side::of(boundary.providers.iter().map(|it| (it, false))),
+                consumers: Side::of_boundary(&boundary.consumers),
+                providers: Side::of_boundary(&boundary.providers),
                 services: &boundary.ingress_services,
                 conditions: on_networks(&boundary.network_type),
             }),

@@ -11,7 +11,7 @@ use palisade_model::Json;
 use serde_json::json;
 
 use super::*;
-use crate::policy::{DenyRule, IpList, Label, Rule, RuleSet, Service};
+use crate::policy::{Boundary, DenyRule, IpList, Label, Rule, RuleSet, Service};
 
 const POLICY: &str = "/orgs/1/sec_policy/draft";
 
@@ -222,6 +222,35 @@ fn an_end_may_be_labels_a_glob_or_a_domain_name() {
     assert!(
         ask("role=wbe", "db").err().unwrap().to_string().ends_with("did you mean \"role=web\"?")
     );
+}
+
+#[test]
+fn a_boundary_ignores_the_domain_names_of_an_ip_list() {
+    let ask = |ranges: &[&str], destination: &str| {
+        let mut estate = Estate::default()
+            .with_workload("web", "selective", &["role=web"], "10.0.0.1")
+            .with_list(ranges, &["api.example.com"]);
+        let boundary = json!({
+            "href": format!("{POLICY}/enforcement_boundaries/1"), "name": "outbound", "enabled": true,
+            "consumers": [{"actors": "ams"}], "providers": from_list(), "ingress_services": [{"proto": 6, "port": 443}],
+        });
+        estate.add::<Boundary>(&boundary).unwrap();
+        let network = Network::Corporate;
+        let question = Question {
+            source: "web".into(),
+            destination: destination.into(),
+            flow: Flow { protocol: 6, port: Some(443), icmp_type: None, icmp_code: None, network },
+            version: PolicyVersion::Active,
+            denials: Denials::Counted,
+        };
+        question.ask(&estate).unwrap().outcome
+    };
+    assert_eq!(ask(&[], "api.example.com"), Outcome::Allowed);
+    assert_eq!(ask(&[], "203.0.113.1"), Outcome::Allowed);
+    assert_eq!(ask(&["192.0.2.0/24"], "192.0.2.1"), Outcome::Denied);
+    // The name may resolve to one of the list's addresses.
+    assert_eq!(ask(&["192.0.2.0/24"], "api.example.com"), Outcome::Unknown);
+    assert_eq!(ask(&["0.0.0.0/0"], "api.example.com"), Outcome::Denied);
 }
 
 /// `app` labels make many narrow groups, and `env` labels a few broad ones.
