@@ -1,10 +1,13 @@
 //! `traffic illumio`, `suggest` and `review --traffic`.
 
 use std::fs;
+use std::io::Write;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use jiff::{SignedDuration, Timestamp};
 use palisade_pce_simulator::{Flow, User};
-use palisade_testkit::{Run, assert_includes};
+use palisade_testkit::{Relay, Run, assert_includes};
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
@@ -77,6 +80,31 @@ fn flows_are_whole_past_the_row_limit_or_said_to_be_cut() {
     }
     let cut = run(&lab, "traffic illumio --out cut.json --max-rows 2 --since 2h");
     assert_eq!(cut.assert_says("It is cut").code, Some(3));
+}
+
+#[test]
+fn a_gzipped_download_gives_the_same_flows() {
+    let (mut lab, _) = watched_shop();
+    run(&lab, "traffic illumio --out plain.json").expect_success();
+
+    let relay = Relay::start(lab.server.url());
+    lab.project.set_env("ILLUMIO_PCE_HOST", relay.url());
+    relay.script(|request, pce| {
+        if !request.path.ends_with("/download") {
+            return None;
+        }
+        let mut reply = pce.send(request);
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+        gzip.write_all(&reply.body).unwrap();
+        reply.body = gzip.finish().unwrap();
+        Some(reply)
+    });
+    run(&lab, "traffic illumio --out gzipped.json").expect_success();
+
+    assert!(relay.requests().iter().any(|request| request.path.ends_with("/download")));
+    let calls = |file| json_of(&lab.project.read(file))["sources"][0]["calls"].take();
+    assert_eq!(calls("gzipped.json").as_array().unwrap().len(), 4);
+    assert_eq!(calls("gzipped.json"), calls("plain.json"));
 }
 
 #[test]

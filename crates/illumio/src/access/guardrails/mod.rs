@@ -3,7 +3,7 @@
 mod future;
 mod members;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;

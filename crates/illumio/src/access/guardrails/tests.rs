@@ -8,7 +8,12 @@ use super::*;
 use crate::access::connections;
 use crate::access::tests::{from_list, label, labelled, shop};
 
-fn guardrail(demand: Demand, from: &str, to: &str, port: u16) -> Guardrail<Member> {
+pub(in crate::access) fn guardrail(
+    demand: Demand,
+    from: &str,
+    to: &str,
+    port: u16,
+) -> Guardrail<Member> {
     let [from, to] = [from, to].map(|text| {
         let member = Member::parse(text).unwrap();
         vec![Selector { member, text: text.into(), place: String::new(), similar_group: None }]

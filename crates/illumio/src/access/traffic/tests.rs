@@ -1,10 +1,12 @@
 //! Suggested rules and broken flows, without a server.
 
+use palisade_access::guardrails::Demand;
 use palisade_access::review::Forecast;
 use palisade_access::traffic::{Advice, Breakage, Declared, Fate, Source};
 use serde_json::json;
 
 use super::*;
+use crate::access::guardrails::tests::guardrail;
 use crate::access::tests::{from_list, labelled, shop};
 
 fn flow(from: &str, to: &str, port: u16) -> Call {
@@ -68,6 +70,20 @@ fn rules_go_by_labels_unless_that_would_outrank_a_deny() {
         &[flow("web", "db", 443), flow("web2", "db", 443)],
     );
     assert_eq!((rules, advice.set_aside.len()), (vec!["web > db on 1".into()], 1));
+}
+
+#[test]
+fn no_suggested_rule_breaks_a_guardrail() {
+    let suggest = |from: &str, port: u16| {
+        let guardrails = [guardrail(Demand::Never, from, "db", port)];
+        let (evidence, mut advice) = (evidence(&[flow("web", "db", 443)]), Advice::default());
+        let rules = watched().suggest(&evidence, &guardrails, Declared::List, &mut advice);
+        (Vec::from_iter(rules.iter().map(|it| it.consumers.describe())), advice.set_aside.len())
+    };
+    assert_eq!(suggest("web", 443), (vec![], 1));
+    // A rule by labels would also let web2 through.
+    assert_eq!(suggest("web2", 443), (vec!["web".into()], 0));
+    assert_eq!(suggest("web2", 22), (vec!["app=shop role=web".into()], 0));
 }
 
 #[test]
