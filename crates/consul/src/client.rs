@@ -3,8 +3,10 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use palisade_http::{Client, Interrupt, Locks, Method, ReadAhead, Request};
 use palisade_model::Json;
 use parking_lot::Mutex;
@@ -26,6 +28,7 @@ pub struct Consul {
     listed: ReadAhead<Arc<RawValue>>,
     own_datacenter: Mutex<Option<String>>,
     primary_datacenter: Mutex<Option<String>>,
+    has_sought_primary: AtomicBool,
     shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -48,6 +51,7 @@ impl Consul {
             listed: ReadAhead::default(),
             own_datacenter: Mutex::default(),
             primary_datacenter: Mutex::default(),
+            has_sought_primary: AtomicBool::default(),
             shared: Mutex::default(),
         })
     }
@@ -113,6 +117,7 @@ impl Consul {
     /// Where config entries, intentions and global ACL objects are written, and where a read sees
     /// them at once. Empty when requests go there anyway.
     pub fn primary_datacenter(&self) -> Result<String> {
+        self.has_sought_primary.store(true, Ordering::Relaxed);
         remember(&self.primary_datacenter, || {
             // A client with no token is likely to be where ACLs are off.
             let mut ways = [Self::primary_by_replication, Self::primary_by_agent];
@@ -122,6 +127,24 @@ impl Consul {
             let found = ways.iter().find_map(|ask| ask(self).transpose()).transpose()?;
             Ok(found.unwrap_or_default())
         })
+    }
+
+    /// Calls `read` with [`Self::primary_datacenter`].
+    ///
+    /// The first read of a run does not wait for that name. It reads where requests go anyway while
+    /// the name is looked up, and is made again if that proves to be a secondary.
+    pub(crate) fn read_in_primary<T>(&self, read: impl Fn(&str) -> Result<T>) -> Result<T> {
+        if self.has_sought_primary.swap(true, Ordering::Relaxed) {
+            return read(&self.primary_datacenter()?);
+        }
+        let (here, primary) = thread::scope(|scope| {
+            let lookup = scope.spawn(|| self.primary_datacenter());
+            (read(""), lookup.join())
+        });
+        match primary.map_err(|_| anyhow!("cannot look up the primary datacenter"))??.as_str() {
+            "" => here,
+            primary => read(primary),
+        }
     }
 
     /// From now on it reads its own datacenter's copies, in place of the primary's originals. Gives

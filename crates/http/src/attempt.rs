@@ -1,11 +1,12 @@
 //! One exchange with whatever is at the address.
 
-use std::error::Error as _;
+use std::error::Error;
+use std::io;
 use std::time::{Duration, Instant};
 
 use palisade_output::log;
 
-use crate::{Client, ErrorKind, Request, Response, Retry, grace};
+use crate::{Client, ErrorKind, Request, Response, Retry, grace, tls};
 
 impl Client {
     pub(crate) fn attempt(&self, request: &Request) -> Result<Response, Failure> {
@@ -81,11 +82,10 @@ impl Failure {
 
     fn network(error: reqwest::Error, timeout: Duration) -> Self {
         let error = error.without_url();
-        let causes = std::iter::successors(error.source(), |&cause| cause.source());
-        let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+        let cause = root_cause(&error);
         let (text, retry) = if error.is_timeout() {
             (format!("no answer within {timeout:?}"), Retry::Unsure)
-        } else if cause.contains("certificate") || cause.contains("Certificate") {
+        } else if cause.downcast_ref().is_some_and(tls::is_about_a_certificate) {
             (format!("TLS failed: {cause}"), Retry::Final)
         } else if error.is_connect() {
             (format!("cannot connect: {cause}"), Retry::Refused)
@@ -93,5 +93,16 @@ impl Failure {
             (format!("the connection broke: {cause}"), Retry::Unsure)
         };
         Self { unreachable: error.is_connect(), ..Self::new(ErrorKind::Network(text), retry) }
+    }
+}
+
+fn root_cause<'a>(mut error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    loop {
+        // The `source` of an I/O error skips the error that it wraps.
+        let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+        match wrapped.map(|it| it as &dyn Error).or(error.source()) {
+            Some(cause) => error = cause,
+            None => return error,
+        }
     }
 }

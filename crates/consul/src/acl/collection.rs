@@ -106,24 +106,44 @@ impl Collection {
 
     /// The original; `None` only when it is proven gone.
     pub(super) fn read(&self, route: Route, id: &str) -> Result<Option<Json>> {
-        let home = self.home_datacenter(route)?;
+        self.at_home(route, |home| self.read_original(route, home, id))
+    }
+
+    /// [`Self::read`], from one list of all once a run proves large.
+    pub(super) fn refresh(&self, route: Route, id: &str) -> Result<Option<Json>> {
+        self.refresh_from_stub(route, id, Some)
+    }
+
+    /// [`Self::refresh`], where the list gives only a part of each object. `complete` adds the rest,
+    /// or gives `None` to have the object read singly.
+    pub(super) fn refresh_from_stub(
+        &self,
+        route: Route,
+        id: &str,
+        complete: impl Fn(Json) -> Option<Json>,
+    ) -> Result<Option<Json>> {
+        self.at_home(route, |home| {
+            let list = self.list_request(route.in_datacenter(home));
+            match route.consul.listed(&list, self.id_key, id).and_then(&complete) {
+                Some(object) => Ok(Some(object)),
+                None => self.read_original(route, home, id),
+            }
+        })
+    }
+
+    /// Calls `read` with [`Self::home_datacenter`].
+    fn at_home<T>(&self, route: Route, read: impl Fn(&str) -> Result<T>) -> Result<T> {
+        if self.home == Home::Local { read("") } else { route.consul.read_in_primary(read) }
+    }
+
+    fn read_original(&self, route: Route, home: &str, id: &str) -> Result<Option<Json>> {
         if self.home == Home::Either
             && !home.is_empty()
             && let Some(token) = self.read_copy(route, id)?.filter(is_local)
         {
             return Ok(Some(token));
         }
-        self.read_copy(route.in_datacenter(&home), id)
-    }
-
-    /// [`Self::read`], from one list of all once a run proves large.
-    pub(super) fn refresh(&self, route: Route, id: &str) -> Result<Option<Json>> {
-        self.listed(route, id)?.map_or_else(|| self.read(route, id), |listed| Ok(Some(listed)))
-    }
-
-    pub(super) fn listed(&self, route: Route, id: &str) -> Result<Option<Json>> {
-        let home = self.home_datacenter(route)?;
-        Ok(route.consul.listed(&self.list_request(route.in_datacenter(&home)), self.id_key, id))
+        self.read_copy(route.in_datacenter(home), id)
     }
 
     /// The whole objects for a list that gives only parts of them.

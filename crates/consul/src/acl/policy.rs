@@ -98,13 +98,15 @@ impl Resource for Policy {
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let route = Route::new(cx.client, &self.scope);
-        if let Some(stub) = POLICIES.listed(route, &self.id)?
-            && (cx.private().get("hash") == stub.get("Hash")
-                || Self::stub_has_rules(&stub, &self.rules))
-        {
-            return Ok(Some(Self { rules: self.rules.clone(), ..self.with_answer(&stub, cx)? }));
-        }
-        POLICIES.read(route, &self.id)?.map(|answer| self.with_answer(&answer, cx)).transpose()
+        let stored_hash = cx.private().get("hash").cloned();
+        let add_unchanged_rules = |mut stub: Json| {
+            let is_unchanged = stored_hash.as_ref() == stub.get("Hash")
+                || Self::stub_has_rules(&stub, &self.rules);
+            stub.as_object_mut()?.insert("Rules".into(), self.rules.as_str().into());
+            is_unchanged.then_some(stub)
+        };
+        let answer = POLICIES.refresh_from_stub(route, &self.id, add_unchanged_rules)?;
+        answer.map(|answer| self.with_answer(&answer, cx)).transpose()
     }
 
     fn update(self, prior: Self, cx: &mut Context<Consul>) -> Result<Self> {

@@ -56,8 +56,7 @@ impl EntryKey {
     }
 
     pub(crate) fn get(&self, consul: &Consul) -> Result<Option<Json>> {
-        let entry = self.at(consul, Method::GET)?.find()?;
-        Ok(entry.map(|entry| received(&self.kind, entry)))
+        consul.read_in_primary(|primary| self.get_from(consul, primary))
     }
 
     /// Like [`Self::get`], from the list of its kind in a large run.
@@ -65,10 +64,18 @@ impl EntryKey {
         if !self.may_be_listed() {
             return self.get(consul);
         }
-        match consul.listed(&of_kind(consul, &self.kind, &self.scope)?, "Name", &self.name) {
-            Some(entry) => Ok(Some(received(&self.kind, entry))),
-            None => self.get(consul),
-        }
+        consul.read_in_primary(|primary| {
+            let list = of_kind_in(consul, primary, &self.kind, &self.scope)?;
+            match consul.listed(&list, "Name", &self.name) {
+                Some(entry) => Ok(Some(received(&self.kind, entry))),
+                None => self.get_from(consul, primary),
+            }
+        })
+    }
+
+    fn get_from(&self, consul: &Consul, datacenter: &str) -> Result<Option<Json>> {
+        let request = of_kind_in(consul, datacenter, &self.kind, &self.scope)?.segment(&self.name);
+        Ok(request.find()?.map(|entry| received(&self.kind, entry)))
     }
 
     /// Like [`Self::get`], for a check at plan. In a large run it takes an entry that the list of its
@@ -138,7 +145,8 @@ impl EntryKey {
         self.forget(consul)?;
         let proof =
             Proof::Judged(|it| it.body.trim_ascii() == b"{}" || Proof::Boolean.is_met_by(it));
-        let request = self.at(consul, Method::DELETE)?.query("cas", index);
+        let request = self.request(consul, Method::DELETE, "/v1/config")?;
+        let request = request.segment(&self.kind).segment(&self.name).query("cas", index);
         Ok(request.repeatable(false).proven_by(proof).fetch::<Json>()? != false)
     }
 
@@ -155,10 +163,6 @@ impl EntryKey {
         path: &str,
     ) -> Result<Request<'a>> {
         in_primary(consul, method, path, &self.scope)
-    }
-
-    fn at<'a>(&self, consul: &'a Consul, method: Method) -> Result<Request<'a>> {
-        Ok(self.request(consul, method, "/v1/config")?.segment(&self.kind).segment(&self.name))
     }
 }
 
@@ -188,7 +192,17 @@ pub fn is_unknown_kind(error: &palisade_http::Error) -> bool {
 }
 
 fn of_kind<'a>(consul: &'a Consul, kind: &str, scope: &Scope) -> Result<Request<'a>> {
-    Ok(in_primary(consul, Method::GET, "/v1/config", scope)?.segment(kind))
+    of_kind_in(consul, &consul.primary_datacenter()?, kind, scope)
+}
+
+fn of_kind_in<'a>(
+    consul: &'a Consul,
+    datacenter: &str,
+    kind: &str,
+    scope: &Scope,
+) -> Result<Request<'a>> {
+    let target = Target { datacenter, ..scope.target() };
+    Ok(consul.direct(consul.get("/v1/config"), target)?.segment(kind))
 }
 
 fn in_primary<'a>(

@@ -1,6 +1,6 @@
 //! Through a real secondary datacenter, whose copies lag.
 
-use palisade_testkit::{Action, Consul, wait_until};
+use palisade_testkit::{Action, Consul, Request, wait_until};
 
 use super::{OTHER_SECRET, SECRET, count, path, token_of};
 
@@ -81,4 +81,32 @@ fn writes_through_a_secondary() {
         project.attributes("consul_acl_token.t")["id"],
         "33333333-3333-4333-8333-333333333333"
     );
+}
+
+#[test]
+fn the_first_read_of_a_run_does_not_trust_a_lagging_copy() {
+    const POLICY: &str = r#"resource "consul_acl_policy" "it" {
+      name  = "it"
+      rules = "operator = \"read\""
+    }"#;
+    const ENTRY: &str = r#"resource "consul_config_entry" "it" {
+      kind        = "service-defaults"
+      name        = "web"
+      config_json = jsonencode({ Protocol = "http" })
+    }"#;
+    let primary = Consul::start();
+    let secondary = primary.secondary("dc2");
+    for (resource, path, member) in
+        [(POLICY, "/v1/acl/policy/", "Description"), (ENTRY, "/v1/config/", "Protocol")]
+    {
+        let (project, relay) = secondary.relayed_project();
+        project.config(resource).apply();
+        relay.script(move |request, backend| {
+            let reads_the_copy = request.is("GET", path) && !request.query.contains("dc=dc1");
+            let original = Request { query: "dc=dc1".into(), ..request.clone() };
+            reads_the_copy
+                .then(|| backend.send(&original).edit_json(|it| it[member] = "tcp".into()))
+        });
+        project.assert_no_changes();
+    }
 }
