@@ -35,8 +35,8 @@ impl Client {
     fn exchange(&self, request: &Request) -> Result<Response, Failure> {
         let (outgoing, action) = (request.build(), request.action());
         let (timeout, mib) = (request.timeout, request.max_answer_mib);
-        // On the connections' own thread, an exchange wakes its caller once, and its connection is
-        // back in the pool before the next one looks for it.
+        // Run the exchange on the thread that drives the connections. It then wakes its caller only
+        // once, and its connection is back in the pool before the next exchange looks for one.
         let mut exchange = self.runtime.spawn(async move {
             let broken = |error| Failure::network(error, timeout);
             let mut answer = outgoing.send().await.map_err(broken)?;

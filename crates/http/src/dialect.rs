@@ -6,12 +6,12 @@ use crate::{Response, Retry};
 pub struct Dialect {
     /// Judges a status and body that are neither a success nor a 404.
     pub judge: fn(u16, &str) -> Retry,
-    /// Reads a 404, leaving the signature aside.
+    /// Says what a 404 looks like, going by its body and not by the signature.
     pub not_found: fn(&Response) -> NotFound,
     pub signature: Option<Signature>,
     /// A header that is `true` when the caller's rights have shortened a list.
     pub filtered: Option<&'static str>,
-    /// What to tell the user of a call that was refused in these words, beyond them.
+    /// Advice to add to the error, given the call and the words in which the server refused it.
     pub advise: fn(Call, &str) -> Option<String>,
 }
 
@@ -46,12 +46,12 @@ pub enum NotFound {
     PerhapsAbsent,
     /// How an older server says `NoEndpoint`. A proxy might say the same.
     PerhapsNoEndpoint,
-    /// Nothing that the server says without its signature.
+    /// The server never sends such a 404 without its signature.
     Foreign,
 }
 
 impl Dialect {
-    /// Takes every status at its word.
+    /// For a server with no known quirks: each status means what HTTP says.
     pub const PLAIN: Self = Self {
         judge: |status, _| Retry::of_status(status),
         not_found: |_| NotFound::Absent,

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use crate::Request;
 
-/// For the answer to a write in flight.
+/// How long to wait for the answer to a write in flight.
 const WRITE_GRACE: Duration = Duration::from_millis(1200);
-/// After that, for the reads that say whether a create took effect.
+/// How long, after that, to read whether a create took effect.
 const LAST_LOOK: Duration = Duration::from_millis(500);
-/// For giving back what a run holds.
+/// How long to spend on releasing locks and other clean-up.
 const CLEAN_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,8 +20,8 @@ pub enum OnInterrupt {
 }
 
 thread_local! {
-    /// Until when requests are still sent. Callers build them deep in their own code, but always
-    /// on the same thread.
+    /// Until when this thread's requests are still sent. It is not a parameter, because callers
+    /// build requests deep in their own code.
     static REPRIEVE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 

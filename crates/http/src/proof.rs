@@ -28,7 +28,7 @@ impl Proof {
     pub fn is_met_by(self, response: &Response) -> bool {
         let body = response.body.trim_ascii();
         match self {
-            // Whoever asked parses it, and a list may be too large to parse twice.
+            // The caller parses the body anyway, and a list may be too large to parse twice.
             Self::Json => {
                 matches!(body, [b'{', .., b'}'] | [b'[', .., b']'] | [b'"', .., b'"'])
                     || matches!(body, b"null" | b"true" | b"false")

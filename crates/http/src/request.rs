@@ -16,7 +16,7 @@ use crate::{Call, Client, Error, Method, Proof, Response, Result};
 const SEGMENT: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'*');
 const MAX_ERROR_CHARACTERS: usize = 2000;
-/// Hiding anything shorter would garble ordinary words.
+/// A shorter secret is not hidden in errors, since hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
 const MAX_ANSWER_MIB: usize = 256;
 

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 pub enum Retry {
     /// Another attempt would fail alike.
     Final,
-    /// Probably final, but a create is looked for all the same.
+    /// A failure in words that we do not know. It is not retried, but a create checks whether it
+    /// took effect.
     Unexplained,
     /// It took no effect, and may work later.
     Refused,
@@ -68,8 +69,8 @@ pub(crate) struct Outage {
 impl Outage {
     const REMEMBERED_FOR: Duration = Duration::from_secs(10);
 
-    /// A request that was first sent at `started` has given up. If others were answered meanwhile,
-    /// the fault is its own.
+    /// Notes that a request first sent at `started` has given up. That is no outage if other
+    /// requests were answered meanwhile.
     pub fn suspect(&self, started: Instant, cause: &crate::Error) {
         if self.last_answer.lock().is_none_or(|answered| answered < started) {
             *self.cause.lock() = Some((Instant::now(), cause.clone()));

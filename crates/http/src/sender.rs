@@ -7,7 +7,7 @@ use crate::attempt::Failure;
 use crate::{Client, ErrorKind, Method, NotFound, Request, Response, Retry};
 
 impl Client {
-    /// `response` if it proves success, and otherwise what it means.
+    /// Gives `response` back if it proves success. Otherwise it says what kind of failure it is.
     pub(crate) fn accept(
         &self,
         request: &Request,
@@ -50,8 +50,8 @@ impl Client {
             _ if self.notes_signature(response) => absent(),
             NotFound::Foreign => foreign(response),
             NotFound::PerhapsAbsent | NotFound::PerhapsNoEndpoint => {
-                // A proxy that has lost its backend says so for the probe too, and one that
-                // slipped does not say it twice.
+                // A proxy may have sent this 404. One that has lost its backend fails the probe
+                // too, and one that failed for a moment does not give the same answer twice.
                 let signs = self.probe()? && request.is_signed;
                 let again = self.attempt(&request.as_read()).map_err(left_open)?;
                 let is_repeated =
@@ -83,7 +83,8 @@ impl Client {
         let known = *self.signs.lock();
         match known {
             Some(signs) => Ok(signs),
-            // The proof is met, and asking could lose an answer that is given only once.
+            // Skip the probe: the answer meets its proof, and if the probe failed we would throw
+            // away an answer that the server gives only once.
             None if request.is_write() && !request.repeatable => Ok(false),
             None => self.probe(),
         }
@@ -102,12 +103,13 @@ impl Client {
     }
 }
 
-/// The failure of a request that was to say what became of another.
+/// When a follow-up request fails, the outcome of the first one stays unknown.
 fn left_open(failure: Failure) -> Failure {
     Failure { retry: Retry::Unsure, ..failure }
 }
 
-/// Its body is not shown: a page may repeat the request, and an answer may hold secrets.
+/// The failure for an answer that is not the server's. Its body is not shown: a page may repeat the
+/// request, and an answer may hold secrets.
 fn foreign(response: &Response) -> Failure {
     let kind = response.header("content-type").and_then(|it| it.split(';').next());
     let body = match kind {

@@ -64,12 +64,13 @@ impl Settings {
         let proxy_url = self.proxy_url.clone().or_else(from_environment);
         let is_secure = |url: &str| url.starts_with("https:");
         let uses_tls = is_secure(base_url.as_str()) || proxy_url.as_deref().is_some_and(is_secure);
+        let tls = if uses_tls { self.tls.config()? } else { Tls::unused_config()? };
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("palisade/", env!("CARGO_PKG_VERSION")))
             // A redirect would carry the token to another host.
             .redirect(reqwest::redirect::Policy::none())
             .no_proxy()
-            .tls_backend_preconfigured(self.tls.config(uses_tls)?);
+            .tls_backend_preconfigured(tls);
         if let Some(url) = proxy_url {
             // Under `socks5`, Go leaves it to the proxy to resolve the server's name.
             let proxy = reqwest::Proxy::all(url.replacen("socks5://", "socks5h://", 1));

@@ -90,7 +90,7 @@ impl Schema {
 }
 
 fn differs(field: &Field, old: &Value, new: &Value) -> bool {
-    // A plan carries over the blocks that it leaves to the server, so none at all is a removal.
+    // A plan repeats the blocks that it leaves to the server. So if it has none, they are removed.
     let is_emptied = *new == Value::List(Vec::new()) && !field.volatile && !old.items().is_empty();
     (is_emptied && field.computed) || !field_satisfies(field, new, old)
 }

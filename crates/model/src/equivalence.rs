@@ -32,7 +32,7 @@ pub fn field_satisfies(field: &Field, wanted: &Value, actual: &Value) -> bool {
 
 /// For each wanted block, the index of an actual one that satisfies it. None is used twice.
 pub fn pair(block: &Schema, wanted: &[Value], actual: &[Value]) -> Vec<Option<usize>> {
-    // Grouping by arguments keeps thousands of blocks from costing their square.
+    // Group by arguments first. Comparing each block with each would be quadratic.
     let mut groups: BTreeMap<Value, VecDeque<(usize, &Value)>> = BTreeMap::new();
     for (index, item) in actual.iter().enumerate() {
         groups.entry(arguments(block, item)).or_default().push_back((index, item));

@@ -18,7 +18,8 @@ pub enum InExport {
 }
 
 impl Field {
-    /// Its value is what something else last saw, so an export does not make it a setting.
+    /// The value is a status that something else reports, so an export does not write it as a
+    /// setting.
     pub fn observed(&mut self) -> &mut Self {
         self.with(|it| it.in_export = InExport::Observed)
     }

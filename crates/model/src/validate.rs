@@ -36,7 +36,8 @@ impl<'a> Check<'a> {
         Self { config, problems }
     }
 
-    /// Ask before a finding that rests on a field other than its own.
+    /// Whether the value at this path is known. Ask before reporting one field on the strength of
+    /// another.
     pub fn known(&self, path: &str) -> bool {
         self.config.at(path).is_known()
     }

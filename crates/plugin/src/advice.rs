@@ -8,7 +8,8 @@ pub fn already_exists(what: &str, resource: &str, import_id: &str) -> anyhow::Er
     anyhow::anyhow!(already_exists_text(what, resource, import_id))
 }
 
-/// For a message that is prepared in case: an error would capture a backtrace each time.
+/// The text of [`already_exists`], for a caller that prepares it before it knows of a conflict.
+/// Making an error each time would capture a backtrace.
 pub fn already_exists_text(what: &str, resource: &str, import_id: &str) -> String {
     // Escaped so that it is plain text in HCL.
     let id = serde_json::json!(import_id).to_string().replace("${", "$${").replace("%{", "%%{");
@@ -18,8 +19,9 @@ pub fn already_exists_text(what: &str, resource: &str, import_id: &str) -> Strin
     )
 }
 
-/// For an object that grants or denies: fails if `live` is not as the plan saw it, in `prior`. An
-/// argument that is as `planned` already is no matter, and nor is one that is `shared` with others.
+/// Fails if someone changed an object since the plan: if an argument of `live` is neither as in
+/// `prior` nor as in `planned`. Arguments that other resources also write (`is_shared`) are
+/// skipped.
 pub fn ensure_as_planned<T: Model>(
     prior: &T,
     live: &T,

@@ -8,7 +8,7 @@ use palisade_model::{Attribute, Json, Problem, Schema, Value};
 
 use crate::engine::custody::{Custody, Successor};
 
-/// Kept by Terraform beside the state and never shown. It is stored, so it takes no secrets.
+/// Private state: Terraform stores it beside the state and never shows it. It must hold no secret.
 pub type Private = serde_json::Map<String, Json>;
 
 /// What a call leaves behind, whether or not it succeeds.
@@ -45,8 +45,9 @@ impl<C> Context<'_, C> {
         self.call.clue = None;
     }
 
-    /// A checkpoint for a write whose outcome is unknown. If it is the first of a create, the next
-    /// run hands `clue` to [`crate::Resource::recover`]. It is stored, so it takes no secrets.
+    /// A checkpoint for a write whose outcome is unknown. If that write is the first of a create,
+    /// the next run calls [`crate::Resource::recover`] with `clue` to find out. The clue is stored,
+    /// so it must hold no secret.
     pub fn checkpoint_unconfirmed(&mut self, object: &impl Attribute, clue: Json) {
         let exists_in_part = self.call.checkpoint.is_some() && self.call.clue.is_none();
         self.checkpoint(object);
@@ -55,7 +56,8 @@ impl<C> Context<'_, C> {
         }
     }
 
-    /// Ask before removing anything that the resource [holds](crate::Resource::holds).
+    /// Says whether another resource takes this object over. Ask before removing anything that the
+    /// resource [holds](crate::Resource::holds).
     pub fn successor(&self, name: &str) -> Successor {
         self.call.custody.of(name).successor()
     }
@@ -103,7 +105,7 @@ pub struct Plan<'a, 'b, C> {
 }
 
 impl<C> Plan<'_, '_, C> {
-    /// Unknown values show as zero values in the configuration that the hook is given.
+    /// Whether the configured value is known yet. The hook sees an unknown value as a zero value.
     pub fn known(&self, path: &str) -> bool {
         self.draft.call.config.at(path).is_known()
     }
@@ -134,12 +136,12 @@ impl<C> Plan<'_, '_, C> {
         self.draft.call.custody.of(name).is_in_state
     }
 
-    /// The update drops this object from the state, and leaves it on the server.
+    /// Declares that the update drops this object from the state, and leaves it on the server.
     pub fn forget(&mut self, name: String) {
         self.draft.forgotten.insert(name);
     }
 
-    /// The configured value means the same as the prior one.
+    /// Plans no change for this field, as the configured value means the same as the prior one.
     pub fn keep(&mut self, field: &str) {
         self.draft.call.config.set(field, self.draft.prior.get(field).clone());
     }
@@ -149,7 +151,7 @@ impl<C> Plan<'_, '_, C> {
         self.draft.overrides.push((field, value.to_value()));
     }
 
-    /// The output is known only after apply, which makes the plan an update at least.
+    /// Marks an output as known only after apply. That makes the plan an update at least.
     pub fn recompute(&mut self, field: &'static str) {
         self.draft.overrides.push((field, Value::Unknown));
     }

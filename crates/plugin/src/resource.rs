@@ -1,4 +1,4 @@
-//! What a managed resource has to say for itself. The engine does the rest.
+//! The trait that a managed resource implements. The engine does the rest.
 
 use anyhow::Result;
 use palisade_model::equivalence::satisfies;
@@ -36,7 +36,7 @@ pub trait Resource: Model + 'static {
     /// `None` only when the object is proven gone.
     fn read(self, cx: &mut Context<Self::Client>) -> Result<Option<Self>>;
 
-    /// Without it, only `local` fields can change in place.
+    /// The default sends nothing, which suits a type whose other fields all force a replacement.
     fn update(self, _prior: Self, cx: &mut Context<Self::Client>) -> Result<Self> {
         self.read(cx)?.ok_or_else(|| anyhow::anyhow!("it no longer exists; plan again"))
     }
@@ -51,26 +51,32 @@ pub trait Resource: Model + 'static {
         Ok(self.read(cx)?.filter(|found| satisfies(Self::schema(), &sent, &found.to_value())))
     }
 
-    /// Finishes a create that failed in an earlier run, and left `found`.
+    /// Finishes a create that failed in an earlier run. `found` is what that run left on the
+    /// server.
     fn resume(self, found: Self, cx: &mut Context<Self::Client>) -> Result<Self> {
         self.update(found, cx)
     }
 
-    /// This was created, but Terraform ended before it reached the state. Delete it if the next
-    /// create could not take it over, unless that would open access or destroy what was there.
+    /// Called when the object was created, but Terraform ended before it could store it. Delete the
+    /// object if the next create could not take it over, unless deleting would open access or
+    /// destroy something that was there before.
     fn abandon(self, _cx: &mut Context<Self::Client>) -> Result<()> {
         Ok(())
     }
 
-    /// Names the objects that it keeps on the server, such as `the key a/b`: the same words for one
-    /// object in every type that can hold it. A plan that moves one between resources is refused. A
-    /// delete is skipped if this run wrote them all again, and otherwise asks [`Context::successor`].
-    /// `private` is `None` for a configuration, which has the `id` of the object that it updates.
+    /// Names the objects that this resource keeps on the server, such as `the key a/b`. Every type
+    /// that can hold an object must use the same words for it.
+    ///
+    /// The engine refuses a plan that moves one of them to another resource, and skips a delete if
+    /// this run has written them all again. Any other delete should ask [`Context::successor`].
+    ///
+    /// `self` is a state, with its `private`, or a configuration, without. The configuration of an
+    /// update has the `id` of the state.
     fn holds(&self, _client: Option<&Self::Client>, _private: Option<&Private>) -> Vec<String> {
         Vec::new()
     }
 
-    /// Just enough for [`Resource::read`], which follows.
+    /// Turns an import id into an object with enough fields for [`Resource::read`], which follows.
     fn import(id: &str, cx: &mut Context<Self::Client>) -> Result<Self>;
 
     /// An id that [`Resource::import`] takes, made from the `identity` fields alone (or from `id`).
@@ -89,7 +95,7 @@ pub trait Resource: Model + 'static {
         Ok(())
     }
 
-    /// Sees the plan that destroys this object. Private state that it sets reaches the delete.
+    /// Called for a plan that destroys this object. Private state that it sets reaches the delete.
     fn plan_destroy(&self, _plan: &mut Plan<Self::Client>) -> Result<()> {
         Ok(())
     }

@@ -89,12 +89,10 @@ fn compare(size: usize, binary: &Path) -> Result<()> {
     }
     if let [(_, baseline), ours @ ..] = cpu.as_slice() {
         println!();
-        ours.iter().for_each(|(tool, seconds)| {
-            println!(
-                "{tool} takes 1/{:.0} of the CPU time of community.general.",
-                baseline / seconds
-            )
-        });
+        for (tool, seconds) in ours {
+            let factor = baseline / seconds;
+            println!("{tool} takes 1/{factor:.0} of the CPU time of community.general.");
+        }
     }
     Ok(())
 }

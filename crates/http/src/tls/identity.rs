@@ -14,7 +14,7 @@ use rustls::{SignatureAlgorithm, SignatureScheme};
 
 use super::trust::{parse, public_key};
 
-/// rustls would do this, but for a P-521 key or an X.509 version 1 certificate.
+/// Does what rustls does, and also takes a P-521 key or an X.509 version 1 certificate.
 pub(super) fn load(
     chain: Vec<CertificateDer<'static>>,
     key: &[u8],

@@ -13,10 +13,13 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::sign::SingleCertAndKey;
-use rustls::{AlertDescription as Alert, ClientConfig, RootCertStore};
+use rustls::{
+    AlertDescription as Alert, ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier,
+};
 
 use crate::{Error, Result};
 use trust::{Authorities, Verifier};
@@ -36,20 +39,16 @@ pub struct Tls {
 }
 
 impl Tls {
-    /// Loading the system's roots takes longer than a small plan, so plain HTTP skips it.
-    pub(crate) fn config(&self, is_used: bool) -> Result<ClientConfig> {
-        #[expect(deprecated, reason = "aws-lc-rs doubles the time of a small plan by its start-up")]
-        let mut provider = rustls::crypto::ring::default_provider();
-        provider.kx_groups.push(&curves::P521Exchange);
-        let provider = Arc::new(provider);
-        let builder = ClientConfig::builder_with_provider(provider.clone())
-            .with_safe_default_protocol_versions()
-            .map_err(fault)?;
-        if !is_used {
-            return Ok(builder
-                .with_root_certificates(RootCertStore::empty())
-                .with_no_client_auth());
-        }
+    /// For a client that speaks plain HTTP. It trusts nobody, as loading the system's roots takes
+    /// longer than a small plan.
+    pub(crate) fn unused_config() -> Result<ClientConfig> {
+        let builder = builder(provider())?.with_root_certificates(RootCertStore::empty());
+        Ok(builder.with_no_client_auth())
+    }
+
+    pub(crate) fn config(&self) -> Result<ClientConfig> {
+        let provider = provider();
+        let builder = builder(provider.clone())?;
         let name = self.server_name.clone().map(ServerName::try_from).transpose();
         let verifier = Verifier {
             authorities: if self.insecure { None } else { Some(self.authorities()?) },
@@ -81,6 +80,19 @@ impl Tls {
         }
         Ok(Authorities::new(trusted))
     }
+}
+
+fn provider() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "aws-lc-rs doubles the time of a small plan by its start-up")]
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.push(&curves::P521Exchange);
+    Arc::new(provider)
+}
+
+fn builder(provider: Arc<CryptoProvider>) -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
+    ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(fault)
 }
 
 /// Whether one side refused the other's certificate, which no retry can mend.

@@ -148,7 +148,7 @@ fn version_1_serves_for_an_authority_a_client_and_an_unchecked_server() {
         }
     }
     let identity = Some((lab.read("client.pem"), lab.read("server.key")));
-    let refusal = Tls { identity, ..lab.trusting("ca") }.config(true).unwrap_err();
+    let refusal = Tls { identity, ..lab.trusting("ca") }.config().unwrap_err();
     assert!(refusal.to_string().contains("does not belong"), "{refusal}");
 
     for (curve, version) in [("P-256", "-tls1_2"), ("P-521", "-tls1_2"), ("P-521", "-tls1_3")] {

@@ -10,7 +10,7 @@ use super::state::state_to_store;
 use super::unfinished::{
     Mark, NOT_REFRESHED, Object, Resumption, Unconfirmed, confirmed, id_of, is_unconfirmed,
 };
-use super::{Engine, Report, identity, typed};
+use super::{Engine, Report, identity, with_defaults};
 use crate::catalog::AnyClient;
 use crate::context::Call;
 use crate::wire::messages::{ApplyRequest, ApplyResponse};
@@ -72,8 +72,9 @@ impl Engine {
             let (state, private) = (state.clone(), call.private.clone());
             self.unfinished.disown(Object { type_name: resource.name, state, private });
         }
-        // For an error with no object, Terraform keeps the old state and its private data. The
-        // destroy of a replacement is never given that data, and could not return it.
+        // Answer a failed destroy with no object. Terraform then keeps the old state and its
+        // private data. We could not return that data ourselves: the destroy of a replacement is
+        // never given it.
         if is_failed_destroy {
             state = Value::Null;
         }
@@ -96,7 +97,7 @@ impl Engine {
         call: &mut Call,
     ) -> Result<Value> {
         let (client, schema) = (self.required_client()?, (resource.schema)());
-        let before = typed(schema, prior.clone());
+        let before = with_defaults(schema, prior.clone());
         let resumption = Resumption::take(&mut call.private);
         if planned.is_null() {
             if resumption.is_some_and(|it| self.unfinished.set_aside(resource, prior, it)) {
@@ -112,7 +113,7 @@ impl Engine {
             }
             return Ok(Value::Null);
         }
-        let mut after = typed(schema, planned.clone());
+        let mut after = with_defaults(schema, planned.clone());
         for field in schema.fields.iter().filter(|field| field.write_only) {
             after.set(field.name, call.config.get(field.name).clone());
         }
@@ -152,7 +153,7 @@ fn resume(
     (call.private, call.checkpoint) = (found.private, Some(found.state.clone()));
     let note = "A failed create was finished. An earlier run had made this object, so it was kept, \
                 though the plan showed it as replaced.";
-    let resumed = (resource.resume)((planned, typed(schema, found.state)), client, call)?;
+    let resumed = (resource.resume)((planned, with_defaults(schema, found.state)), client, call)?;
     call.problems.push(Problem::warning("", note));
     Ok(resumed)
 }

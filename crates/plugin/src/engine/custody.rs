@@ -11,11 +11,12 @@ use palisade_model::{Json, Value};
 use parking_lot::{Condvar, Mutex};
 
 use super::plan::replaced_fields;
-use super::{Engine, typed};
+use super::{Engine, with_defaults};
 use crate::context::{Call, Draft};
 use crate::{Private, ResourceType};
 
-/// In the private state of a planned create, which reaches the destroy if it is a replacement.
+/// A key in the private state of a planned create. In a replacement, Terraform passes that private
+/// state to the destroy, which so learns that a create will take its objects over.
 const SUCCESSOR: &str = "successor";
 
 /// Who is to hold an object that a resource lets go of.
@@ -23,13 +24,13 @@ const SUCCESSOR: &str = "successor";
 pub enum Successor {
     /// Remove the object.
     Nobody,
-    /// A create that is still to come, and may never. Leave the object for it.
+    /// A create that is planned but has not run, and may never run. Leave the object for it.
     Planned,
     /// Another resource has written it in this run. Leave it alone.
     InPlace,
 }
 
-/// What this process has heard of each name that [`crate::Resource::holds`] gave.
+/// What this run has done, or plans to do, with each object that [`crate::Resource::holds`] named.
 #[derive(Default)]
 pub struct Custody {
     standings: Mutex<HashMap<String, Standing>>,
@@ -41,16 +42,17 @@ pub struct Standing {
     pub is_in_state: bool,
     pub is_handed_on: bool,
     is_written: bool,
-    /// The types of the resources.
+    /// The type of the resource that lets go of it, and of the one that is to hold it.
     released_by: Option<&'static str>,
     wanted_by: Option<&'static str>,
-    /// The applies that are under way.
+    /// How many applies are writing it right now, and how many are destroying it.
     writers: usize,
     destroyers: usize,
 }
 
-/// One apply. A destroy and a write of one object never overlap, so that the destroy knows of the
-/// write or is over before it. That matters where the plan did not know the object's name.
+/// One resource's apply, while it is under way. A destroy and a write of one object take turns, so
+/// the destroy either knows of the write or ends before it starts. That matters where the plan did
+/// not know the object's name, and so could not refuse the hand-over.
 pub(super) struct Turn<'a> {
     custody: &'a Custody,
     held: BTreeSet<String>,
@@ -64,7 +66,8 @@ impl Turn<'_> {
         !self.held.is_empty() && self.held.iter().all(|name| self.custody.of(name).is_written)
     }
 
-    /// A resource may write more than it would delete, and so more than its state holds.
+    /// Marks as written what the configuration names and the prior state did not. The new state
+    /// does not always list it, since a resource may write an object that it would never delete.
     pub fn note_success(&self) {
         for name in self.wanted.difference(&self.held) {
             self.custody.change(name, |it| it.is_written = true);
@@ -74,7 +77,7 @@ impl Turn<'_> {
     fn begin(self) -> Self {
         let mut all = self.custody.standings.lock();
         let is_opposed =
-            |it: &Standing| 0 < if self.is_destroy { it.writers } else { it.destroyers };
+            |it: &Standing| if self.is_destroy { it.writers > 0 } else { it.destroyers > 0 };
         while self.names().any(|name| all.get(name).is_some_and(is_opposed)) {
             self.custody.turn_ended.wait(&mut all);
         }
@@ -167,7 +170,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Before an apply.
+    /// Waits for this apply's turn at the objects that it touches.
     pub(super) fn open_custody(
         &self,
         resource: &ResourceType,
@@ -192,7 +195,7 @@ impl Engine {
         turn.begin()
     }
 
-    /// After an apply, whether or not it succeeded.
+    /// Records which objects an apply took and let go of, whether or not it succeeded.
     pub(super) fn close_custody(
         &self,
         resource: &ResourceType,
@@ -212,7 +215,8 @@ impl Engine {
         }
     }
 
-    /// What a configuration holds. What it leaves to the server, such as `id`, is as in `kept`.
+    /// The objects that a configuration will hold. Fields that it leaves to the server, such as
+    /// `id`, are taken from `kept`.
     fn wants(&self, resource: &ResourceType, config: &Value, kept: &Value) -> BTreeSet<String> {
         let mut config = config.clone();
         for field in (resource.schema)().fields.iter().filter(|field| field.computed) {
@@ -232,18 +236,21 @@ impl Engine {
         if object.is_null() {
             return BTreeSet::new();
         }
-        let object = typed((resource.schema)(), object.clone());
+        let object = with_defaults((resource.schema)(), object.clone());
         (resource.holds)(object, self.client(), private).into_iter().collect()
     }
 }
 
 fn hand_over_advice(name: &str, from: &str, to: &str) -> String {
-    let by_move =
-        if from == to { "To rename a resource, add a `moved` block. Otherwise, t" } else { "T" };
+    let opening = if from == to {
+        "To rename a resource, add a `moved` block. Otherwise, take"
+    } else {
+        "Take"
+    };
     format!(
         "this plan takes {name} from a `{from}`, and another resource, a `{to}`, is to hold it. \
          Terraform does not order the two, so it could be missing for a while, or for good.\n\n\
-         {by_move}ake the old resource out of the state without destroying it, and import the new \
+         {opening} the old resource out of the state without destroying it, and import the new \
          one:\n\n  \
          removed {{\n    from = {from}.<old>\n    lifecycle {{ destroy = false }}\n  }}\n  \
          import {{\n    to = {to}.<new>\n    id = \"<id>\"\n  }}\n\n\

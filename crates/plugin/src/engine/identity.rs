@@ -7,7 +7,7 @@ use super::unfinished::is_unconfirmed;
 use crate::wire::messages::Identity;
 use crate::wire::value;
 
-/// If not, the identity is `id`.
+/// Whether any field is marked `identity`. If none is, the identity is `id`.
 pub fn is_declared(schema: &Schema) -> bool {
     schema.fields.iter().any(|field| field.identity)
 }
@@ -24,8 +24,10 @@ pub fn of(schema: &Schema, object: &Value) -> Option<Identity> {
         (field.name.to_owned(), value.cloned().unwrap_or_default())
     });
     let identity = Value::Map(members.collect());
-    (!object.is_null() && !is_unconfirmed(object) && identity.is_known())
-        .then(|| Identity { data: Some(value::encode(identity)) })
+    if object.is_null() || is_unconfirmed(object) || !identity.is_known() {
+        return None;
+    }
+    Some(Identity { data: Some(value::encode(identity)) })
 }
 
 /// An object with only its identity fields set.

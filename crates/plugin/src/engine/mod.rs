@@ -107,7 +107,7 @@ impl Engine {
         let mut report = Report::new(schema, "configure", "the provider");
         if config.is_known() {
             let connect =
-                || (self.definition.connect)(typed(schema, config), self.interrupt.clone());
+                || (self.definition.connect)(with_defaults(schema, config), self.interrupt.clone());
             if let Some(client) = report.attempt(connect) {
                 self.client.get_or_init(|| client);
             }
@@ -156,8 +156,8 @@ fn stream<In: Message + Default, Out: Message>(
     Ok(handle(In::decode(request)?)?.iter().map(Message::encode_to_vec).collect())
 }
 
-/// A value as resource code is given it: with its defaults.
-fn typed(schema: &Schema, mut value: Value) -> Value {
+/// Fills in the defaults, as resource code expects.
+fn with_defaults(schema: &Schema, mut value: Value) -> Value {
     schema.fill_defaults(&mut value);
     value
 }

@@ -7,7 +7,7 @@ use palisade_model::export::LEFT_OUT;
 use palisade_model::{Field, Problem, Schema, Value};
 
 use super::unfinished::{NOT_REFRESHED, Object, Resumption, is_unconfirmed};
-use super::{Engine, Report, identity, typed};
+use super::{Engine, Report, identity, with_defaults};
 use crate::context::{Call, Draft};
 use crate::wire::messages::{PlanRequest, PlanResponse};
 use crate::wire::{diagnostics, value};
@@ -24,7 +24,7 @@ impl Engine {
         let mut report = Report::new(schema, "plan", resource.name);
 
         let planned = report.attempt(|| {
-            let before = (!prior.is_null()).then(|| typed(schema, prior.clone()));
+            let before = (!prior.is_null()).then(|| with_defaults(schema, prior.clone()));
             if draft.call.config.is_null() {
                 if let Some(state) = before.clone() {
                     (resource.plan_destroy)(state, self.client(), &mut draft)?;
@@ -39,7 +39,7 @@ impl Engine {
             if prior.is_null() {
                 self.offer_resumption(resource, &mut draft.call);
             }
-            let config = typed(schema, draft.call.config.clone());
+            let config = with_defaults(schema, draft.call.config.clone());
             (resource.plan)(config, before, self.client(), &mut draft)?;
             self.plan_custody(resource, &mut draft)?;
             Ok(planned_object(&draft, resource.origin))
@@ -68,8 +68,10 @@ impl Engine {
             let call =
                 Call { config: create.config.clone(), private: private.clone(), ..Call::default() };
             let mut draft = Draft::new(schema, state, call);
-            let (config, prior) =
-                (typed(schema, create.config.clone()), typed(schema, state.clone()));
+            let (config, prior) = (
+                with_defaults(schema, create.config.clone()),
+                with_defaults(schema, state.clone()),
+            );
             (resource.plan)(config, Some(prior), None, &mut draft).is_ok()
                 && replaced_fields(&draft).next().is_none()
         });

@@ -5,7 +5,7 @@ use palisade_model::equivalence::reconcile;
 use palisade_model::{Json, Schema, Value};
 
 use super::unfinished::{Mark, Object, confirmed};
-use super::{Engine, Report, identity, typed};
+use super::{Engine, Report, identity, with_defaults};
 use crate::context::Call;
 use crate::wire::messages::*;
 use crate::wire::value;
@@ -19,7 +19,7 @@ impl Engine {
         let mut report = Report::new(schema, "read", resource.name);
         let mut mark = Mark::take(&mut call.private);
         let found = self.client().and_then(|client| {
-            let state = typed(schema, prior.clone());
+            let state = with_defaults(schema, prior.clone());
             report.attempt(|| match mark.as_ref().filter(|mark| mark.unconfirmed.is_some()) {
                 Some(mark) => confirmed(resource, state, mark, client, &mut call),
                 None => (resource.read)(state, client, &mut call),
@@ -64,7 +64,7 @@ impl Engine {
                     let named = identity::decode(schema, named)?;
                     match named.get("id").as_str() {
                         Some(id) if !identity::is_declared(schema) => id.to_owned(),
-                        _ => (resource.import_id)(typed(schema, named)),
+                        _ => (resource.import_id)(with_defaults(schema, named)),
                     }
                 }
                 _ => request.id,
@@ -183,7 +183,7 @@ fn adopt(resource: &ResourceType, mut object: Value) -> Value {
     complete(resource, object)
 }
 
-/// The server cannot say what these were set to.
+/// Gives `local` fields their defaults, since the server cannot say what they were set to.
 fn default_local_fields(schema: &Schema, object: &mut Value) {
     for field in schema.fields.iter().filter(|field| field.api_name.is_none()) {
         if let Some(default) = &field.default

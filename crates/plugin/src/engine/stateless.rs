@@ -4,7 +4,7 @@ use anyhow::Result;
 use palisade_model::equivalence::reconcile;
 use palisade_model::{Problem, Schema, Value};
 
-use super::{Engine, Report, find, guarded, typed};
+use super::{Engine, Report, find, guarded, with_defaults};
 use crate::context::Call;
 use crate::wire::messages::*;
 use crate::wire::value;
@@ -13,7 +13,7 @@ impl Engine {
     pub(super) fn read_data_source(&self, request: DataRequest) -> Result<DataResponse> {
         let source = find(&self.definition.types.data_sources, &request.type_name)?;
         let schema = &*source.schema;
-        let config = typed(schema, value::decode_object(schema, request.config.as_ref())?);
+        let config = with_defaults(schema, value::decode_object(schema, request.config.as_ref())?);
         if let Some(deferred) = self.deferral(request.capabilities) {
             let state = Some(value::encode_object(schema, with_unknown_outputs(schema, &config)));
             return Ok(DataResponse { state, deferred: Some(deferred), diagnostics: Vec::new() });
@@ -34,7 +34,7 @@ impl Engine {
         let mut report = Report::new(schema, "open", &request.type_name);
         let result = match self.client() {
             Some(client) => report
-                .attempt(|| (ephemeral.open)(typed(schema, config), client, &mut call))
+                .attempt(|| (ephemeral.open)(with_defaults(schema, config), client, &mut call))
                 .map(|opened| reconcile(schema, &call.config, opened)),
             None => Some(with_unknown_outputs(schema, &config)),
         };

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, guarded, typed};
+use super::{Engine, guarded, with_defaults};
 use crate::catalog::AnyClient;
 use crate::context::Call;
 use crate::{Private, ResourceType};
@@ -108,7 +108,7 @@ impl Unfinished {
         self.refreshed.lock().iter().filter(|it| it.type_name == name).cloned().collect()
     }
 
-    /// Returns whether `state` is an object that its successor is to take up.
+    /// Keeps `state` for the create that follows, if `offer` names it. Returns whether it did.
     pub fn set_aside(&self, resource: &ResourceType, state: &Value, mut offer: Resumption) -> bool {
         let Some(private) = offer.objects.remove(id_of(state)) else { return false };
         let object = Object { type_name: resource.name, state: state.clone(), private };
@@ -125,14 +125,14 @@ impl Unfinished {
         Some(waiting.swap_remove(position).0)
     }
 
-    /// For an object that Terraform ended too soon to hear of.
+    /// Keeps an object that was created after Terraform hung up, so that it is abandoned at exit.
     pub fn disown(&self, object: Object) {
         self.set_aside.lock().push((object, None));
     }
 }
 
 impl Engine {
-    /// Gives each object that is in no state the chance to leave no orphan.
+    /// Calls [`crate::Resource::abandon`] for each object that no state records.
     pub(super) fn abandon_leftovers(&self, client: &AnyClient) {
         let leftovers = std::mem::take(&mut *self.unfinished.set_aside.lock());
         for (Object { type_name, state, private }, _) in leftovers {
@@ -140,7 +140,7 @@ impl Engine {
                 let (resource, schema) = self.resource(type_name)?;
                 let mut call = Call { private, ..Call::default() };
                 let mark = Mark::take(&mut call.private).unwrap_or_default();
-                match confirmed(resource, typed(schema, state), &mark, client, &mut call)? {
+                match confirmed(resource, with_defaults(schema, state), &mark, client, &mut call)? {
                     Some(state) => (resource.abandon)(state, client, &mut call),
                     None => Ok(()),
                 }
@@ -152,7 +152,7 @@ impl Engine {
     }
 }
 
-/// `state`, or if that is unconfirmed, what the server holds of it.
+/// Gives `state` back. If the create was unconfirmed, it asks the server whether the object exists.
 pub fn confirmed(
     resource: &ResourceType,
     mut state: Value,

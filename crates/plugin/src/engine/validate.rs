@@ -3,7 +3,7 @@
 use anyhow::Result;
 use palisade_model::{Check, Problem, Schema};
 
-use super::{Engine, Report, find, typed};
+use super::{Engine, Report, find, with_defaults};
 use crate::catalog::Validate;
 use crate::context::Call;
 use crate::wire::messages::*;
@@ -59,7 +59,7 @@ impl<'a> Rules<'a> {
         let mut check = Check::new(self.schema, &config);
         let mut report = Report::new(self.schema, "validate", self.name);
         report.attempt(|| {
-            (self.own)(typed(self.schema, config.clone()), &mut check);
+            (self.own)(with_defaults(self.schema, config.clone()), &mut check);
             Ok(())
         });
         let mut problems = check.problems;

@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status};
 
 use crate::engine::Engine;
 
-/// What the Go providers accept.
+/// The same limit as the Go providers have.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 type Messages = BoxStream<'static, Result<Vec<u8>, Status>>;
@@ -53,7 +53,7 @@ async fn answer(engine: Arc<Engine>, path: String, request: Bytes) -> Result<Mes
         "/plugin.GRPCStdio/StreamStdio" => return Ok(stream::pending().boxed()),
         // Terraform hangs up next, which ends the process.
         "/plugin.GRPCController/Shutdown" => vec![Vec::new()],
-        // These send no request, and take less time than a switch to another thread does.
+        // These send nothing to a server, and are quicker to answer here than to hand to a thread.
         "/tfplugin6.Provider/ValidateResourceConfig"
         | "/tfplugin6.Provider/UpgradeResourceIdentity" => ask(&engine, &path, &request)?,
         _ => tokio::task::spawn_blocking(move || ask(&engine, &path, &request))

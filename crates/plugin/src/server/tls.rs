@@ -66,10 +66,10 @@ impl ClientCertVerifier for Pinned {
         _intermediates: &[CertificateDer<'_>],
         _now: UnixTime,
     ) -> Result<ClientCertVerified, Error> {
-        let is_terraform = *certificate == self.0;
-        is_terraform
-            .then(ClientCertVerified::assertion)
-            .ok_or(CertificateError::UnknownIssuer.into())
+        if *certificate != self.0 {
+            return Err(CertificateError::UnknownIssuer.into());
+        }
+        Ok(ClientCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

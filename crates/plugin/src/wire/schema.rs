@@ -50,7 +50,8 @@ fn named<T, W>(types: &BTreeMap<&str, T>, convert: impl Fn(&T) -> W) -> BTreeMap
 fn schema(table: &Schema, version: i64, deprecated: Option<&str>, origin: Origin) -> wire::Schema {
     let mut block = wire::Block { deprecated: deprecated.is_some(), ..block(table, origin) };
     if origin == Origin::Inherited {
-        // The Go SDK declares `id` so, and ours must be a superset.
+        // The Go SDK declares `id` as optional, and our schema must accept all that upstream's
+        // does.
         for id in block.attributes.iter_mut().filter(|it| it.name == "id") {
             id.optional |= id.computed;
         }
