@@ -12,6 +12,9 @@ use super::{Collection, POLICIES, Route, names};
 use crate::unconfirmed::Since;
 use crate::{Consul, Scope, holding};
 
+/// A key in private state.
+const HASH: &str = "hash";
+
 /// An ACL policy: a named set of rules.
 ///
 /// The rules are checked at plan. What Consul would refuse is an error, and what it would silently
@@ -63,10 +66,15 @@ impl Policy {
         BASE64_STANDARD.encode(hash) == text_of(stub, "Hash")
     }
 
-    /// Stores the answer's hash in private state. A refresh can then tell that the policy is
-    /// unchanged, even on a server that computes the hash differently.
+    /// A refresh tells by the hash in a list that the rules are unchanged. Where that hash cannot
+    /// be computed from the state, as on a server that computes it differently, private state keeps
+    /// it.
     fn with_answer(&self, answer: &Json, cx: &mut Context<Consul>) -> Result<Self> {
-        cx.private().insert("hash".into(), text_of(answer, "Hash").into());
+        if Self::stub_has_rules(answer, &self.rules) {
+            cx.private().remove(HASH);
+        } else {
+            cx.private().insert(HASH.into(), text_of(answer, "Hash").into());
+        }
         Ok(self.updated_from(answer)?)
     }
 }
@@ -98,9 +106,9 @@ impl Resource for Policy {
 
     fn read(self, cx: &mut Context<Consul>) -> Result<Option<Self>> {
         let route = Route::new(cx.client, &self.scope);
-        let stored_hash = cx.private().get("hash").cloned();
+        let stored_hash = cx.private().get(HASH).cloned();
         let add_unchanged_rules = |mut stub: Json| {
-            let is_unchanged = stored_hash.as_ref() == stub.get("Hash")
+            let is_unchanged = stored_hash.as_ref().is_some_and(|it| stub.get("Hash") == Some(it))
                 || Self::stub_has_rules(&stub, &self.rules);
             stub.as_object_mut()?.insert("Rules".into(), self.rules.as_str().into());
             is_unchanged.then_some(stub)
