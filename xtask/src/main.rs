@@ -36,7 +36,9 @@ fn main() -> Result<()> {
         Task::Pce(task) => task.run(),
         Task::Demo => demo::run(),
         Task::Dist(task) => task.run(),
-        Task::Docs => run(cargo(&["test", "--test", "docs"]).env("PALISADE_WRITE_DOCS", "1")),
+        Task::Docs => {
+            run(cargo(&["test", "--workspace", "--test", "docs"]).env("PALISADE_WRITE_DOCS", "1"))
+        }
         Task::Test(task) => task.run(),
     }
 }

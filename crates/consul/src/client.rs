@@ -72,7 +72,7 @@ impl Consul {
         self.request(Method::GET, path)
     }
 
-    /// Repeated after a lost answer. A create that must not be needs `.repeatable(false)`.
+    /// Repeated after a lost answer. A create that must not be needs `.at_most_once()`.
     pub fn put(&self, path: &str) -> Request<'_> {
         self.request(Method::PUT, path)
     }

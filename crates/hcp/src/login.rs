@@ -48,7 +48,7 @@ impl Login {
             .header("content-type", "application/x-www-form-urlencoded")
             .body(form)
             .secret(&self.secret)
-            .repeatable(true)
+            .safe_to_repeat()
             .proven_by(Proof::Member("access_token"))
             .fetch()
             .context("cannot log in to HCP; check `client_id` and `client_secret`")?;

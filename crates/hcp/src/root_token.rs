@@ -102,7 +102,7 @@ pub fn issue(hcp: &Hcp, at: &Location, cluster: &str) -> Result<(String, String)
         hcp.request(Method::POST, CLUSTERS, at)?.segment(cluster).segment("master-acl-tokens");
     let answer = request
         .json(&json!({"id": cluster, "location": at.to_json()}))
-        .repeatable(true)
+        .safe_to_repeat()
         .proven_by(Proof::Member("acl_token"))
         .fetch()?;
     Ok((

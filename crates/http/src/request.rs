@@ -135,10 +135,15 @@ impl<'a> Request<'a> {
         Self { retry_for: budget.min(self.retry_for), ..self }
     }
 
-    /// Whether to send it again when it may already have taken effect. Only `POST` and `PATCH` are
-    /// not repeated by default. See [`Client::create_once`].
-    pub fn repeatable(self, repeatable: bool) -> Self {
-        Self { repeatable, ..self }
+    /// Sends it again even if it may have taken effect. That is the default for every method but
+    /// `POST` and `PATCH`.
+    pub fn safe_to_repeat(self) -> Self {
+        Self { repeatable: true, ..self }
+    }
+
+    /// Never sends it again once it may have taken effect. See [`Client::create_once`].
+    pub fn at_most_once(self) -> Self {
+        Self { repeatable: false, ..self }
     }
 
     /// Sent also after Ctrl-C, briefly: for clean-up, such as logging out.

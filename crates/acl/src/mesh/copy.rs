@@ -136,7 +136,7 @@ fn add_sources(primary: Route, entry: &Json, sources: &[Json]) -> Result<()> {
 
 fn put(primary: Route, entry: &Json, index: u64) -> Result<()> {
     let request = placed(primary.put("/v1/config"), entry).json(entry).query("cas", index);
-    let is_written: bool = request.repeatable(false).proven_by(Proof::Boolean).fetch()?;
+    let is_written: bool = request.at_most_once().proven_by(Proof::Boolean).fetch()?;
     ensure!(is_written, "someone wrote it to the primary meanwhile; apply again");
     Ok(())
 }

@@ -37,7 +37,7 @@ pub struct Bootstrap {
 pub fn bootstrap(route: Route, secret: &str) -> Result<Option<Json>> {
     let request =
         route.put("/v1/acl/bootstrap").json(&json!({"BootstrapSecret": secret})).secret(secret);
-    let request = request.repeatable(false).irreplaceable().proven_by(Proof::Member("SecretID"));
+    let request = request.at_most_once().irreplaceable().proven_by(Proof::Member("SecretID"));
     let mut is_unsure = false;
     let outcome = route.consul.http.create_once(
         || request.fetch().inspect_err(|error| is_unsure |= error.may_have_landed),

@@ -136,7 +136,7 @@ impl Collection {
         find: impl Fn(&Json) -> Result<Option<Json>>,
     ) -> Result<Json> {
         let create = |body: &Json| {
-            let request = self.request(route, None, body).repeatable(false);
+            let request = self.request(route, None, body).at_most_once();
             route.consul.http.create_once(|| request.fetch(), || find(body))
         };
         with_links_resolved(route, body, create)

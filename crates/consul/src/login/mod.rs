@@ -65,7 +65,7 @@ impl Login {
             .to(target)
             .json(&body)
             .secret(&bearer_token)
-            .repeatable(true)
+            .safe_to_repeat()
             .proven_by(Proof::Member("SecretID"));
         let token: Json = request
             .fetch()

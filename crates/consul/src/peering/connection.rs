@@ -158,7 +158,7 @@ impl Peering {
         // Keep the CA that Consul has. The other cluster keeps it current while connected, and the
         // one in an old token may be out of date.
         let token = invitation.with_authorities(&link.authorities);
-        match self.dial(cx.client, &token)?.repeatable(true).send() {
+        match self.dial(cx.client, &token)?.safe_to_repeat().send() {
             Err(error) if !error.says(Refusal::PeeringTokenSpent) => Err(error.into()),
             _ => Ok(()),
         }

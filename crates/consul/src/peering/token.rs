@@ -127,7 +127,7 @@ impl PeeringToken {
             body = self
                 .written_over(json!({"ServerExternalAddresses": self.server_external_addresses}));
         }
-        let post = self.peer.post(cx.client, "token", body)?.repeatable(true);
+        let post = self.peer.post(cx.client, "token", body)?.safe_to_repeat();
         let outcome = post.proven_by(Proof::Member("PeeringToken")).fetch();
         let answer: Json = unconfirmed::record(outcome.map_err(Into::into), &self, cx)?;
         let token = member(&answer, "PeeringToken").and_then(Json::as_str);

@@ -47,7 +47,7 @@ impl<'a> Tenant<'a> {
             let what = format!("The {} {:?}", self.noun(), self.name);
             return Err(already_exists(&what, R::NAME, &resource.import_id()));
         }
-        let put = self.request(Method::PUT, "").repeatable(false).proven_by(NAMED);
+        let put = self.request(Method::PUT, "").at_most_once().proven_by(NAMED);
         let put = put.json(&resource.to_api());
         let is_ours = |found: &Json| {
             let found = resource.updated_from(found);

@@ -41,7 +41,7 @@ impl Client {
     /// Starts a query and waits for its end.
     pub(crate) fn query_traffic(&self, parameters: &Json) -> Result<TrafficQuery> {
         let start = self.request(Method::POST, &self.path("traffic_flows/async_queries"));
-        let start = start.json(parameters).repeatable(true).proven_by(Proof::Member("href"));
+        let start = start.json(parameters).safe_to_repeat().proven_by(Proof::Member("href"));
         let href = self.send(start)?.json::<TrafficQuery>()?.href;
         for wait in Backoff::new(Duration::from_millis(100), Duration::from_secs(15), LONGEST_QUERY)
         {

@@ -50,7 +50,7 @@ impl Client {
 
     /// A PUT that is not safe to send twice.
     pub(super) fn put_once(&self, href: &str, body: &Json) -> Result<Json> {
-        self.exchange(self.write(Method::PUT, href).json(body).repeatable(false))
+        self.exchange(self.write(Method::PUT, href).json(body).at_most_once())
     }
 
     /// A POST that must take effect only once. When its answer is lost, `find` looks for its
@@ -67,13 +67,13 @@ impl Client {
 
     /// A POST that does no harm when it is sent twice.
     pub(crate) fn post_repeatable(&self, href: &str, body: &Json) -> Result<Json> {
-        self.exchange(self.write(Method::POST, href).json(body).repeatable(true))
+        self.exchange(self.write(Method::POST, href).json(body).safe_to_repeat())
     }
 
     /// A POST that changes nothing which this process reads, and does no harm when it is sent twice.
     pub(crate) fn ask(&self, href: &str, body: &Json) -> Result<Json> {
         self.exchange(
-            self.request(Method::POST, href).json(body).repeatable(true).proven_by(WRITTEN),
+            self.request(Method::POST, href).json(body).safe_to_repeat().proven_by(WRITTEN),
         )
     }
 

@@ -122,7 +122,7 @@ impl EntryKey {
     pub(crate) fn put(&self, consul: &Consul, body: &Json, index: u64) -> Result<bool> {
         self.forget(consul)?;
         let request = in_primary(consul, Method::PUT, "/v1/config", &self.scope)?.json(body);
-        Ok(request.query("cas", index).repeatable(false).proven_by(Proof::Boolean).fetch()?)
+        Ok(request.query("cas", index).at_most_once().proven_by(Proof::Boolean).fetch()?)
     }
 
     /// Consul refuses exports for a secondary datacenter. Sent to the primary in their place, they
@@ -147,7 +147,7 @@ impl EntryKey {
             Proof::Judged(|it| it.body.trim_ascii() == b"{}" || Proof::Boolean.is_met_by(it));
         let request = self.request(consul, Method::DELETE, "/v1/config")?;
         let request = request.segment(&self.kind).segment(&self.name).query("cas", index);
-        Ok(request.repeatable(false).proven_by(proof).fetch::<Json>()? != false)
+        Ok(request.at_most_once().proven_by(proof).fetch::<Json>()? != false)
     }
 
     pub(crate) fn forget(&self, consul: &Consul) -> Result<()> {

@@ -176,7 +176,7 @@ pub fn commit(
         return Ok(Outcome::Done(()));
     };
     key.forget(consul)?;
-    match step.repeatable(false).send() {
+    match step.at_most_once().send() {
         Err(error) if is_duplicate(&error) || is_gone(&error) || is_closed(&error) => {
             Ok(Outcome::Missed)
         }
