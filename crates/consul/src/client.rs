@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use palisade_http::{Client, Interrupt, Locks, Method, ReadAhead, Request};
 use palisade_model::Json;
 use parking_lot::Mutex;
@@ -137,11 +137,16 @@ impl Consul {
         if self.has_sought_primary.swap(true, Ordering::Relaxed) {
             return read(&self.primary_datacenter()?);
         }
-        let (here, primary) = thread::scope(|scope| {
+        let (here, lookup) = thread::scope(|scope| {
             let lookup = scope.spawn(|| self.primary_datacenter());
             (read(""), lookup.join())
         });
-        match primary.map_err(|_| anyhow!("cannot look up the primary datacenter"))??.as_str() {
+        let primary = match lookup {
+            Ok(outcome) if !self.http.interrupt().is_cancelled() => outcome?,
+            // After Ctrl-C only a thread that is cleaning up may send, and that may be this one.
+            _ => self.primary_datacenter()?,
+        };
+        match primary.as_str() {
             "" => here,
             primary => read(primary),
         }

@@ -51,7 +51,8 @@ fn a_plan_of_one_resource_takes_two_requests_and_no_list() {
             // A `consul_intention` always names a namespace, so the edition has to be known.
             let budget = if *resource == INTENTION { 3 } else { 2 };
             assert!(paths.len() <= budget, "{paths:?}");
-            let reads_one_object = |path: &&String| path.matches('/').count() == 4;
+            let reads_one_object =
+                |path: &&String| path.matches('/').count() == 4 && !path.ends_with("/self");
             assert_eq!(paths.iter().filter(reads_one_object).count(), 1, "{paths:?}");
         }
     }

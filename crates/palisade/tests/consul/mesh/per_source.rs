@@ -193,11 +193,11 @@ fn a_secondary_datacenter_reads_and_writes_in_the_primary() {
     project.config(&(0..12).map(|n| allow(&format!("s{n}"), "loki")).collect::<String>()).apply();
     project.assert_no_changes();
     assert_eq!(grants(&primary, "loki").len(), 12);
-    let requests = relay.requests().into_iter().filter(|it| it.path.starts_with("/v1/config"));
-    assert_eq!(
-        requests.map(|it| it.param("dc")).collect::<std::collections::HashSet<_>>(),
-        [Some("dc1".into())].into()
-    );
+    let mut elsewhere = relay.requests();
+    elsewhere
+        .retain(|it| it.path.starts_with("/v1/config") && it.param("dc") != Some("dc1".into()));
+    // The first read of each run goes out before the primary is known, and is then made again.
+    assert!(elsewhere.len() <= 2 && elsewhere.iter().all(|it| it.method == "GET"), "{elsewhere:?}");
 }
 
 #[test]
