@@ -24,7 +24,7 @@ pub fn tables(schema: &Schema) -> String {
     for (title, usage) in [("Arguments", Usage::Configurable), ("Outputs", Usage::ReadOnly)] {
         let fields = schema.fields.iter().filter(|field| Usage::of(field) == usage);
         if fields.clone().next().is_some() {
-            text += &format!("\n## {title}\n\n{}", table(fields.clone(), usage));
+            text += &format!("\n## {title}\n\n{}", table(schema, fields.clone(), usage));
             for field in fields {
                 nested(field, field.name, usage, &mut text);
             }
@@ -36,13 +36,14 @@ pub fn tables(schema: &Schema) -> String {
 fn nested(field: &Field, path: &str, usage: Usage, text: &mut String) {
     let Some(schema) = field.ty.object() else { return };
     let usage = if field.is_output() { Usage::ReadOnly } else { usage };
-    *text += &format!("\n### `{path}`\n\n{}", table(schema.fields.iter(), usage));
+    *text += &format!("\n### `{path}`\n\n{}", table(schema, schema.fields.iter(), usage));
     for inner in &schema.fields {
         nested(inner, &format!("{path}.{}", inner.name), usage, text);
     }
 }
 
-pub fn table<'a>(fields: impl Iterator<Item = &'a Field>, usage: Usage) -> String {
+/// One row for each of `fields`, which belong to `schema`.
+pub fn table<'a>(schema: &Schema, fields: impl Iterator<Item = &'a Field>, usage: Usage) -> String {
     let row = |field: &Field| {
         let configurable = usage == Usage::Configurable;
         let kind = match field.block() {
@@ -51,14 +52,14 @@ pub fn table<'a>(fields: impl Iterator<Item = &'a Field>, usage: Usage) -> Strin
             _ => type_name(&field.ty),
         };
         let sentences =
-            [field.description.replace('\n', " ")].into_iter().chain(notes(field, usage));
+            [field.description.replace('\n', " ")].into_iter().chain(notes(schema, field, usage));
         let meaning = sentences.collect::<Vec<_>>().join(" ").replace('|', "\\|");
         format!("| `{}` | {kind} | {} |\n", field.name, meaning.trim())
     };
     format!("| Name | Type | Meaning |\n|---|---|---|\n{}", fields.map(row).collect::<String>())
 }
 
-fn notes(field: &Field, usage: Usage) -> Vec<String> {
+fn notes(schema: &Schema, field: &Field, usage: Usage) -> Vec<String> {
     let sensitive = (field.sensitive && !field.write_only).then(|| "Sensitive.".to_owned());
     if usage == Usage::ReadOnly {
         return sensitive.into_iter().collect();
@@ -79,14 +80,22 @@ fn notes(field: &Field, usage: Usage) -> Vec<String> {
             .as_ref()
             .map(|it| bounds(*it.start(), Some(*it.end()).filter(|end| *end < i64::MAX), "")),
         field.length.as_ref().and_then(|it| length(field, it)),
-        (!field.conflicts.is_empty())
-            .then(|| format!("Conflicts with `{}`.", field.conflicts.join("`, `"))),
+        conflicts(schema, field),
         when(field.replace, "A change replaces the object."),
         when(field.write_only, "Write-only: never in a plan or state."),
         sensitive,
         field.deprecated.map(|advice| format!("**Deprecated.** {advice}")),
     ];
     notes.into_iter().flatten().collect()
+}
+
+/// A conflict is declared on one of its two fields, and shown on both.
+fn conflicts(schema: &Schema, field: &Field) -> Option<String> {
+    let conflicts_with = |other: &&Field| {
+        field.conflicts.contains(&other.name) || other.conflicts.contains(&field.name)
+    };
+    let names: Vec<_> = schema.fields.iter().filter(conflicts_with).map(|it| it.name).collect();
+    (!names.is_empty()).then(|| format!("Conflicts with `{}`.", names.join("`, `")))
 }
 
 fn length(field: &Field, length: &RangeInclusive<usize>) -> Option<String> {

@@ -157,8 +157,9 @@ fn more_examples(folder: &Path) -> Result<String> {
 
 fn result(function: &FunctionType) -> String {
     let output = (function.output)();
-    let members =
-        output.object().map(|schema| fields::table(schema.fields.iter(), fields::Usage::ReadOnly));
+    let members = output
+        .object()
+        .map(|schema| fields::table(schema, schema.fields.iter(), fields::Usage::ReadOnly));
     format!(
         "\n## Result\n\n{}",
         members.unwrap_or_else(|| format!("A {}.\n", fields::type_name(&output)))

@@ -13,7 +13,7 @@ use crate::Consul;
 /// Lists the instances of one service with their health checks.
 #[derive(Model)]
 pub struct ServiceHealth {
-    /// `service-health-<datacenter>-"<name>"-"<tag>"`.
+    /// Names the lookup, as `service-health-<datacenter>-"<name>"-"<tag>"`.
     #[field(computed)]
     id: String,
     /// The name of the service whose instances and health to read.

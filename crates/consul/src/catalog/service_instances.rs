@@ -10,7 +10,7 @@ use crate::Consul;
 /// Lists the instances of one service, healthy or not.
 #[derive(Model)]
 pub struct ServiceInstances {
-    /// `catalog-service-<datacenter>-"<name>"-"<tag>"`.
+    /// Names the lookup, as `catalog-service-<datacenter>-"<name>"-"<tag>"`.
     #[field(computed)]
     id: String,
     /// The name of the service whose instances to list.

@@ -37,7 +37,7 @@ impl TypedEntry for ServiceSplitter {
 #[derive(Clone, Default, Model)]
 #[model(pascal_case)]
 struct Split {
-    /// The share in percent, to two decimals.
+    /// The share in percent, from 0 to 100 and to two decimals.
     #[field(required)]
     weight: f64,
     /// The service to send it to. Defaults to this one.
