@@ -24,7 +24,7 @@ enum Task {
     Demo,
     /// Build the release archive, and the provider zips in the Terraform Registry's layout
     Dist(dist::Dist),
-    /// Rewrite the reference pages in docs/providers
+    /// Rewrite docs/commands.md and the reference pages in docs/providers
     Docs,
     /// Run every test, first installing the programs that they drive
     Test(test::Test),

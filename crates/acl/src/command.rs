@@ -1,16 +1,18 @@
 //! The command line.
 
-use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 use palisade_consul::ConnectionFlags;
 use palisade_model::duration;
-use palisade_output::{counted, counted_as, print_styled, reading, report_error, say, warn};
+use palisade_output::{
+    AnsiColor, counted, counted_as, highlight_marks, plain, print_styled, reading, report_error,
+    say, warn,
+};
 
 use crate::apply::{self, Event, Operator};
 use crate::desired::Desired;
@@ -21,6 +23,19 @@ use crate::{export, plan, rights};
 
 const DATACENTER_HELP: &str =
     "The datacenter of the local objects that name none [default: the primary]";
+
+/// The signs have Terraform's colours, and the changes of rights those of `palisade review`.
+const PLAN_MARKS: &[(&str, AnsiColor)] = &[
+    ("+", AnsiColor::Green),
+    ("-", AnsiColor::Red),
+    ("~", AnsiColor::Yellow),
+    ("-/+", AnsiColor::Yellow),
+    ("!", AnsiColor::Red),
+    ("?", AnsiColor::Yellow),
+    ("gains", AnsiColor::Red),
+    ("may gain", AnsiColor::Yellow),
+    ("loses", AnsiColor::Cyan),
+];
 
 /// What `palisade acl` can do.
 #[derive(Subcommand)]
@@ -76,6 +91,9 @@ enum Gate {
 
 #[derive(Args)]
 #[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
+#[command(
+    after_help = "The exit code is 1 on an error or if --fail-on applies, and 2 if --detailed-exitcode does."
+)]
 pub struct PlanArguments {
     #[command(flatten)]
     scope: PlanFlags,
@@ -94,6 +112,7 @@ pub struct PlanArguments {
 
 #[derive(Args)]
 #[command(mut_arg("datacenter", |flag| flag.help(DATACENTER_HELP)))]
+#[command(after_help = "The exit code is 1 on an error, or if the plan is not approved.")]
 pub struct ApplyArguments {
     #[command(flatten)]
     scope: PlanFlags,
@@ -112,27 +131,6 @@ pub struct ApplyArguments {
 
 fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     duration::parse_std(text).ok_or("write a duration such as 90s or 5m")
-}
-
-/// Lets `palisade acl` take flags as Consul spells them, such as `-http-addr=…`.
-pub fn with_double_dashes(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    let commands = Command::augment_subcommands(clap::Command::new("acl"));
-    let flags: Vec<_> = commands
-        .get_subcommands()
-        .flat_map(|it| it.get_arguments())
-        .filter_map(|it| it.get_long())
-        .collect();
-    if arguments.get(1).is_some_and(|first| first == "acl") {
-        for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
-            let flag = argument.to_str().and_then(|text| text.strip_prefix('-'));
-            if let Some(flag) =
-                flag.filter(|it| flags.contains(&it.split('=').next().unwrap_or(it)))
-            {
-                *argument = format!("--{flag}").into();
-            }
-        }
-    }
-    arguments
 }
 
 impl Command {
@@ -238,7 +236,7 @@ impl Operator for Terminal {
                 for warning in &plan.warnings {
                     warn(warning);
                 }
-                say(plan.to_string());
+                print_styled(&highlight_marks(&plain(&format!("{plan}\n")), PLAN_MARKS));
             }
             Event::Bootstrapped(path) => {
                 say(format!("Bootstrapped. The new management token is in {}.", path.display()))
@@ -275,10 +273,13 @@ impl Operator for Terminal {
         }
         print_styled(&format!("\n{question} Only \"yes\" goes on: "));
         let mut answer = String::new();
-        ensure!(
-            io::stdin().read_line(&mut answer)? > 0,
-            "no answer, so nothing was applied; pass --auto-approve where nobody can be asked"
-        );
+        if io::stdin().read_line(&mut answer)? == 0 {
+            // End the line of the question.
+            say("");
+            bail!(
+                "no answer, so nothing was applied; pass --auto-approve where nobody can be asked"
+            );
+        }
         Ok(answer.trim().eq_ignore_ascii_case("yes"))
     }
 }

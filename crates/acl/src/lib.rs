@@ -20,7 +20,7 @@ mod problem;
 mod prune_scope;
 mod rights;
 
-pub use command::{Command, with_double_dashes};
+pub use command::Command;
 
 /// The reader of the ACL files with its limits, for Palisade's other YAML files.
 pub mod yaml {

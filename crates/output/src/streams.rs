@@ -6,10 +6,12 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use crate::plain;
+use crate::{AnsiColor, highlight_marks, plain};
 
 /// What a shell reports for a program that `SIGPIPE` ended.
 const CLOSED_PIPE: u8 = 141;
+
+const LABELS: &[(&str, AnsiColor)] = &[("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow)];
 
 static FIRST_FAILURE: OnceLock<io::Error> = OnceLock::new();
 
@@ -30,7 +32,8 @@ pub fn print_styled(text: &str) {
 /// Prints a line to standard error, as [`plain`] text. If that fails, there is nowhere to report
 /// it.
 pub fn warn(line: impl AsRef<str>) {
-    drop(io::stderr().write_all((plain(line.as_ref()) + "\n").as_bytes()));
+    let text = highlight_marks(&(plain(line.as_ref()) + "\n"), LABELS);
+    drop(anstream::stderr().write_all(text.as_bytes()));
 }
 
 /// Says what is being read, if standard error is a terminal.

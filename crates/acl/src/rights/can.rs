@@ -7,7 +7,7 @@ use clap::Args;
 use palisade_access::Outcome;
 use palisade_consul::acl::{Route, authorize};
 use palisade_consul::{Consul, Refusal, Says, needs};
-use palisade_output::{plain_line, say};
+use palisade_output::{AnsiColor, highlight, plain_line, print_styled, say};
 use palisade_rules::Right;
 use serde::Serialize;
 
@@ -129,13 +129,14 @@ fn ask_consul(consul: &Consul, right: &Right) -> Result<Answer> {
 impl Answer {
     fn print(&self) {
         let Self { subject, right, reason, notes, .. } = self;
-        let (word, verb) = match reason.outcome {
-            Outcome::Allowed => ("allowed", "may"),
-            Outcome::Denied => ("denied", "may not"),
-            Outcome::Partial | Outcome::Unknown => ("unknown", "may or may not"),
+        let (word, colour, verb) = match reason.outcome {
+            Outcome::Allowed => ("allowed", AnsiColor::Green, "may"),
+            Outcome::Denied => ("denied", AnsiColor::Red, "may not"),
+            Outcome::Partial | Outcome::Unknown => ("unknown", AnsiColor::Yellow, "may or may not"),
         };
         let place = reason.datacenter.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
-        say(plain_line(&format!("{word}: {subject} {verb} {right}{place}")));
+        let sentence = plain_line(&format!("{subject} {verb} {right}{place}"));
+        print_styled(&format!("{}: {sentence}\n", highlight(colour, word)));
         let row = |label: &str, text: &str| say(format!("  {label:9} {}", plain_line(text)));
         match &reason.rule {
             Some(rule) => {

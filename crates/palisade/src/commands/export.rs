@@ -6,11 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use palisade_export::{Estate, Filter, consul, illumio};
-use palisade_output::{counted, say, warn};
+use palisade_output::{counted, reading, say, warn};
 use serde_json::json;
 
 use super::folder::write_files;
-use super::terminal::reading;
 
 /// The files are written, but a type could not be read in full.
 const INCOMPLETE: u8 = 3;
@@ -35,6 +34,9 @@ pub enum Export {
 }
 
 #[derive(Args)]
+#[command(
+    after_help = "The exit code is 1 on an error, and 3 if the files are written but a type could not be read in full."
+)]
 pub struct Output {
     /// The folder to write to
     #[arg(long, value_name = "DIR")]

@@ -12,11 +12,10 @@ use palisade_access::{Secrets, map};
 use palisade_consul::access::{self as consul, Catalog, ConsulSystem, Mesh, Service};
 use palisade_illumio::Client;
 use palisade_illumio::access::{self as illumio, Estate, IllumioSystem, PolicyVersion};
-use palisade_output::{counted, plain_line, say, write_whole};
+use palisade_output::{counted, plain_line, reading, say, write_whole};
 
 use super::mesh::MeshFlags;
 use super::plans::read_plan;
-use super::terminal::reading;
 use crate::guardrails::Guardrails;
 use crate::{systems, traffic};
 

@@ -62,17 +62,16 @@ impl Mirror {
         ));
         let platforms: BTreeSet<_> =
             builds.iter().map(|it| format!(" -platform={}", it.platform)).collect();
-        warn(format!(
-            "\nPut those lines in ~/.terraformrc or ~/.tofurc.{} Then, in each project:\n  \
-             terraform init -upgrade\n  terraform providers lock -{flag}={place}{} {}",
-            if self.url.is_none() {
-                " For a network mirror, serve the folder over HTTPS and give --url."
-            } else {
-                ""
-            },
-            String::from_iter(platforms),
-            self.providers.first().map(Provider::to_string).unwrap_or_default(),
-        ));
+        let platforms = String::from_iter(platforms);
+        warn("\nPut those lines in ~/.terraformrc or ~/.tofurc.");
+        if self.url.is_none() {
+            warn("For a network mirror, serve the folder over HTTPS and give --url.");
+        }
+        warn("Then, in each project, run `init`, and `lock` for each provider that it uses:");
+        warn("  terraform init -upgrade");
+        for provider in &self.providers {
+            warn(format!("  terraform providers lock -{flag}={place}{platforms} {provider}"));
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

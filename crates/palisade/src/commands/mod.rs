@@ -1,5 +1,6 @@
 //! The command line: one module per command.
 
+mod arguments;
 mod export;
 mod folder;
 mod install;
@@ -14,7 +15,6 @@ mod reach;
 mod review;
 mod status;
 mod suggest;
-mod terminal;
 mod traffic;
 mod verify;
 
@@ -100,10 +100,10 @@ impl Cli {
     pub fn from_arguments(arguments: Vec<OsString>) -> Self {
         let program = arguments.first().map(std::path::PathBuf::from).unwrap_or_default();
         if program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("provision")) {
-            let ProvisionAlone { provision, verbose } = ProvisionAlone::parse();
+            let ProvisionAlone { provision, verbose } = arguments::parse(arguments);
             return Self { command: Command::Provision(provision), verbose };
         }
-        Self::parse_from(palisade_acl::with_double_dashes(arguments))
+        arguments::parse(arguments)
     }
 
     pub fn run(self) -> anyhow::Result<ExitCode> {

@@ -18,6 +18,7 @@ use crate::install::hcl;
 
 /// Print the least policy with which a Terraform plan can be refreshed and applied
 #[derive(Args)]
+#[command(after_help = "The exit code is 2 on an error.")]
 pub struct Needs {
     /// The output of `terraform show -json PLAN`, or - for standard input
     plan: PathBuf,

@@ -14,7 +14,8 @@ use palisade_output::{counted, say};
 #[command(
     name = "provision",
     version,
-    after_help = "The PCE is named by ILLUMIO_PCE_HOST, ILLUMIO_PCE_ORG_ID, ILLUMIO_API_KEY_USERNAME and ILLUMIO_API_KEY_SECRET."
+    after_help = "The PCE is named by ILLUMIO_PCE_HOST, ILLUMIO_PCE_ORG_ID, ILLUMIO_API_KEY_USERNAME and ILLUMIO_API_KEY_SECRET. \
+                  The exit code is 1 on an error, or if the list of drafts does not exist."
 )]
 pub struct Provision {
     /// The list of drafts

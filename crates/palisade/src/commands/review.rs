@@ -4,17 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::builder::styling::AnsiColor;
 use clap::{Args, ValueEnum};
 use palisade_access::guardrails::Status;
 use palisade_access::plan::Plan;
 use palisade_access::review::{self, Kind, Reading};
 use palisade_access::traffic::Breakage;
-use palisade_output::{print_styled, report_error, say};
+use palisade_output::{AnsiColor, highlight, print_styled, reading, report_error, say};
 
 use super::mesh::MeshFlags;
 use super::plans::{PlanFlags, read_plan};
-use super::terminal::{highlight, reading};
 use super::{ERROR, verify};
 use crate::guardrails::Guardrails;
 use crate::{systems, traffic};

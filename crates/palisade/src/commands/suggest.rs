@@ -12,12 +12,11 @@ use palisade_consul::access::{Detail, Scene, Wishes};
 use palisade_export::GrantFiles;
 use palisade_illumio::Client;
 use palisade_illumio::access::{Estate, PolicyVersion};
-use palisade_output::{counted, say};
+use palisade_output::{counted, reading, say};
 use serde_json::json;
 
 use super::folder::write_files;
 use super::mesh::MeshFlags;
-use super::terminal::reading;
 use crate::guardrails::Guardrails;
 use crate::traffic;
 

@@ -16,9 +16,7 @@ use palisade_access::traffic::{Evidence, Source};
 use palisade_consul::traffic::{self as mesh, LogOptions, Names};
 use palisade_http::{Settings, signals};
 use palisade_illumio::traffic::{MAX_ROWS, read_flows};
-use palisade_output::{plain_line, say, warn, write_whole};
-
-use super::terminal::reading;
+use palisade_output::{plain_line, reading, say, warn, write_whole};
 
 /// The file is written, but a source is cut.
 const INCOMPLETE: u8 = 3;
@@ -41,12 +39,14 @@ pub enum Traffic {
 }
 
 #[derive(Args)]
-#[command(after_help = "The exit code is 3 if the file is written but a source is cut.")]
+#[command(
+    after_help = "The exit code is 3 if the file is written but a source is cut, so that calls are missing."
+)]
 pub struct Output {
     /// The traffic file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// How far to look back, such as 12h or 7d, or from which date or time [default: 30d, and all of a log]
+    /// How far to look back, such as 12h or 7d, or from which date or time [default: 30d]
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
 }
@@ -62,7 +62,7 @@ pub struct Mesh {
     /// Read what sidecars serve at /stats/prometheus, or - for standard input; may be repeated
     #[arg(long, value_name = "FILE", num_args = 1.., group = "seen")]
     metrics: Vec<PathBuf>,
-    /// Read a sidecar's access log, plain or gzip, or - for standard input; may be repeated
+    /// Read a sidecar's access log, plain or gzip, or - for standard input; may be repeated. Without --since, all of it counts
     #[arg(long, value_name = "FILE", num_args = 1.., group = "seen")]
     access_log: Vec<PathBuf>,
     /// Whose sidecar wrote the logs, which Consul's default format does not say

@@ -4,18 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::builder::styling::AnsiColor;
 use clap::{Args, ValueEnum};
 use palisade_access::guardrails::{Gate, Report, Status};
 use palisade_access::plan::Plan;
 use palisade_access::review::Reading;
-use palisade_output::{print_styled, report_error, say};
+use palisade_output::{AnsiColor, highlight, print_styled, reading, report_error, say};
 use serde_json::{Value as Json, json};
 
 use super::ERROR;
 use super::mesh::MeshFlags;
 use super::plans::{PlanFlags, read_plan};
-use super::terminal::{highlight, reading};
 use crate::guardrails::{Guardrails, SCHEMA};
 
 #[derive(Args)]

@@ -5,3 +5,4 @@
 mod acl;
 mod hcp;
 mod install;
+mod usage;

@@ -8,7 +8,7 @@ use palisade_testkit::{Run, repository, tools};
 use super::is_writing;
 
 const INTRODUCTION: &str = "<!-- Written by `cargo xtask docs`. -->\n\n# The command line\n\n\
-    This is what `--help` prints for each command. Colour is used only on a terminal, and `NO_COLOR` \
+    This is what `--help` prints for each command. A long flag may have one dash or two. Verdicts, the signs of a plan, errors and warnings have colour, but only on a terminal, and `NO_COLOR` \
     turns it off. Progress goes to standard error, and only on a terminal.\n";
 const CONNECTION: &str = "Connection:\n";
 

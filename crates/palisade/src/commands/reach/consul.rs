@@ -7,7 +7,7 @@ use palisade_consul::access::{End, HttpRequest, Question, Service};
 
 use super::Output;
 use crate::commands::mesh::MeshFlags;
-use crate::commands::terminal::reading;
+use palisade_output::reading;
 
 #[derive(Args)]
 #[command(

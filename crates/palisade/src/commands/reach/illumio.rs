@@ -7,7 +7,7 @@ use palisade_illumio::Client;
 use palisade_illumio::access::{Estate, Flow, Network, PolicyVersion, Question, parse_protocol};
 
 use super::Output;
-use crate::commands::terminal::reading;
+use palisade_output::reading;
 
 #[derive(Args)]
 #[command(

@@ -5,14 +5,12 @@ mod illumio;
 
 use std::process::ExitCode;
 
-use clap::builder::styling::AnsiColor;
 use clap::{Args, Subcommand};
 use palisade_access::Outcome;
 use palisade_access::reach::{Answer, Denials};
-use palisade_output::{print_styled, report_error, say};
+use palisade_output::{AnsiColor, highlight, print_styled, report_error, say};
 
 use super::ERROR;
-use super::terminal::highlight;
 
 const ALLOWED: u8 = 0;
 const DENIED: u8 = 1;
