@@ -35,10 +35,11 @@ impl Client {
     fn exchange(&self, request: &Request) -> Result<Response, Failure> {
         let (outgoing, action) = (request.build(), request.action());
         let (timeout, mib) = (request.timeout, request.max_answer_mib);
+        let proxy = self.proxy_address.clone();
         // Run the exchange on the thread that drives the connections. It then wakes its caller only
         // once, and its connection is back in the pool before the next exchange looks for one.
         let mut exchange = self.runtime.spawn(async move {
-            let broken = |error| Failure::network(error, timeout);
+            let broken = |error| Failure::network(error, timeout, proxy.as_deref());
             let mut answer = outgoing.send().await.map_err(broken)?;
             let mut body = Vec::new();
             while let Some(chunk) = answer.chunk().await.map_err(broken)? {
@@ -80,17 +81,21 @@ impl Failure {
         Self { kind, retry, unreachable: false, retry_after: Duration::ZERO }
     }
 
-    fn network(error: reqwest::Error, timeout: Duration) -> Self {
+    fn network(error: reqwest::Error, timeout: Duration, proxy: Option<&str>) -> Self {
         let error = error.without_url();
         let cause = root_cause(&error);
         let (text, retry) = if error.is_timeout() {
             (format!("no answer within {timeout:?}"), Retry::Unsure)
-        } else if cause.downcast_ref().is_some_and(tls::is_about_a_certificate) {
-            (format!("TLS failed: {cause}"), Retry::Final)
+        } else if let Some(reason) = cause.downcast_ref().and_then(tls::explain_refusal) {
+            (format!("TLS failed: {reason}"), Retry::Final)
         } else if error.is_connect() {
             (format!("cannot connect: {cause}"), Retry::Refused)
         } else {
             (format!("the connection broke: {cause}"), Retry::Unsure)
+        };
+        let text = match proxy {
+            Some(proxy) => format!("{text} (through the proxy at {proxy})"),
+            None => text,
         };
         Self { unreachable: error.is_connect(), ..Self::new(ErrorKind::Network(text), retry) }
     }

@@ -14,11 +14,13 @@ use crate::grace::{last_look, reprieve};
 use crate::pace::Pace;
 use crate::retry::Outage;
 use crate::settings::fault;
-use crate::{Backoff, Error, ErrorKind, Interrupt, Method, Request, Result, Settings};
+use crate::{Backoff, Error, ErrorKind, Interrupt, Method, Request, Result, Settings, proxy};
 
 pub struct Client {
     pub(crate) base_url: Url,
     pub(crate) pool: reqwest::Client,
+    /// The host and port of the proxy, without its credentials.
+    pub(crate) proxy_address: Option<String>,
     pub(crate) settings: Settings,
     pub(crate) headers: HeaderMap,
     pub(crate) runtime: Runtime,
@@ -33,11 +35,13 @@ pub struct Client {
 impl Client {
     pub fn new(mut settings: Settings, interrupt: Interrupt) -> Result<Self> {
         let base_url = settings.take_base_url()?;
+        let proxy_url = settings.proxy_for(&base_url);
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         Ok(Self {
             headers: settings.header_map()?,
-            pool: settings.pool(&base_url)?,
+            pool: settings.pool(&base_url, proxy_url.as_deref())?,
+            proxy_address: proxy_url.as_deref().and_then(proxy::address),
             base_url,
             settings,
             runtime: runtime.map_err(fault)?,

@@ -24,6 +24,13 @@ pub(crate) fn for_server(
     Some(if proxy.contains("://") { proxy } else { format!("http://{proxy}") })
 }
 
+/// The host and port in a proxy's URL, for messages.
+pub(crate) fn address(url: &str) -> Option<String> {
+    let url = Url::parse(url).ok()?;
+    let port = url.port_or_known_default().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}{port}", url.host_str()?))
+}
+
 fn is_loopback(host: &Host<&str>) -> bool {
     *host == Host::Domain("localhost") || address_of(host).is_some_and(|it| it.is_loopback())
 }
@@ -115,5 +122,19 @@ mod tests {
             let chosen = proxy(&format!("http://{server}"), &variables);
             assert_eq!(chosen.is_none(), is_direct, "{server} under {exceptions:?}");
         }
+    }
+
+    #[test]
+    fn an_error_names_a_dead_proxy_without_its_password() {
+        let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let settings = crate::Settings {
+            proxy_url: Some(format!("http://user:hunter2@{closed}")),
+            retry_for: Default::default(),
+            ..crate::Settings::new("http://consul.test")
+        };
+        let client = crate::Client::new(settings, crate::Interrupt::new()).unwrap();
+        let error = client.request(crate::Method::GET, "/").send().err().unwrap().to_string();
+        assert!(error.ends_with(&format!("(through the proxy at {closed})")), "{error}");
+        assert!(!error.contains("hunter2"), "{error}");
     }
 }

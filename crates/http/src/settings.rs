@@ -59,11 +59,14 @@ impl Settings {
         self.headers.iter().map(|(name, value)| header(name, value).map_err(fault)).collect()
     }
 
-    pub(crate) fn pool(&self, base_url: &Url) -> Result<reqwest::Client> {
+    pub(crate) fn proxy_for(&self, base_url: &Url) -> Option<String> {
         let from_environment = || proxy::for_server(base_url, |name| env::var(name).ok());
-        let proxy_url = self.proxy_url.clone().or_else(from_environment);
+        self.proxy_url.clone().or_else(from_environment)
+    }
+
+    pub(crate) fn pool(&self, base_url: &Url, proxy_url: Option<&str>) -> Result<reqwest::Client> {
         let is_secure = |url: &str| url.starts_with("https:");
-        let uses_tls = is_secure(base_url.as_str()) || proxy_url.as_deref().is_some_and(is_secure);
+        let uses_tls = is_secure(base_url.as_str()) || proxy_url.is_some_and(is_secure);
         let tls = if uses_tls { self.tls.config()? } else { Tls::unused_config()? };
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("palisade/", env!("CARGO_PKG_VERSION")))

@@ -3,7 +3,9 @@
 //! Users come with certificates that Go's clients accept, which is more than rustls does by itself.
 
 mod curves;
+mod errors;
 mod identity;
+mod names;
 mod signatures;
 #[cfg(test)]
 mod tests;
@@ -17,11 +19,10 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::sign::SingleCertAndKey;
-use rustls::{
-    AlertDescription as Alert, ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier,
-};
+use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 
 use crate::{Error, Result};
+pub(crate) use errors::explain_refusal;
 use trust::{Authorities, Verifier};
 
 /// Certificates and keys are PEM.
@@ -93,24 +94,6 @@ fn builder(provider: Arc<CryptoProvider>) -> Result<ConfigBuilder<ClientConfig, 
     ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(fault)
-}
-
-/// Whether one side refused the other's certificate, which no retry can mend.
-pub(crate) fn is_about_a_certificate(error: &rustls::Error) -> bool {
-    matches!(
-        error,
-        rustls::Error::InvalidCertificate(_)
-            | rustls::Error::NoCertificatesPresented
-            | rustls::Error::AlertReceived(
-                Alert::BadCertificate
-                    | Alert::CertificateExpired
-                    | Alert::CertificateRequired
-                    | Alert::CertificateRevoked
-                    | Alert::CertificateUnknown
-                    | Alert::UnknownCA
-                    | Alert::UnsupportedCertificate
-            )
-    )
 }
 
 fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>> {

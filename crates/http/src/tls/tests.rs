@@ -57,6 +57,10 @@ impl Lab {
 
     /// Whether a request reaches a server that shows `server.pem`.
     fn connects(&self, tls: &Tls, options: &str) -> bool {
+        self.refusal(tls, options).inspect(|error| eprintln!("{error}")).is_none()
+    }
+
+    fn refusal(&self, tls: &Tls, options: &str) -> Option<String> {
         let line = "s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key";
         let mut command = self.command(&format!("{line} {options}"));
         let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -71,7 +75,7 @@ impl Lab {
         let outcome = client.request(Method::GET, "/").proven_by(Proof::AnySuccess).send();
         server.kill().unwrap();
         server.wait().unwrap();
-        outcome.inspect_err(|error| eprintln!("{error}")).is_ok()
+        outcome.err().map(|error| error.to_string())
     }
 }
 
@@ -117,6 +121,8 @@ fn a_server_that_is_marked_as_an_authority_needs_a_sound_chain() {
     for (root, middle, is_trusted) in [
         (AUTHORITY, AUTHORITY.to_owned(), true),
         (AUTHORITY, LEAF.to_owned(), false),
+        (AUTHORITY, String::new(), false),
+        (AUTHORITY, format!("{AUTHORITY} -addext 1.2.3.4=critical,ASN1:NULL"), false),
         (AUTHORITY, format!("{AUTHORITY} | -days -1"), false),
         (AUTHORITY, format!("{AUTHORITY} {limited}"), false),
         (&format!("{AUTHORITY},pathlen:0"), AUTHORITY.to_owned(), false),
@@ -129,6 +135,68 @@ fn a_server_that_is_marked_as_an_authority_needs_a_sound_chain() {
     }
     lab.certify("server", "P-256", Some("ca"), &marked);
     assert!(lab.connects(&lab.trusting("ca"), ""));
+
+    lab.certify("ca", "P-256", None, AUTHORITY);
+    lab.certify("stranger", "P-256", None, AUTHORITY);
+    lab.certify("middle", "P-256", Some("ca"), AUTHORITY);
+    lab.certify("server", "P-256", Some("middle"), &marked);
+    let chain = [lab.read("stranger.pem"), lab.read("middle.pem")].concat();
+    fs::write(lab.0.path().join("chain.pem"), chain).unwrap();
+    assert!(lab.connects(&lab.trusting("ca"), "-cert_chain chain.pem"));
+}
+
+#[test]
+fn policies_may_be_critical_anywhere_in_a_chain() {
+    let lab = Lab::new();
+    let policies = "-addext certificatePolicies=critical,1.2.3.4";
+    let elsewhere = "-addext subjectAltName=IP:192.0.2.1";
+    lab.certify("ca", "P-256", None, AUTHORITY);
+    lab.certify("stranger", "P-256", None, AUTHORITY);
+    for (middle, server, is_trusted) in [
+        (AUTHORITY.to_owned(), format!("{LEAF} {policies}"), true),
+        (format!("{AUTHORITY} {policies}"), LEAF.to_owned(), true),
+        (AUTHORITY.to_owned(), format!("{elsewhere} {policies}"), false),
+        (format!("{LEAF} {policies}"), LEAF.to_owned(), false),
+    ] {
+        lab.certify("middle", "P-256", Some("ca"), &middle);
+        lab.certify("server", "P-256", Some("middle"), &server);
+        let connects = |root| lab.connects(&lab.trusting(root), "-cert_chain middle.pem");
+        assert_eq!(
+            [connects("ca"), connects("stranger")],
+            [is_trusted, false],
+            "{middle} / {server}"
+        );
+    }
+}
+
+#[test]
+fn a_refusal_says_whose_certificate_is_at_fault_and_why() {
+    let lab = Lab::new();
+    lab.certify("ca", "P-256", None, AUTHORITY);
+    let says = |tls: &Tls, options: &str, cause: &str| {
+        let refusal = lab.refusal(tls, options).unwrap();
+        assert!(refusal.contains("TLS failed") && refusal.contains(cause), "{refusal}");
+    };
+    for (issuer, options, cause) in [
+        (None, LEAF, "no trusted CA issued it"),
+        (Some("ca"), "", "not valid for 127.0.0.1"),
+        (Some("ca"), &format!("{LEAF} -addext 1.2.3.4=critical,ASN1:NULL"), "not known, 1.2.3.4"),
+    ] {
+        lab.certify("server", "P-256", issuer, options);
+        says(&lab.trusting("ca"), "", cause);
+    }
+    lab.certify("server", "P-256", Some("ca"), LEAF);
+    lab.certify("client", "P-256", Some("ca"), "| -days -1");
+    let identity = Some((lab.read("client.pem"), lab.read("client.key")));
+    let checks_clients = "-CAfile ca.pem -Verify 1 -verify_return_error -tls1_2";
+    says(
+        &Tls { identity, ..lab.trusting("ca") },
+        checks_clients,
+        "client certificate, which has expired",
+    );
+
+    lab.run("req -x509 -newkey rsa:1024 -nodes -subj /CN=s -keyout server.key -out server.pem");
+    says(&Tls { insecure: true, ..Tls::default() }, "-cipher DEFAULT@SECLEVEL=0", "has 1024 bits");
 }
 
 #[test]

@@ -1,14 +1,22 @@
 //! Judges a server's certificate, and its signature in the handshake.
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{
     CertificateDer, ServerName, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
 };
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-use x509_parser::prelude::{FromDer, X509Certificate, X509Version};
+use x509_parser::prelude::{FromDer, ParsedExtension, X509Certificate, X509Version};
+use x509_parser::public_key::PublicKey;
+
+use super::errors::Flaw;
+use super::names;
+
+const MOST_INTERMEDIATES: usize = 8;
+/// `ring` checks no signature by a shorter key.
+const LEAST_RSA_BITS: usize = 2048;
 
 type Algorithms<'a> = &'a [&'a dyn SignatureVerificationAlgorithm];
 
@@ -29,11 +37,15 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if let Ok(PublicKey::RSA(key)) = parse(certificate)?.public_key().parsed()
+            && key.key_size() < LEAST_RSA_BITS
+        {
+            return Err(Flaw::ShortKey(key.key_size()).into());
+        }
         if let Some(authorities) = &self.authorities {
             let presented = Presented { certificate, intermediates, now };
             authorities.vouch_for(&presented, self.algorithms.all)?;
-            let name = self.name.as_ref().unwrap_or(host);
-            verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
+            names::check(certificate, self.name.as_ref().unwrap_or(host))?;
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -87,44 +99,60 @@ impl Authorities {
         Self { certificates, roots }
     }
 
-    /// Takes two things that rustls refuses: a certificate that is itself one of ours, and one
-    /// that is marked as an authority, as `openssl req -x509` marks all that it makes.
+    /// Takes what rustls takes, and some certificates that only Go's clients do.
     fn vouch_for(&self, presented: &Presented, algorithms: Algorithms) -> Result<(), Error> {
         let Presented { certificate, intermediates, now } = *presented;
-        let server = parse(certificate)?;
-        let is_pinned = self.certificates.contains(certificate);
-        if !is_pinned && !server.is_ca() {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            return verify_server_cert_signed_by_trust_anchor(
-                &parsed,
+        let Err(refusal) = ParsedCertificate::try_from(certificate).and_then(|it| {
+            verify_server_cert_signed_by_trust_anchor(
+                &it,
                 &self.roots,
                 intermediates,
                 now,
                 algorithms,
-            );
+            )
+        }) else {
+            return Ok(());
+        };
+        let server = parse(certificate)?;
+        let intermediates: Vec<_> = intermediates.iter().filter_map(|it| parse(it).ok()).collect();
+        let is_pinned = self.certificates.contains(certificate);
+        // `openssl req -x509` marks all that it makes as an authority.
+        let is_beyond_rustls = is_pinned
+            || server.is_ca()
+            || server.version() == X509Version::V1
+            || intermediates.iter().chain([&server]).any(has_critical_extension_beyond_rustls);
+        if !is_beyond_rustls {
+            return Err(refusal);
         }
         check_use(&server, now)?;
         if is_pinned {
             return Ok(());
         }
+        self.follow_chain(&server, &intermediates, now, algorithms)
+    }
+
+    /// A server may send its intermediates in any order, and others among them.
+    fn follow_chain(
+        &self,
+        server: &X509Certificate,
+        intermediates: &[X509Certificate],
+        now: UnixTime,
+        algorithms: Algorithms,
+    ) -> Result<(), Error> {
         let mut subject = server;
-        for (intermediates_below, issuer) in intermediates.iter().enumerate() {
-            if self.issued(&subject, intermediates_below, algorithms) {
+        for below in 0..=intermediates.len().min(MOST_INTERMEDIATES) {
+            if self.issued(subject, below, algorithms) {
                 return Ok(());
             }
-            // This refuses critical extensions that it does not know.
-            ParsedCertificate::try_from(issuer)?;
-            let issuer = parse(issuer)?;
-            check_use(&issuer, now)?;
-            if !has_issued(&issuer, &subject, intermediates_below, algorithms) {
-                return Err(CertificateError::UnknownIssuer.into());
-            }
+            // Only a root may be of version 1. Otherwise any client of that version could issue.
+            let mut issuers = intermediates.iter().filter(|it| it.version() == X509Version::V3);
+            let Some(issuer) = issuers.find(|it| has_issued(it, subject, below, algorithms)) else {
+                break;
+            };
+            check_use(issuer, now)?;
             subject = issuer;
         }
-        if !self.issued(&subject, intermediates.len(), algorithms) {
-            return Err(CertificateError::UnknownIssuer.into());
-        }
-        Ok(())
+        Err(CertificateError::UnknownIssuer.into())
     }
 
     fn issued(&self, subject: &X509Certificate, below: usize, algorithms: Algorithms) -> bool {
@@ -134,19 +162,44 @@ impl Authorities {
 }
 
 /// Whether the certificate is in date, and may take part in identifying a server.
-fn check_use(certificate: &X509Certificate, now: UnixTime) -> Result<(), CertificateError> {
+fn check_use(certificate: &X509Certificate, now: UnixTime) -> Result<(), Error> {
     let (now, validity) = (now.as_secs().cast_signed(), certificate.validity());
     if now < validity.not_before.timestamp() {
-        return Err(CertificateError::NotValidYet);
+        return Err(CertificateError::NotValidYet.into());
     }
     if now > validity.not_after.timestamp() {
-        return Err(CertificateError::Expired);
+        return Err(CertificateError::Expired.into());
+    }
+    for extension in certificate.extensions().iter().filter(|it| it.critical) {
+        let parsed = extension.parsed_extension();
+        // Policies bind only a client that asks for one, which Go's do not.
+        if !is_known_to_rustls(parsed) && !matches!(parsed, ParsedExtension::CertificatePolicies(_))
+        {
+            return Err(Flaw::UnknownExtension(extension.oid.to_id_string()).into());
+        }
     }
     match certificate.extended_key_usage() {
         Ok(None) => Ok(()),
         Ok(Some(usage)) if usage.value.server_auth || usage.value.any => Ok(()),
-        _ => Err(CertificateError::InvalidPurpose),
+        _ => Err(CertificateError::InvalidPurpose.into()),
     }
+}
+
+fn has_critical_extension_beyond_rustls(certificate: &X509Certificate) -> bool {
+    let mut extensions = certificate.extensions().iter();
+    extensions.any(|it| it.critical && !is_known_to_rustls(it.parsed_extension()))
+}
+
+fn is_known_to_rustls(extension: &ParsedExtension) -> bool {
+    matches!(
+        extension,
+        ParsedExtension::BasicConstraints(_)
+            | ParsedExtension::CRLDistributionPoints(_)
+            | ParsedExtension::ExtendedKeyUsage(_)
+            | ParsedExtension::KeyUsage(_)
+            | ParsedExtension::NameConstraints(_)
+            | ParsedExtension::SubjectAlternativeName(_)
+    )
 }
 
 /// An issuer with name constraints never passes, since they are not applied here.
