@@ -1,6 +1,8 @@
 //! Finds AWS credentials in the same places and order as the AWS SDK. The library can fetch each
 //! kind of credentials, but does not support every kind of profile, so profiles are resolved here.
 
+use std::collections::HashSet;
+
 use anyhow::{Context as _, Result, bail, ensure};
 use futures_executor::block_on;
 use reqsign_aws_v4::{
@@ -19,6 +21,8 @@ const DEFAULT_SESSION: &str = "terraform";
 pub struct Finder<'a> {
     pub context: &'a Context,
     pub sts: &'a Endpoint,
+    /// The profile that the provider block names, or empty.
+    pub named_profile: &'a str,
 }
 
 /// A role to assume.
@@ -33,7 +37,7 @@ struct Role<'a> {
 impl Finder<'_> {
     pub fn find(&self) -> Result<Credential> {
         if let Some(keys) = self.provide(EnvCredentialProvider::new())? {
-            return Ok(keys);
+            return if self.named_profile_builds_on_environment()? { self.own() } else { Ok(keys) };
         }
         let variable = |name| self.context.env_var(name);
         let session = variable("AWS_ROLE_SESSION_NAME");
@@ -43,6 +47,19 @@ impl Finder<'_> {
             Some(token_file) => self.assume_by_web_identity(&role, &token_file),
             None => self.assume(&role, &self.own()?),
         }
+    }
+
+    /// Access keys beat a profile, unless the named profile is there to assume a role with them.
+    fn named_profile_builds_on_environment(&self) -> Result<bool> {
+        let (mut name, mut seen) = (self.named_profile.to_owned(), HashSet::new());
+        while !name.is_empty() && seen.insert(name.clone()) {
+            let profile = self.profile(&name)?;
+            if profile.get("credential_source") == Some("Environment") {
+                return Ok(profile.get("role_arn").is_some());
+            }
+            name = profile.get("source_profile").unwrap_or_default().to_owned();
+        }
+        Ok(false)
     }
 
     /// The chosen profile's credentials, else the container's or the instance's.

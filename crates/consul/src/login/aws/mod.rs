@@ -75,7 +75,8 @@ impl AwsLogin {
         }
         let context = host::context(variables, interrupt);
         let (sts, iam) = endpoints(&context);
-        let finder = credentials::Finder { context: &context, sts: &sts };
+        let finder =
+            credentials::Finder { context: &context, sts: &sts, named_profile: &self.aws_profile };
         let credential = finder.find().context("cannot get AWS credentials")?;
         proof::Prover {
             context: &context,

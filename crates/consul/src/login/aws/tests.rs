@@ -65,6 +65,10 @@ impl Aws {
 
 /// The roles that were assumed on the way, and then the key that was found.
 fn follow(profile: &str) -> Result<String> {
+    follow_with(profile, "", &[])
+}
+
+fn follow_with(profile: &str, named_profile: &str, more: &[(&str, &str)]) -> Result<String> {
     let config = format!("[profile ci]\n{profile}\n").replace("; ", "\n");
     let config = config.replace("role = ", "role_arn = arn:aws:iam::123456789012:role/");
     let aws = Aws { config, ..Aws::default() };
@@ -74,10 +78,11 @@ fn follow(profile: &str) -> Result<String> {
         ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1/container"),
         ("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://127.0.0.1"),
     ];
-    let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
+    let variables =
+        variables.iter().chain(more).map(|&(name, value)| (name.into(), value.into())).collect();
     let context = host::context(variables, &Interrupt::new());
     let context = context.with_file_read(aws.clone()).with_http_send(aws.clone());
-    let found = Finder { context: &context, sts: &endpoints(&context).0 }.find()?;
+    let found = Finder { context: &context, sts: &endpoints(&context).0, named_profile }.find()?;
     let mut steps = aws.assumed.lock().clone();
     steps.push(found.access_key_id.trim_end_matches('0').into());
     Ok(steps.join(", "))
@@ -99,6 +104,22 @@ fn each_kind_of_profile_is_followed_without_a_region() {
         ),
     ] {
         assert_eq!(follow(profile).unwrap(), expected, "{profile}");
+    }
+}
+
+#[test]
+fn keys_in_the_environment_win_unless_the_named_profile_assumes_a_role_with_them() {
+    let keys = [("AWS_ACCESS_KEY_ID", "ENV"), ("AWS_SECRET_ACCESS_KEY", "s")];
+    let on_environment = "role = A; credential_source = Environment";
+    let chain = format!("role = B; source_profile = a; [profile a]; {on_environment}");
+    for (profile, named, expected) in [
+        (on_environment, "ci", "A by ENV, A"),
+        (&chain, "ci", "A by ENV, B by A, B"),
+        (on_environment, "", "ENV"),
+        ("role = A; credential_source = EcsContainer", "ci", "ENV"),
+        ("role = A; source_profile = ci", "ci", "ENV"),
+    ] {
+        assert_eq!(follow_with(profile, named, &keys).unwrap(), expected, "{profile}");
     }
 }
 
