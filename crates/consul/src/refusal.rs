@@ -78,6 +78,9 @@ const TRANSIENT: &[&str] = &[
     "rate limit exceeded",
 ];
 
+/// A dial did not reach the other cluster. Consul has stored a pending peering, which cuts nothing.
+const PEER_UNREACHABLE: &[&str] = &["failed to exchange peering secret", "failed to dial peer"];
+
 /// The link between two agents, or Raft, broke while the request was under way.
 const BROKEN_OFF: &[&str] = &[
     "leadership lost",
@@ -197,7 +200,8 @@ pub(crate) const DIALECT: Dialect = Dialect {
 };
 
 fn judge(status: u16, text: &str) -> Retry {
-    if matches!(status, 500 | 503) && mentions(text, TRANSIENT) {
+    let may_work_later = mentions(text, TRANSIENT) || mentions(text, PEER_UNREACHABLE);
+    if matches!(status, 500 | 503) && may_work_later {
         return Retry::Refused;
     }
     if status != 500 {
@@ -212,8 +216,15 @@ fn judge(status: u16, text: &str) -> Retry {
     }
 }
 
-/// Names the rules that would allow a call that was denied.
+/// Names the datacenter that could not be reached, or the rules that would allow a denied call.
 pub(crate) fn advise(call: Call, text: &str) -> Option<String> {
+    if mentions(text, TRANSIENT) || mentions(text, &["no path to datacenter"]) {
+        let (_, datacenter) = call.query.iter().find(|(name, _)| name == "dc")?;
+        return Some(format!(
+            "The request was for the datacenter {datacenter}. Config entries, intentions and \
+             global ACL objects are read and written in the primary datacenter."
+        ));
+    }
     if !states_reason(text, Refusal::PermissionDenied) {
         return None;
     }
@@ -270,6 +281,7 @@ mod tests {
             (500, "session shutdown", Retry::Unsure),
             (503, "the backend closed the connection", Retry::Unsure),
             (408, "", Retry::Unsure),
+            (503, "failed to exchange peering secret through address", Retry::Refused),
             (500, "A Role with Name \"a\" already exists", Retry::Final),
             (403, "ACL not found", Retry::Final),
             (500, "words of a later version", Retry::Unexplained),
@@ -280,5 +292,14 @@ mod tests {
                 assert_eq!(judge(status, &wrapped), verdict, "{wrapped}");
             }
         }
+    }
+
+    #[test]
+    fn an_outage_names_the_datacenter_that_was_asked() {
+        let query = [("dc".to_owned(), "dc1".to_owned())];
+        let call = Call { is_write: false, path: "/v1/config", query: &query, body: &[] };
+        let outage = "rpc error getting client: connection refused";
+        assert!(advise(call, outage).unwrap().contains("the datacenter dc1."));
+        assert_eq!(advise(Call { query: &[], ..call }, outage), None);
     }
 }

@@ -81,9 +81,16 @@ impl Resource for Peering {
 
     fn plan(&self, prior: Option<&Self>, plan: &mut Plan<Consul>) -> Result<()> {
         let Some(prior) = prior else { return Ok(()) };
-        if Stage::of(&prior.status.state) == Stage::Ended {
-            let advice =
-                "The other cluster has ended this peering. It needs a new token from there.";
+        let trouble = match Stage::of(&prior.status.state) {
+            Stage::Ended => {
+                Some("The other cluster has ended this peering. It needs a new token from there.")
+            }
+            Stage::Pending => {
+                Some("This peering has never connected. The other cluster is dialled again.")
+            }
+            Stage::Live => None,
+        };
+        if let Some(advice) = trouble {
             plan.warn(field!(self.peering_token), advice);
             plan.recompute(field!(self.status.state));
             return Ok(());

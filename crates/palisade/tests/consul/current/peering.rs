@@ -103,6 +103,20 @@ fn a_refused_dial_leaves_no_new_peering_and_keeps_a_live_one_as_it_was() {
 }
 
 #[test]
+fn a_peering_that_never_connected_shows_in_the_plan() {
+    let clusters = Clusters::start();
+    let (void, good) = (clusters.token(), clusters.token());
+    let dial = json!({"PeerName": "eu", "PeeringToken": void, "Meta": {"region": "eu-west"}});
+    assert_eq!(clusters.us.request("POST", "/v1/peering/establish", dial.to_string()).status, 403);
+
+    let project = clusters.us.project();
+    project.config(&dialing(&good, "eu-west")).run(&["import", DIALER, "eu"]).expect_success();
+    project.plan().assert_changes(&[(DIALER, Action::Update)]).assert_says("never connected");
+    project.apply();
+    clusters.active_ids();
+}
+
+#[test]
 fn peering_token_lifecycle() {
     let clusters = Clusters::start();
     let (project, config) = (clusters.eu.project(), example("resources/consul_peering_token"));
