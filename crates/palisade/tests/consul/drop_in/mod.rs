@@ -1,7 +1,7 @@
 //! Taking over from the real hashicorp/consul 2.23.0, and handing back.
 //!
 //! Each folder in `states` holds a configuration and the state that upstream wrote for it on Consul
-//! 1.10.9. Their secrets are throw-away.
+//! 1.10.9. Their secrets are throw-away. The state in `palisade-0.1.0` is by that release, on 1.16.4.
 
 mod mended;
 
@@ -63,6 +63,16 @@ fn stored_states_plan_no_change_of_value_without_a_working_server() {
             );
         }
     }
+}
+
+#[test]
+fn a_state_of_the_first_release_plans_nothing() {
+    let server = palisade_testkit::Server::start(|_| palisade_testkit::Reply::empty(400));
+    let project = Project::new(Provider::CONSUL).env("CONSUL_HTTP_ADDR", server.url());
+    let [config, state] = ["main.tf", "terraform.tfstate"].map(|it| stored("palisade-0.1.0", it));
+    project.config(&config).write("terraform.tfstate", &state);
+    assert_eq!(project.addresses().len(), 8);
+    project.run(&["plan", "-refresh=false", "-detailed-exitcode"]).expect_success();
 }
 
 /// Returns the project, applied by upstream and then by Palisade.
