@@ -11,17 +11,14 @@ use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use palisade_output::{exit_code, say, warn};
+use palisade_output::{exit_code, report_error, say};
 
 fn main() -> ExitCode {
     let outcome = match providers::started_as() {
         Some(provider) => palisade_plugin::serve(provider).map(|()| ExitCode::SUCCESS),
         None => run_command(env::args_os().collect()),
     };
-    outcome.unwrap_or_else(|error| {
-        warn(format!("error: {error:#}"));
-        ExitCode::FAILURE
-    })
+    report_error(outcome, 1)
 }
 
 fn run_command(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {

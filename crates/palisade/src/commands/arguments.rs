@@ -9,7 +9,7 @@ const ACL_FILE_COMMANDS: [&str; 4] = ["check", "plan", "apply", "export"];
 
 /// Prints help or a usage error and exits, if the arguments call for that.
 pub fn parse<T: Parser>(mut arguments: Vec<OsString>) -> T {
-    let command = respell(T::command(), &mut arguments);
+    let command = add_missing_dashes(T::command(), &mut arguments);
     T::try_parse_from(arguments).unwrap_or_else(|error| {
         let is_about_acl_files =
             matches!(command.as_slice(), [acl, name] if acl == "acl" && ACL_FILE_COMMANDS.contains(&name.as_str()));
@@ -25,7 +25,7 @@ pub fn parse<T: Parser>(mut arguments: Vec<OsString>) -> T {
 ///
 /// A misspelt flag gets one too, and so is refused. Left alone, anything that starts with `-h`
 /// would print the help and exit with 0, which a pipeline takes for a gate that passed.
-fn respell(mut root: Command, arguments: &mut [OsString]) -> Vec<String> {
+fn add_missing_dashes(mut root: Command, arguments: &mut [OsString]) -> Vec<String> {
     root.build();
     let (mut command, mut names) = (&root, Vec::new());
     for argument in arguments.iter_mut().skip(1).take_while(|argument| *argument != "--") {
@@ -78,7 +78,7 @@ mod tests {
         ] {
             let line = format!("palisade {typed}");
             let mut arguments: Vec<OsString> = line.split(' ').map(Into::into).collect();
-            respell(Cli::command(), &mut arguments);
+            add_missing_dashes(Cli::command(), &mut arguments);
             assert_eq!(arguments[1..].join(" ".as_ref()), read);
         }
     }

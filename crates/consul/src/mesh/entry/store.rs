@@ -121,7 +121,7 @@ impl EntryKey {
     /// still at `index` (0 for an absent one), or has this content already.
     pub(crate) fn put(&self, consul: &Consul, body: &Json, index: u64) -> Result<bool> {
         self.forget(consul)?;
-        let request = in_primary(consul, Method::PUT, "/v1/config", &self.scope)?.json(body);
+        let request = self.request(consul, Method::PUT, "/v1/config")?.json(body);
         Ok(request.query("cas", index).at_most_once().proven_by(Proof::Boolean).fetch()?)
     }
 
@@ -162,7 +162,7 @@ impl EntryKey {
         method: Method,
         path: &str,
     ) -> Result<Request<'a>> {
-        in_primary(consul, method, path, &self.scope)
+        request_in(consul, &consul.primary_datacenter()?, method, path, &self.scope)
     }
 }
 
@@ -201,17 +201,16 @@ fn of_kind_in<'a>(
     kind: &str,
     scope: &Scope,
 ) -> Result<Request<'a>> {
-    let target = Target { datacenter, ..scope.target() };
-    Ok(consul.direct(consul.get("/v1/config"), target)?.segment(kind))
+    Ok(request_in(consul, datacenter, Method::GET, "/v1/config", scope)?.segment(kind))
 }
 
-fn in_primary<'a>(
+fn request_in<'a>(
     consul: &'a Consul,
+    datacenter: &str,
     method: Method,
     path: &str,
     scope: &Scope,
 ) -> Result<Request<'a>> {
-    let datacenter = &consul.primary_datacenter()?;
     Ok(consul.direct(consul.request(method, path), Target { datacenter, ..scope.target() })?)
 }
 
